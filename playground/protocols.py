@@ -1,0 +1,87 @@
+"""All that the decoding algorithms know about a model. Engines and algorithms meet only here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from torch import Tensor
+
+Ids = Sequence[int]
+
+Progress = Callable[[str, float | None], None]
+"""Told what is going on, in words for the user, and the share done if that is known."""
+
+
+class LanguageModel(Protocol):
+    """A causal model. No cache handle crosses this interface: the engine finds the longest cached prefix itself."""
+
+    @property
+    def vocab_size(self) -> int: ...
+
+    @property
+    def context_length(self) -> int: ...
+
+    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
+        """Raw float32 logits, [rows, vocab], on the model's device.
+
+        Sequence i gives the rows of its last `last[i]` positions (one, by default), sequence after sequence.
+        A caller that wants many positions asks for them in chunks, and never writes into the result.
+        """
+        ...
+
+
+class MaskedModel(Protocol):
+    """A model that predicts masked tokens from both sides."""
+
+    @property
+    def vocab_size(self) -> int: ...
+
+    @property
+    def context_length(self) -> int: ...
+
+    def logits(self, ids: Ids) -> Tensor:
+        """Raw float32 logits at the positions that hold the mask token, left to right: [masks, vocab]."""
+        ...
+
+
+class Tokenizer(Protocol):
+    @property
+    def size(self) -> int:
+        """How many ids have a token. A model's vocabulary may be padded beyond it."""
+        ...
+
+    @property
+    def start_id(self) -> int | None: ...
+
+    @property
+    def end_id(self) -> int | None: ...
+
+    @property
+    def mask_id(self) -> int | None: ...
+
+    @property
+    def reserved_ids(self) -> frozenset[int]:
+        """Special and `[unused]` tokens."""
+        ...
+
+    @property
+    def has_chat_template(self) -> bool: ...
+
+    def encode(self, text: str) -> list[int]:
+        """Plain text: nothing is added, and the name of a special token is just text."""
+        ...
+
+    def encode_prompt(self, text: str) -> list[int]:
+        """As the model's own tokenizer would, with one start token if it adds one. Empty text is the start token."""
+        ...
+
+    def encode_chat(self, messages: Sequence[Mapping[str, str]], reply: str = "") -> list[int]:
+        """The templated conversation with the assistant's turn opened, and `reply`, tokenised as one string."""
+        ...
+
+    def decode(self, ids: Ids) -> str:
+        """Special tokens keep their names, and spaces are not tidied."""
+        ...
+
+    def label(self, token: int) -> str:
+        """The token as it reads in mid-sentence, leading space included. Partial bytes are written `<0xE4>`."""
+        ...
