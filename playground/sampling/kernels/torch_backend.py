@@ -1,0 +1,34 @@
+"""The kernels in plain torch, for any device. Each finds the smallest value that stays, and cuts below it."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from playground.sampling.crossing import crossing
+
+
+def top_k_renorm_probs(probs: Tensor, k: Tensor) -> Tensor:
+    return _renormalise(probs, _kth_largest(probs, k))
+
+
+def top_p_renorm_probs(probs: Tensor, mass: Tensor) -> Tensor:
+    last, _ = crossing(probs, mass)
+    floor = probs.gather(1, last.to(probs.device)[:, None])
+    return _renormalise(probs, floor.masked_fill((mass >= 1).to(probs.device, non_blocking=True)[:, None], 0))
+
+
+def top_k_mask_logits(logits: Tensor, k: Tensor) -> Tensor:
+    return logits.masked_fill(logits < _kth_largest(logits, k), -math.inf)
+
+
+def _kth_largest(rows: Tensor, k: Tensor) -> Tensor:  # [batch, 1]
+    vocab = rows.shape[1]
+    deepest = int(k.masked_fill(k == vocab, 1).max()) if k.is_cpu else vocab  # Reading a GPU's k would wait for it.
+    k = k.to(rows.device, torch.int64, non_blocking=True)[:, None]
+    return rows.topk(deepest).values.gather(1, k.clamp(max=deepest) - 1).masked_fill(k == vocab, -math.inf)
+
+
+def _renormalise(probs: Tensor, floor: Tensor) -> Tensor:
+    kept = torch.where(probs < floor, 0, probs)
+    return kept / kept.sum(-1, keepdim=True)
