@@ -1,0 +1,84 @@
+"""Sharing the processor: models take turns at all the cores, and the threads of runs keep to one each."""
+
+import ctypes
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from playground.errors import PlaygroundError
+
+# torch.set_num_threads would also change the default of every thread started later. OpenMP's own call does not.
+_set_team_size = getattr(ctypes.CDLL(torch._C.__file__), "omp_set_num_threads", lambda threads: None)
+
+
+class _Cores:
+    """A first-come, first-served lock. A plain one would let a busy model take turn after turn."""
+
+    def __init__(self, count: int) -> None:
+        self.reset(count)
+
+    def reset(self, count: int) -> None:
+        self.count = count
+        self._changed = threading.Condition()
+        self._line: deque[object] = deque()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        ticket = object()
+        try:
+            with self._changed:
+                self._line.append(ticket)
+                self._changed.wait_for(lambda: self._line[0] is ticket)
+            yield
+        finally:
+            with self._changed:
+                self._line.remove(ticket)
+                self._changed.notify_all()
+
+
+_cores = _Cores(torch.get_num_threads())
+
+
+def use_threads(count: int) -> int:
+    """Set how many threads torch uses for the calling thread's operations, and return how many it used before."""
+    before = torch.get_num_threads()
+    _set_team_size(count)
+    return before
+
+
+@contextmanager
+def forward_pass(device: torch.device) -> Iterator[None]:
+    """Run a model: no gradients, all the cores if it is on the CPU, and a plain message if memory runs out."""
+    try:
+        with torch.inference_mode():
+            if device.type != "cpu":
+                yield
+                return
+            with _cores.turn():
+                before = use_threads(_cores.count)
+                try:
+                    yield
+                finally:
+                    use_threads(before)
+    except (MemoryError, RuntimeError) as error:
+        # Only CUDA has an exception class for it. MPS and the CPU say so in words.
+        in_words = "out of memory" in str(error) or "can't allocate memory" in str(error)
+        if not in_words and not isinstance(error, MemoryError | torch.OutOfMemoryError):
+            raise
+        raise PlaygroundError(
+            "The model ran out of memory. Try a shorter text, fewer sequences or a smaller model."
+        ) from None
+
+
+def _after_fork() -> None:
+    # OpenMP's threads do not survive a fork, and a child that waited for them would hang.
+    _cores.reset(1)
+    use_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,69 @@
+"""Tiny random models of each architecture, and the slow uncached pass that the engines are checked against."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM, PreTrainedModel
+
+VOCAB = 101
+WINDOW = 6
+
+_SIZES = {"vocab_size": VOCAB, "hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+_IDS = {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+_GATED = {"intermediate_size": 96, "num_key_value_heads": 2, "head_dim": 16, "max_position_embeddings": 512}
+_SLIDING = {"sliding_window": WINDOW, "layer_types": ["sliding_attention", "full_attention"]}
+
+PAGED = {
+    "gpt2": {"n_positions": 512},
+    "llama": _GATED,
+    "mistral": _GATED | {"sliding_window": WINDOW},
+    "qwen2": _GATED,
+    "qwen3": _GATED,
+    "gemma3_text": _GATED | _SLIDING,
+    "gemma4_text": _GATED
+    | _SLIDING
+    | {
+        "num_hidden_layers": 4,
+        "layer_types": _SLIDING["layer_types"] * 2,
+        "num_kv_shared_layers": 2,
+        "global_head_dim": 32,
+        "vocab_size_per_layer_input": VOCAB,
+        "hidden_size_per_layer_input": 8,
+        "final_logit_softcapping": 30.0,
+    },
+}
+STOCK = {"bloom": {}, "gpt_neox": {"intermediate_size": 96}, "gemma2": _GATED | _SLIDING, "mamba": {}}
+MASKED = {
+    "modernbert": {
+        "intermediate_size": 96,
+        "num_hidden_layers": 4,
+        "local_attention": WINDOW,
+        "max_position_embeddings": 128,
+        "cls_token_id": 1,
+        "sep_token_id": 2,
+    },
+    "roberta": {"intermediate_size": 96, "max_position_embeddings": 130, "pad_token_id": 1},
+    "bert": {"intermediate_size": 96, "max_position_embeddings": 128},
+}
+
+
+def tiny(family: str, **changes: object) -> PreTrainedModel:
+    """The same weights at every call, large enough that a wrong key or position moves the logits."""
+    config = AutoConfig.for_model(family, **(_SIZES | _IDS | (PAGED | STOCK | MASKED)[family] | changes))
+    torch.manual_seed(0)
+    model = (AutoModelForMaskedLM if family in MASKED else AutoModelForCausalLM).from_config(config).eval()
+    for parameter in model.requires_grad_(False).parameters():
+        parameter.add_(torch.randn_like(parameter) * 0.1)
+    return model
+
+
+@torch.inference_mode()
+def uncached(model: PreTrainedModel, sequences: Sequence[Sequence[int]], last: Sequence[int] | None = None) -> Tensor:
+    rows = last or [1] * len(sequences)
+    passes = [model(torch.tensor([ids]), use_cache=False).logits[0] for ids in sequences]
+    return torch.cat([logits[len(logits) - count :] for logits, count in zip(passes, rows, strict=True)]).float()
+
+
+def assert_same(found: Tensor, expected: Tensor) -> None:
+    torch.testing.assert_close(found, expected, atol=2e-4, rtol=1e-4)
