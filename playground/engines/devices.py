@@ -1,0 +1,62 @@
+"""Where a model runs, in which precision and with which attention, and how much memory there is for it."""
+
+import gc
+from pathlib import Path
+
+import psutil
+import torch
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+AMPERE = (8, 0)  # the first cards with bfloat16 arithmetic, and the first that FlashAttention 2 supports
+CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def auto_precision(device: str, model_type: str = "") -> str:
+    """Half precision moves a probability by a point or two, so it is the default only on CUDA, where it pays most."""
+    if device != "cuda":
+        return "fp32"
+    if torch.cuda.get_device_capability() >= AMPERE:
+        return "bf16"
+    return "fp32" if model_type.startswith("gemma") else "fp16"  # Gemma's activations overflow fp16.
+
+
+def can_use_flash_attention(device: str, precision: str) -> bool:
+    from transformers.utils import is_flash_attn_2_available
+
+    if device != "cuda" or precision == "fp32":
+        return False
+    return torch.cuda.get_device_capability() >= AMPERE and is_flash_attn_2_available()
+
+
+def outgrows_one_card(device: str, size: int) -> bool:
+    """A fifth of the card is left for activations and the key-value cache."""
+    return device == "cuda" and size > 0.8 * torch.cuda.mem_get_info()[0]
+
+
+def total_memory(device: str) -> int:
+    if device == "cuda":
+        return sum(torch.cuda.get_device_properties(card).total_memory for card in range(torch.cuda.device_count()))
+    # In a container, such as a Space, the machine's memory is not all ours.
+    limits = [file.read_text().strip() for file in CONTAINER_LIMITS if file.is_file()]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception class for it. The CPU allocator and MPS raise a plain RuntimeError.
+    phrases = ("out of memory", "allocate memory")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(phrase in str(error) for phrase in phrases)
+
+
+def release_memory(device: str) -> None:
+    gc.collect()
+    if device == "cuda":
+        torch.cuda.empty_cache()
+    elif device == "mps":
+        torch.mps.empty_cache()

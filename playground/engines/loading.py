@@ -1,0 +1,183 @@
+"""From a catalogue entry to a model that is ready to run."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from playground.engines import checkpoint, devices, hub
+from playground.engines.adapters import AdapterEngine
+from playground.engines.checkpoint import LoadError
+from playground.engines.model_file import Entry
+from playground.engines.tokenizer import FastTokenizer, load_bare_tokenizer, load_tokenizer
+from playground.errors import PlaygroundError
+from playground.protocols import Progress, Tokenizer
+from playground.settings import settings
+
+if TYPE_CHECKING:
+    from playground.engines.batcher import Batcher
+
+# While transformers builds a model it changes settings of the whole process, such as the default dtype.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class OutOfMemory(LoadError):
+    """The model did not fit. It may once others are unloaded."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    entry: Entry
+    revision: str | None
+    """The commit that was loaded. A folder has none."""
+    engine: str
+    precision: str
+    device: str
+    tokenizer: Tokenizer
+    stop_ids: frozenset[int]
+    model: Any
+    """The bare engine: a `LanguageModel` or a `MaskedModel`, as `entry.kind` says."""
+    batcher: "Batcher | None" = None
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """The `model` of a request that repeats the run."""
+        return self.entry.name
+
+    @property
+    def id(self) -> str:
+        return self.entry.id
+
+    @property
+    def vocab_size(self) -> int:
+        return self.model.vocab_size
+
+    @property
+    def context_length(self) -> int:
+        return self.model.context_length
+
+    def admit(self, tokens: int, cancelled: threading.Event) -> AbstractContextManager[Any]:
+        """The model for one run that will hold about `tokens` tokens in the cache."""
+        return nullcontext(self.model) if self.batcher is None else self.batcher.admit(tokens, cancelled)
+
+    def close(self) -> None:
+        if self.batcher is not None:
+            self.batcher.close()
+        if self.engine == "vllm":
+            self.model.close()
+
+
+def engine_of(entry: Entry) -> str:
+    if entry.adapter:
+        return "adapter"
+    return entry.engine or (settings().engine if entry.kind == "causal" else "transformers")
+
+
+def load(
+    entry: Entry, precision: str, device: str, *, threads: bool, progress: Progress, make_room: Callable[[int], None]
+) -> Loaded:
+    """`make_room` is told how many bytes the weights will take, before they are read."""
+    folder = hub.fetch(entry, progress)
+    progress(f"Loading {entry.name}", None)
+    try:
+        with _ONE_AT_A_TIME:
+            return _read(entry, folder, precision, device, threads, progress, make_room)
+    except PlaygroundError as error:
+        raise LoadError(f"`model` {entry.name} will not load: {error}") from error
+    except Exception as error:
+        if devices.is_out_of_memory(error):
+            advice = "Choose a smaller model, or a lower `precision`."
+            raise OutOfMemory(f"`model` {entry.name} does not fit in the memory that is free. {advice}") from None
+        if "trust_remote_code" in str(error) and not entry.trust_remote_code:
+            advice = "A host who trusts it can set `trust_remote_code = true` in a model file."
+            raise LoadError(f"`model` {entry.name} needs to run its own code, which is off. {advice}") from error
+        detail = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+        raise LoadError(f"`model` {entry.name} will not load. Check its files, or choose another.", detail) from error
+
+
+def _read(
+    entry: Entry,
+    folder: Path,
+    precision: str,
+    device: str,
+    threads: bool,
+    progress: Progress,
+    make_room: Callable[[int], None],
+) -> Loaded:
+    from playground.engines.weights import quietly
+
+    if precision == "auto":
+        precision = devices.auto_precision(device, checkpoint.model_type(folder))
+    size = _size(entry, folder, precision)
+    with quietly(lambda share: progress(f"Loading {entry.name}", share)):
+        tokenizer = _tokenizer(entry, folder)
+        stop_ids = _stop_ids(entry, folder, tokenizer)
+        make_room(size)
+        model = _engine(entry, folder, tokenizer, device, precision, size)
+
+    batcher = None
+    if threads and entry.kind == "causal":
+        from playground.engines.batcher import Batcher
+
+        batcher = Batcher(model)
+    revision = None if entry.is_folder else folder.name
+    stop_ids = frozenset(token for token in stop_ids if token < model.vocab_size)
+    return Loaded(entry, revision, engine_of(entry), precision, device, tokenizer, stop_ids, model, batcher)
+
+
+def _size(entry: Entry, folder: Path, precision: str) -> int:
+    if checkpoint.has_weights(folder):
+        return checkpoint.count_weights(folder) * devices.DTYPES[precision].itemsize
+    if entry.adapter:
+        return sum(file.stat().st_size for file in folder.iterdir() if file.is_file())
+    raise PlaygroundError(f"its folder lacks {checkpoint.WEIGHTS}, or a shard of it. Save the weights as safetensors.")
+
+
+def _tokenizer(entry: Entry, folder: Path) -> FastTokenizer:
+    if not checkpoint.has_tokenizer(folder):  # transformers would make up an empty one
+        raise PlaygroundError(f"its folder has no {checkpoint.TOKENIZER}. Save the tokenizer beside the weights.")
+    if (folder / "tokenizer_config.json").is_file() or (checkpoint.model_type(folder) and not entry.adapter):
+        tokenizer = load_tokenizer(folder, entry.special_tokens, trust_remote_code=entry.trust_remote_code)
+    else:
+        tokenizer = load_bare_tokenizer(folder / checkpoint.TOKENIZER, entry.special_tokens)
+    if entry.kind == "masked" and tokenizer.mask_id is None:
+        raise PlaygroundError("its tokenizer has no mask token. Name one under `special_tokens` in its model file.")
+    return tokenizer
+
+
+def _stop_ids(entry: Entry, folder: Path, tokenizer: FastTokenizer) -> frozenset[int]:
+    ids = {token if isinstance(token, int) else tokenizer.id_of(token) for token in entry.stop_tokens}
+    if entry.kind == "causal":
+        ids.update(checkpoint.token_ids(folder, "eos_token_id"))
+    if tokenizer.end_id is not None:
+        ids.add(tokenizer.end_id)
+    return frozenset(ids)
+
+
+def _engine(entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, precision: str, size: int) -> Any:
+    dtype = devices.DTYPES[precision]
+    if entry.adapter:
+        return AdapterEngine(entry, folder, tokenizer, device, dtype)
+    if engine_of(entry) == "vllm":
+        from playground.engines.vllm import VllmEngine
+
+        return VllmEngine(
+            str(folder),
+            revision=None,  # The folder is already the right commit.
+            dtype=str(dtype).removeprefix("torch."),
+            trust_remote_code=entry.trust_remote_code,
+            arguments=dict(entry.engine_arguments),
+        )
+
+    from playground.engines.causal import CausalEngine
+    from playground.engines.masked import MaskedEngine
+    from playground.engines.weights import read_model
+
+    model = read_model(entry, folder, device, precision, size)
+    if entry.kind == "causal":
+        return CausalEngine(model)
+    assert tokenizer.mask_id is not None
+    return MaskedEngine(model, tokenizer.mask_id)
