@@ -25,7 +25,7 @@ def crossing(probs: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:  # [batch,
     if probs.is_mps:  # Apple's GPUs have no float64.
         probs = probs.cpu()
     if not probs.is_cpu or probs.shape[1] <= SORTABLE or not len(probs):
-        return _by_sorting(probs, shares.to(probs.device, non_blocking=not probs.is_cpu))
+        return _by_sorting(probs, shares.to(probs.device, non_blocking=probs.is_cuda))
     rows = probs.detach().to(torch.promote_types(probs.dtype, torch.float32)).numpy()
     columns, before = zip(*map(_by_bucketing, rows, shares.tolist()), strict=True)
     return torch.tensor(columns), torch.tensor(before, dtype=torch.float64)

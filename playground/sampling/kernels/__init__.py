@@ -6,7 +6,7 @@ type. Every token that ties with the last one kept is kept too.
 
 from torch import Tensor
 
-from playground.sampling.kernels.arguments import PerRow, checked_k, checked_mass, checked_rows
+from playground.sampling.kernels.arguments import PerRow
 from playground.sampling.kernels.dispatch import backend_name, call
 
 __all__ = ["backend_name", "top_k_mask_logits", "top_k_renorm_probs", "top_p_renorm_probs"]
@@ -14,8 +14,7 @@ __all__ = ["backend_name", "top_k_mask_logits", "top_k_renorm_probs", "top_p_ren
 
 def top_k_renorm_probs(probs: Tensor, top_k: PerRow) -> Tensor:
     """Keep the `top_k` likeliest tokens, and scale them to sum to 1. A `top_k` of 0 keeps all."""
-    rows = checked_rows("probs", probs)
-    return call("top_k_renorm_probs", rows, checked_k(top_k, rows)).to(probs.dtype)
+    return call("top_k_renorm_probs", probs, top_k)
 
 
 def top_p_renorm_probs(probs: Tensor, top_p: PerRow) -> Tensor:
@@ -23,11 +22,9 @@ def top_p_renorm_probs(probs: Tensor, top_p: PerRow) -> Tensor:
 
     Mass within 1e-6 of `top_p` has reached it. A `top_p` of 0 keeps the best token, and 1 keeps all.
     """
-    rows = checked_rows("probs", probs)
-    return call("top_p_renorm_probs", rows, checked_mass(top_p, rows)).to(probs.dtype)
+    return call("top_p_renorm_probs", probs, top_p)
 
 
 def top_k_mask_logits(logits: Tensor, top_k: PerRow) -> Tensor:
     """Keep the `top_k` largest logits as they are, and set the others to -inf. A `top_k` of 0 keeps all."""
-    rows = checked_rows("logits", logits)
-    return call("top_k_mask_logits", rows, checked_k(top_k, rows)).to(logits.dtype)
+    return call("top_k_mask_logits", logits, top_k)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from playground.errors import PlaygroundError
+from playground.sampling.kernels.backend import Kernel
 
 PerRow = float | Sequence[float] | Tensor
 
@@ -13,7 +14,12 @@ REACHED = 1e-6
 """Mass this close to p has reached it: 0.4 + 0.3 must make 0.7 however float32 rounds them."""
 
 
-def checked_rows(name: str, rows: Tensor) -> Tensor:
+def checked(kernel: Kernel, rows: Tensor, setting: PerRow) -> tuple[Tensor, Tensor]:
+    rows = _rows("logits" if kernel == "top_k_mask_logits" else "probs", rows)
+    return rows, _mass(setting, rows) if kernel == "top_p_renorm_probs" else _k(setting, rows)
+
+
+def _rows(name: str, rows: Tensor) -> Tensor:
     if not isinstance(rows, Tensor):
         raise PlaygroundError(f"{name} must be a torch tensor, not {type(rows).__name__}.")
     if rows.dim() != 2 or not rows.shape[1]:
@@ -23,7 +29,7 @@ def checked_rows(name: str, rows: Tensor) -> Tensor:
     return rows.to(torch.promote_types(rows.dtype, torch.float32)).contiguous()
 
 
-def checked_k(top_k: PerRow, rows: Tensor) -> Tensor:
+def _k(top_k: PerRow, rows: Tensor) -> Tensor:
     k = _per_row("top_k", top_k, rows)
     if k.is_cpu and (wrong := k[~(k >= 0) | (k != k.floor())]).numel():
         raise PlaygroundError(f"top_k must be a whole number, 0 (off) or more, not {wrong[0].item():g}.")
@@ -31,7 +37,7 @@ def checked_k(top_k: PerRow, rows: Tensor) -> Tensor:
     return k.masked_fill((k < 1) | (k > vocab), vocab).to(torch.int32)
 
 
-def checked_mass(top_p: PerRow, rows: Tensor) -> Tensor:
+def _mass(top_p: PerRow, rows: Tensor) -> Tensor:
     p = _per_row("top_p", top_p, rows)
     if p.is_cpu and (wrong := p[~((p >= 0) & (p <= 1))]).numel():
         raise PlaygroundError(f"top_p must be between 0 and 1, not {wrong[0].item():g}.")

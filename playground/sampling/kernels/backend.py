@@ -1,8 +1,10 @@
 """What a back end provides."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from torch import Tensor
+
+Kernel = Literal["top_k_renorm_probs", "top_p_renorm_probs", "top_k_mask_logits"]
 
 
 class Backend(Protocol):

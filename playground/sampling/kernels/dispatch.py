@@ -3,19 +3,18 @@
 import importlib
 import threading
 import warnings
-from typing import Literal, cast
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from playground.sampling.kernels import torch_backend
-from playground.sampling.kernels.backend import Backend
+from playground.sampling.kernels.arguments import PerRow, checked
+from playground.sampling.kernels.backend import Backend, Kernel
 from playground.settings import settings
 
 BACKENDS = ("flashinfer", "triton", "torch")
 """In order of preference."""
-
-Kernel = Literal["top_k_renorm_probs", "top_p_renorm_probs", "top_k_mask_logits"]
 
 _verdicts: dict[tuple[str, torch.device], str | None] = {}
 _trying = threading.Lock()
@@ -29,7 +28,11 @@ def backend_name(device: torch.device) -> str:
     return next(name for name in candidates if why_not(name, device, expected=name == wanted) is None)
 
 
-def call(kernel: Kernel, rows: Tensor, setting: Tensor) -> Tensor:
+def call(kernel: Kernel, rows: Tensor, setting: PerRow) -> Tensor:
+    return _on_first_that_works(kernel, *checked(kernel, rows, setting)).to(rows.dtype)
+
+
+def _on_first_that_works(kernel: Kernel, rows: Tensor, setting: Tensor) -> Tensor:
     if not len(rows):
         return rows.clone()
     # The GPU kernels read float32 bits and have no derivative.
@@ -61,7 +64,7 @@ def why_not(name: str, device: torch.device, expected: bool = False) -> str | No
         with _trying:
             try:
                 if key not in _verdicts:
-                    _trial(load(name), device)
+                    _trial(name, device)
                     _verdicts[key] = None
             except torch.OutOfMemoryError:
                 raise
@@ -71,7 +74,10 @@ def why_not(name: str, device: torch.device, expected: bool = False) -> str | No
     return _verdicts[key]
 
 
-def _trial(backend: Backend, device: torch.device) -> None:
+def _trial(name: str, device: torch.device) -> None:
+    if name == "flashinfer" and device.type != "cuda":  # It would compile for a minute before it found out.
+        raise RuntimeError("it needs a CUDA GPU")
+    backend = load(name)
     probs = torch.tensor([[0.1, 0.4, 0.2, 0.3]], dtype=torch.float32, device=device)
     k, mass = torch.tensor([2], dtype=torch.int32), torch.tensor([0.6], dtype=torch.float64)
     best_two = torch.tensor([[0, 4 / 7, 0, 3 / 7]], dtype=torch.float32)

@@ -15,7 +15,7 @@ def top_k_renorm_probs(probs: Tensor, k: Tensor) -> Tensor:
 def top_p_renorm_probs(probs: Tensor, mass: Tensor) -> Tensor:
     last, _ = crossing(probs, mass)
     floor = probs.gather(1, last.to(probs.device)[:, None])
-    return _renormalise(probs, floor.masked_fill((mass >= 1).to(probs.device, non_blocking=True)[:, None], 0))
+    return _renormalise(probs, floor.masked_fill((mass >= 1).to(probs.device, non_blocking=probs.is_cuda)[:, None], 0))
 
 
 def top_k_mask_logits(logits: Tensor, k: Tensor) -> Tensor:
@@ -25,7 +25,7 @@ def top_k_mask_logits(logits: Tensor, k: Tensor) -> Tensor:
 def _kth_largest(rows: Tensor, k: Tensor) -> Tensor:  # [batch, 1]
     vocab = rows.shape[1]
     deepest = int(k.masked_fill(k == vocab, 1).max()) if k.is_cpu else vocab  # Reading a GPU's k would wait for it.
-    k = k.to(rows.device, torch.int64, non_blocking=True)[:, None]
+    k = k.to(rows.device, torch.int64, non_blocking=rows.is_cuda)[:, None]
     return rows.topk(deepest).values.gather(1, k.clamp(max=deepest) - 1).masked_fill(k == vocab, -math.inf)
 
 

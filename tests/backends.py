@@ -1,0 +1,28 @@
+"""Tests that need Triton, FlashInfer or vLLM skip without them, except under `.ci/backends`, which installs them."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+
+def needs(package: str) -> pytest.MarkDecorator:
+    missing = find_spec(package) is None and not os.environ.get("REQUIRE_BACKENDS")
+    return pytest.mark.skipif(missing, reason=f"{package} is not installed: .ci/backends installs it and runs this")
+
+
+def in_new_process(code: str, **environment: str) -> str:
+    """Triton chooses between its interpreter and its compiler once, when it is first imported."""
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
