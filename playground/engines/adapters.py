@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from playground.engines.causal import check_ids
+from playground.engines.cores import forward_pass
 from playground.engines.model_file import Entry
 from playground.errors import PlaygroundError
 from playground.protocols import Tokenizer
@@ -21,7 +23,7 @@ class AdapterEngine:
     def __init__(self, entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, dtype: torch.dtype) -> None:
         module, _, class_name = str(entry.adapter).rpartition(":")
         build = getattr(_import(module), class_name)
-        self._name, self._mask_id = entry.name, tokenizer.mask_id
+        self._name, self._mask_id, self._device = entry.name, tokenizer.mask_id, torch.device(device)
         self._adapter = build(folder=folder, tokenizer=tokenizer, device=device, dtype=dtype, **entry.engine_arguments)
         self._is_masked = entry.kind == "masked"
         for member in ("vocab_size", "context_length", "logits"):
@@ -32,7 +34,9 @@ class AdapterEngine:
 
     def logits(self, ids: Any, last: Any = None) -> torch.Tensor:
         """`MaskedModel.logits(ids)` or `LanguageModel.logits(sequences, last)`."""
-        with torch.no_grad():
+        for sequence in [ids] if self._is_masked else ids:
+            check_ids(sequence, self.vocab_size, self.context_length)
+        with forward_pass(self._device):
             if self._is_masked:
                 logits, rows = self._adapter.logits(ids), list(ids).count(self._mask_id)
             else:

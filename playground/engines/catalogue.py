@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playground.engines import checkpoint, hub
-from playground.engines.model_file import HUB_ID, Entry, Kind, read_model_file, suggestion
+from playground.engines.model_file import HUB_ID, Entry, Kind, find_folder, read_model_file, suggestion
 from playground.errors import PlaygroundError
 from playground.paths import MODELS
 from playground.settings import settings, variable
@@ -78,8 +78,8 @@ class Catalogue:
 
     def _outside(self, name: str) -> Entry | None:
         if _is_model_file(name):
-            return replace(read_model_file(Path(name).expanduser()), name=name)
-        if folder := _folder(name):
+            return replace(read_model_file(Path(name)), name=name)
+        if folder := find_folder(name, Path()):
             return Entry(name, str(folder), checkpoint.detect_kind(folder, name))
         if HUB_ID.fullmatch(name):
             return self._with_source(name) or Entry(name, name, checkpoint.detect_kind(hub.fetch_config(name), name))
@@ -104,14 +104,6 @@ class Catalogue:
 
 def _is_model_file(name: str) -> bool:
     return name.endswith(".toml") and name.isprintable()
-
-
-def _folder(name: str) -> Path | None:
-    try:
-        folder = Path(name).expanduser()
-        return folder.resolve() if name and folder.is_dir() else None
-    except (OSError, RuntimeError):  # too long for a path, or "~" and no such user
-        return None
 
 
 @functools.cache

@@ -44,7 +44,7 @@ def fetch_config(hub_id: str) -> Path:
     if folder := _snapshot(hub_id, None):
         return folder
     with _explained(hub_id, hub_id):
-        _file_sizes(hub_id, None)  # With no network this fails at once, where a download keeps retrying.
+        _find_commit(hub_id, None)
         return Path(huggingface_hub.hf_hub_download(hub_id, CONFIG, tqdm_class=_bar())).parent
 
 
@@ -59,7 +59,8 @@ def needed_files(files: Collection[str], remote_code: bool) -> list[str]:
 
 
 def _download(entry: Entry, progress: Progress) -> Path:
-    sizes = _file_sizes(entry.source, entry.revision)
+    tree = huggingface_hub.HfApi().list_repo_tree(entry.source, revision=_find_commit(entry.source, entry.revision))
+    sizes = {file.path: file.size for file in tree if isinstance(file, huggingface_hub.RepoFile)}
     files = needed_files(sizes, entry.trust_remote_code)
     if not any(file.endswith(".safetensors") for file in files):
         raise LoadError(f"`model` {entry.name} has no safetensors weights. Choose another model.")
@@ -78,9 +79,9 @@ def _download(entry: Entry, progress: Progress) -> Path:
     return folder
 
 
-def _file_sizes(hub_id: str, revision: str | None) -> dict[str, int]:
-    tree = huggingface_hub.HfApi().list_repo_tree(hub_id, revision=revision)
-    return {file.path: file.size for file in tree if isinstance(file, huggingface_hub.RepoFile)}
+def _find_commit(hub_id: str, revision: str | None) -> str | None:
+    """Always the first contact: with no network this call fails at once, where the others retry for half a minute."""
+    return huggingface_hub.HfApi().model_info(hub_id, revision=revision, timeout=20).sha
 
 
 def _snapshot(hub_id: str, revision: str | None) -> Path | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from playground.engines import checkpoint, devices, hub
-from playground.engines.adapters import AdapterEngine
 from playground.engines.checkpoint import LoadError
 from playground.engines.model_file import Entry
 from playground.engines.tokenizer import FastTokenizer, load_bare_tokenizer, load_tokenizer
@@ -77,16 +76,17 @@ def engine_of(entry: Entry) -> str:
 
 
 def load(
-    entry: Entry, precision: str, device: str, *, threads: bool, progress: Progress, make_room: Callable[[int], None]
+    entry: Entry, precision: str, device: str, *, threads: bool, progress: Progress, room: Callable[[int], None]
 ) -> Loaded:
-    """`make_room` is told how many bytes the weights will take, before they are read."""
+    """`room` is asked to make room for the bytes that the weights will take, before they are read."""
     folder = hub.fetch(entry, progress)
     progress(f"Loading {entry.name}", None)
     try:
         with _ONE_AT_A_TIME:
-            return _read(entry, folder, precision, device, threads, progress, make_room)
+            return _read(entry, folder, precision, device, threads, progress, room)
     except PlaygroundError as error:
-        raise LoadError(f"`model` {entry.name} will not load: {error}") from error
+        reason = str(error).replace(str(folder), entry.id)
+        raise LoadError(f"`model` {entry.name} will not load: {reason}") from error
     except Exception as error:
         if devices.is_out_of_memory(error):
             advice = "Choose a smaller model, or a lower `precision`."
@@ -105,7 +105,7 @@ def _read(
     device: str,
     threads: bool,
     progress: Progress,
-    make_room: Callable[[int], None],
+    room: Callable[[int], None],
 ) -> Loaded:
     from playground.engines.weights import quietly
 
@@ -115,7 +115,7 @@ def _read(
     with quietly(lambda share: progress(f"Loading {entry.name}", share)):
         tokenizer = _tokenizer(entry, folder)
         stop_ids = _stop_ids(entry, folder, tokenizer)
-        make_room(size)
+        room(size)
         model = _engine(entry, folder, tokenizer, device, precision, size)
 
     batcher = None
@@ -158,8 +158,11 @@ def _stop_ids(entry: Entry, folder: Path, tokenizer: FastTokenizer) -> frozenset
 
 
 def _engine(entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, precision: str, size: int) -> Any:
+    """The engines are imported here, since transformers takes seconds to import and a toy request needs no model."""
     dtype = devices.DTYPES[precision]
     if entry.adapter:
+        from playground.engines.adapters import AdapterEngine
+
         return AdapterEngine(entry, folder, tokenizer, device, dtype)
     if engine_of(entry) == "vllm":
         from playground.engines.vllm import VllmEngine

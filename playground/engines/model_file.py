@@ -108,8 +108,9 @@ def read_model_file(file: Path) -> Entry:
 
     module, _, class_name = keys.get("adapter", "").rpartition(":")
     if module.endswith(".py"):
-        keys["adapter"] = f"{(file.parent / Path(module).expanduser()).resolve()}:{class_name}"
-    return Entry(file.stem, **{key: tuple(value) if isinstance(value, list) else value for key, value in keys.items()})
+        keys["adapter"] = f"{(file.parent / module).resolve()}:{class_name}"
+    keys |= {key: tuple(value) for key, value in keys.items() if isinstance(value, list)}
+    return Entry(file.stem, **keys)
 
 
 def _check(keys: Mapping[str, Any]) -> None:
@@ -131,9 +132,16 @@ def _check(keys: Mapping[str, Any]) -> None:
 
 
 def _source(source: str, beside: Path) -> str:
-    folder = beside / Path(source).expanduser()
-    if folder.is_dir():
-        return str(folder.resolve())
+    if folder := find_folder(source, beside):
+        return str(folder)
     if not HUB_ID.fullmatch(source):
         raise PlaygroundError('`source` is neither a folder that exists nor a hub id such as "Qwen/Qwen3-0.6B".')
     return source
+
+
+def find_folder(name: str, beside: Path) -> Path | None:
+    try:
+        folder = beside / Path(name).expanduser()
+        return folder.resolve() if name and folder.is_dir() else None
+    except (OSError, RuntimeError):  # too long for a path, or "~" and no such user
+        return None

@@ -143,26 +143,8 @@ class Registry:
             except Exception as error:  # This visitor has left, but others may be waiting for the model.
                 left.append(error)
 
-        def make_room(size: int) -> None:
-            slot.size = size
-            self._trim(self._budget())
-
-        def attempt() -> Loaded:
-            return load(
-                slot.entry, slot.precision, self.device, threads=self.threads, progress=report, make_room=make_room
-            )
-
-        def attempt_in_all_the_room() -> Loaded:
-            try:
-                return attempt()
-            except OutOfMemory:
-                if not self._trim(budget=-1):
-                    raise
-            devices.release_memory(self.device)  # Only now is the half-loaded model out of the traceback's hands.
-            return attempt()
-
         try:
-            slot.loaded = attempt_in_all_the_room()
+            slot.loaded = self._fit(slot, report)
         except LoadError as error:
             slot.failure = error
         finally:
@@ -172,6 +154,24 @@ class Registry:
             slot.settled.set()
         if left:
             raise left[0]
+
+    def _fit(self, slot: _Slot, progress: Progress) -> Loaded:
+        """Load within the budget. If memory still runs out, try again with every idle model gone."""
+
+        def make_room(size: int) -> None:
+            slot.size = size
+            self._trim(self._budget())
+
+        while True:
+            try:
+                return load(
+                    slot.entry, slot.precision, self.device, threads=self.threads, progress=progress, room=make_room
+                )
+            except OutOfMemory as error:
+                message = str(error)
+            devices.release_memory(self.device)  # Only here has the traceback let go of the half-loaded model.
+            if not self._trim(budget=-1):
+                raise LoadError(message)
 
     def _release(self, slot: _Slot) -> None:
         with self._lock:

@@ -71,7 +71,7 @@ class FastTokenizer:
         encoding, ids = _encode(self._without_reserved(), text), []
         for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
             # A Unigram or BPE vocabulary can still build a reserved token from its letters. Spell that one out.
-            if token in self.reserved_ids and (name := self._backend.id_to_token(token)) in text[start:end]:
+            if token in self.reserved_ids and (name := self.label(token)) in text[start:end]:
                 ids += [piece.id for letter in name for piece in self._backend.model.tokenize(letter)]
             else:
                 ids.append(token)
