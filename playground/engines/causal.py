@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from playground.engines import paged
+from playground.engines import fast_path, paged
 from playground.engines.cores import forward_pass
 from playground.engines.prefix_cache import PrefixCache
 from playground.engines.stock import StockModel
@@ -19,7 +19,7 @@ _MOST_DEFAULT_TOKENS = 65_536
 
 
 class CausalEngine:
-    """Synchronous, and for one caller at a time: a `Batcher` shares it among many."""
+    """Synchronous, and for one caller at a time: a `Batcher` shares it among many. It takes the model over."""
 
     def __init__(self, model: PreTrainedModel) -> None:
         config = model.eval().config.get_text_config()
@@ -31,7 +31,8 @@ class CausalEngine:
         self.pass_tokens = min(max(35 * 10**9 // model.num_parameters(), 32), 512) if self._on_cpu else 2048
         self._cache = PrefixCache(self.token_capacity)
         self._stock = None if paged.supports(model) else StockModel(model, self.token_capacity)
-        self._forward = paged.PagedModel(model, self.token_capacity)
+        fused = None if self._stock else fast_path.accelerate(model, self.token_capacity, typical_tokens=1)
+        self._forward = fused or paged.PagedModel(model, self.token_capacity)
 
     @property
     def _on_cpu(self) -> bool:

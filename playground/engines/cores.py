@@ -43,6 +43,12 @@ class _Cores:
 _cores = _Cores(torch.get_num_threads())
 
 
+def borrow_cores() -> int:
+    """For the rest of this pass torch keeps to one thread, so that its idle team does not spin on a kernel's cores."""
+    use_threads(1)
+    return _cores.count
+
+
 def use_threads(count: int) -> int:
     """Set how many threads torch uses for the calling thread's operations, and return how many it used before."""
     before = torch.get_num_threads()

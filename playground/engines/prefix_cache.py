@@ -37,6 +37,12 @@ class Batch:
     wanted: Indices  # the rows whose logits were asked for
     sequences: int  # how many of the sequences offered found room
 
+    @classmethod
+    def alone(cls, ids: Ids, wanted: Sequence[int]) -> "Batch":
+        """One whole text in the first slots, for a pass that needs no cache."""
+        order = np.arange(len(ids), dtype=np.int64)
+        return cls(_indices(ids), order, order, [Span(0, len(ids), order)], _indices(wanted), 1)
+
 
 class PrefixCache:
     def __init__(self, capacity: int) -> None:
@@ -130,5 +136,5 @@ class PrefixCache:
         self._free.append(slot)
 
 
-def _indices(values: list[int]) -> Indices:
+def _indices(values: Sequence[int]) -> Indices:
     return np.array(values, np.int64)

@@ -1,0 +1,1 @@
+"""Our speed beside a baseline's. Run `python -m benchmarks`."""

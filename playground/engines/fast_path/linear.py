@@ -1,0 +1,100 @@
+"""Linear layers whose weights are laid out in the order in which the kernel reads them."""
+
+import ctypes
+import sys
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+from playground.engines.cores import borrow_cores
+from playground.engines.fast_path import kernels
+from playground.engines.fast_path.kernels import LINEAR, STEP, Step
+from playground.engines.fast_path.simd import LANES, PANEL
+
+_NO_ATTENTION = (np.empty((0, 0, 0, 0), np.float32), np.empty(0, np.int64), np.empty((0, 3), np.int64), 0)
+
+
+class PackedLinear(nn.Module):
+    """Stands in for `nn.Linear`. Weights that bfloat16 holds exactly are kept in it, and read twice as fast."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, space: Tensor) -> None:
+        super().__init__()
+        self.out_features, self.in_features = weight.shape
+        self.width = self.out_features + -self.out_features % PANEL
+        self.halved = not (weight.view(torch.int32) & 0xFFFF).any()
+        padding = self.width - self.out_features
+        panels = (nn.functional.pad(weight, (0, 0, 0, padding)) if padding else weight).unflatten(0, (-1, 2, LANES))
+        # A line of a panel is one input's weights for PANEL outputs: two registers' worth, interleaved if halved.
+        panels = panels.permute(0, 3, 2, 1) if self.halved else panels.permute(0, 3, 1, 2)
+        stored = space.view(torch.bfloat16 if self.halved else torch.float32)
+        self.panels = stored[: panels.numel()].view(panels.shape).copy_(panels)
+        self._bias = None if bias is None else nn.functional.pad(bias.detach(), (0, padding))
+        self._alone = np.array([self.step(0, 0)], STEP)
+
+    @property
+    def weight(self) -> Tensor:
+        panels = self.panels.permute(0, 3, 2, 1) if self.halved else self.panels.permute(0, 2, 3, 1)
+        return panels.reshape(self.width, -1)[: self.out_features].float()
+
+    @property
+    def bias(self) -> Tensor | None:
+        return None if self._bias is None else self._bias[: self.out_features]
+
+    def step(self, source: int, target: int, *, add: bool = False, barrier: bool = True) -> Step:
+        weights, bias = self.panels.data_ptr(), 0 if self._bias is None else self._bias.data_ptr()
+        return Step(
+            LINEAR, source, target, self.width, weights, bias, self.in_features, self.halved, add, barrier=barrier
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.dtype != torch.float32 or x.shape[-1] != self.in_features:  # the kernel checks nothing
+            raise TypeError(f"Expected float32 rows of {self.in_features}, not {x.dtype} rows of {x.shape[-1]}.")
+        rows = np.ascontiguousarray(x.detach().numpy()).reshape(-1, self.in_features)
+        out = aligned(len(rows), self.width)
+        kernels.run(self._alone, rows, out, *_NO_ATTENTION, borrow_cores())
+        kept = np.ascontiguousarray(out[:, : self.out_features])
+        return torch.from_numpy(kept.reshape(*x.shape[:-1], self.out_features))
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Floats that start at a cache line. NumPy asks for huge pages for a large array, which torch does not."""
+    spare = np.empty(int(np.prod(shape)) + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + len(spare) - 16].reshape(shape)
+
+
+def pack(model: nn.Module) -> None:
+    """Replace the linear layers one by one, so that two copies of the model never exist."""
+    sizes = {name: layer.weight.shape for name, layer in model.named_modules() if type(layer) in (nn.Linear, Conv1D)}
+    space = torch.from_numpy(aligned(sum((a + PANEL) * (b + PANEL) for a, b in sizes.values())))
+    for name in sizes:
+        layer = model.get_submodule(name)
+        weight = layer.weight.detach()
+        packed = PackedLinear(weight.T if isinstance(layer, Conv1D) else weight, layer.bias, space)
+        model.set_submodule(name, packed)
+        space = space[packed.panels.nbytes // 4 :]
+    for weight in model.parameters():  # any one of them would keep the whole checkpoint mapped into memory
+        weight.data = weight.data.clone()
+
+
+def trim_heap() -> None:
+    """glibc keeps the memory of the old weights unless it is asked to give it back."""
+    if sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+
+
+def unpack(model: nn.Module) -> None:
+    for name in [name for name, layer in model.named_modules() if isinstance(layer, PackedLinear)]:
+        packed = model.get_submodule(name)
+        layer = nn.Linear(packed.in_features, packed.out_features, bias=False, device="meta")
+        layer.weight = nn.Parameter(packed.weight, requires_grad=False)
+        if packed.bias is not None:
+            layer.bias = nn.Parameter(packed.bias, requires_grad=False)
+        model.set_submodule(name, layer)
+
+
+def compile_kernels() -> None:
+    """A few seconds the first time on a machine. After that, Numba reads them from its cache."""
+    kernels.run(np.empty(0, STEP), aligned(1, 1), aligned(1, 1), *_NO_ATTENTION, threads=1)
