@@ -1,0 +1,121 @@
+"""Writes down each round of a search: every extension's fate, with the numbers that decided it."""
+
+import math
+
+from playground.decoding.beam.scoring import BeamRules
+from playground.decoding.beam.search import Beam, Round, best_extensions
+from playground.decoding.detokenize import text_after
+from playground.protocols import Ids, Tokenizer
+from playground.records.base import FinishReason
+from playground.records.beam import BeamStep, Extension, Fate, Hypothesis
+from playground.wording import count, quoted
+
+
+class Recorder:
+    def __init__(self, tokenizer: Tokenizer, prompt: Ids, rules: BeamRules) -> None:
+        self._tokenizer, self._prompt, self._rules = tokenizer, prompt, rules
+        self._nodes: dict[Beam, int] = {}  # each live beam's place in the last step's extensions
+        self._raw: dict[Beam, list[float]] = {}  # and the raw model's log-probabilities along it
+        self._finished: list[Hypothesis] = []
+        self.ended = ""
+
+    def record(self, round_: Round) -> BeamStep:
+        step, width = len(round_.parents[0].ids), self._rules.width
+        going_on = round_.finished if round_.ending == "length" else round_.kept
+        cut = going_on[-1].total if len(going_on) == width else None
+        finish_cut = round_.ranked[width - 1].total if len(round_.ranked) >= width else None
+        record = BeamStep(step, [], cut, finish_cut, [])
+        record.extensions = [self._ranked(round_, record, beam, rank) for rank, beam in enumerate(round_.ranked, 1)]
+        record.extensions += self._blocked(round_, cut)
+        if round_.ranked:  # otherwise the last step's beams are the best that there is
+            self._nodes = {beam: round_.ranked.index(beam) for beam in round_.kept + round_.finished}
+            self._raw = {beam: self._raw_along(round_, beam) for beam in self._nodes}
+        for beam in round_.finished:
+            record.finished.append(self._hypothesis(beam, "stop" if beam.ids[-1] in self._rules.stop_ids else "length"))
+            del self._nodes[beam]
+        if not round_.ranked and not self._finished:
+            record.finished = [self._hypothesis(beam, "blocked") for beam in self._nodes]
+        self._finished += record.finished
+        self.ended = self._ending(round_)
+        return record
+
+    def ranking(self) -> list[Hypothesis]:
+        """The finished texts, best first. A search that was stopped before any finished gives its live beams."""
+        texts = self._finished or [self._hypothesis(beam, "cancelled") for beam in self._nodes]
+        return sorted(texts, key=lambda text: -text.score)
+
+    def _ranked(self, round_: Round, step: BeamStep, beam: Beam, rank: int) -> Extension:
+        rules, stops = self._rules, beam.ids[-1] in self._rules.stop_ids
+        fate: Fate = "kept" if beam in round_.kept else "finished" if beam in round_.finished else "pruned"
+        margin = None
+        if fate == "kept":
+            why = f"Kept: its sum of {beam.total:.2f} is among the best {rules.width} that can go on."
+        elif fate == "finished":
+            divisor = rules.divisor(len(beam.ids))
+            cause = "it ends in the stop token" if stops else "it was cut off at the length limit"
+            why = f"Finished: {cause}. Its score is {beam.total:.2f} ÷ {divisor:.3f} = {beam.total / divisor:.3f}."
+        else:
+            line = step.finish_cut if stops else step.cut
+            assert line is not None, "nothing is pruned while there is room"
+            margin = line - beam.total
+            rule = f"a stop token must rank in the first {rules.width}" if stops else f"there is room for {rules.width}"
+            short = (
+                f"is {margin:.3g} below the cut line at {line:.2f}"
+                if margin
+                else "ties with the cut line, but is later"
+            )
+            why = f"Pruned: it ranks {rank}, and {rule}. Its sum of {beam.total:.2f} {short}."
+        return self._extension(round_, beam, rank, fate, margin, why)
+
+    def _blocked(self, round_: Round, cut: float | None) -> list[Extension]:
+        """The blocked extensions that would otherwise have made the cut."""
+        if not (size := self._rules.no_repeat_ngram_size):
+            return []
+        blocked = round_.logprobs.unblocked.masked_fill(round_.logprobs.final.isfinite(), -math.inf)
+        extensions = []
+        for beam in best_extensions(round_.parents, blocked, self._rules.width):
+            if cut is None or beam.total >= cut:
+                ngram = quoted("".join(map(self._tokenizer.label, [*self._prompt, *beam.ids][-size:])))
+                why = f"Blocked: it would repeat {ngram}, which is already in the text. Its sum would be {beam.total:.2f}."
+                extensions.append(self._extension(round_, beam, None, "blocked", None, why))
+        return extensions
+
+    def _extension(
+        self, round_: Round, beam: Beam, rank: int | None, fate: Fate, margin: float | None, why: str
+    ) -> Extension:
+        token, parent = beam.ids[-1], round_.parents[beam.parent]
+        label, node = self._tokenizer.label(token), self._nodes.get(parent)
+        return Extension(token, label, node, beam.total - parent.total, beam.total, rank, fate, margin, why)
+
+    def _raw_along(self, round_: Round, beam: Beam) -> list[float]:
+        earlier = self._raw.get(round_.parents[beam.parent], [])
+        return [*earlier, float(round_.logprobs.raw[beam.parent, beam.ids[-1]])]
+
+    def _hypothesis(self, beam: Beam, reason: FinishReason) -> Hypothesis:
+        ids, divisor = list(beam.ids), self._rules.divisor(len(beam.ids))
+        return Hypothesis(
+            text=text_after(self._tokenizer, self._prompt, ids[:-1] if reason == "stop" else ids),
+            token_ids=ids,
+            score=beam.total / divisor,
+            total=beam.total,
+            length=len(ids),
+            divisor=divisor,
+            finish_reason=reason,
+            logprobs=self._raw[beam],
+            tokens=list(map(self._tokenizer.label, ids)),
+            node=self._nodes[beam],
+        )
+
+    def _ending(self, round_: Round) -> str:
+        match round_.ending:
+            case "length":
+                return "The search reached the length limit."
+            case "enough":
+                return f"The search stopped early, with {count(len(self._finished), 'text')} finished."
+            case "hopeless":
+                return f"The search ended because no live beam could still enter the best {self._rules.width}."
+            case "exhausted" if not round_.ranked:
+                return "The search ended because every next token of every live beam was blocked."
+            case "exhausted":
+                return "The search ended because no beam had anywhere left to go."
+        return ""

@@ -1,0 +1,54 @@
+"""The arithmetic of beam search: what a next token is worth, and what a finished text is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+from playground.errors import PlaygroundError
+from playground.protocols import Ids
+from playground.sampling.penalties import NoRepeatNgram, Penalties
+from playground.sampling.stage import History
+
+
+class Logprobs(NamedTuple):  # each [beams, vocab]
+    raw: Tensor
+    unblocked: Tensor
+    """After the repetition penalty, but before n-grams are blocked."""
+    final: Tensor
+
+
+@dataclass(frozen=True)
+class BeamRules:
+    width: int
+    max_new_tokens: int
+    stop_ids: frozenset[int] = frozenset()
+    length_penalty: float = 1.0
+    repetition_penalty: float = 1.0
+    no_repeat_ngram_size: int = 0
+    early_stopping: bool = True
+    gnmt: bool = True
+    """Score as in arXiv 1609.08144, or else as transformers does."""
+
+    def divisor(self, length: int) -> float:
+        return float(((5 + length) / 6 if self.gnmt else length) ** self.length_penalty)
+
+    def best_possible(self, total: float, length: int) -> float:
+        """The highest score that a text could reach from here, if all its further tokens were certain."""
+        return total / self.divisor(self.max_new_tokens if self.length_penalty > 0 else length)
+
+    def logprobs(self, logits: Tensor, texts: Sequence[Ids]) -> Logprobs:
+        logits, histories = logits.cpu(), [History(ids) for ids in texts]
+        raw = unblocked = logits.log_softmax(-1)
+        if raw[:, 0].isnan().any():
+            raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
+        if self.repetition_penalty != 1:
+            penalised = Penalties(self.repetition_penalty)(logits if self.gnmt else raw, histories)
+            unblocked = penalised.log_softmax(-1) if self.gnmt else penalised
+        if not self.no_repeat_ngram_size:
+            return Logprobs(raw, unblocked, unblocked)
+        final = NoRepeatNgram(self.no_repeat_ngram_size)(unblocked, histories)
+        if self.gnmt:  # a beam whose every token is blocked has no softmax, and stays at -inf
+            final = final - final.logsumexp(-1, keepdim=True).nan_to_num(neginf=0.0)
+        return Logprobs(raw, unblocked, final)

@@ -1,0 +1,75 @@
+"""Beam search: extend every live text by every token, keep the best few, and set finished ones aside."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from playground.decoding.beam.scoring import BeamRules, Logprobs
+from playground.protocols import Ids, LanguageModel
+
+Ending = Literal["length", "enough", "hopeless", "exhausted"]
+
+
+@dataclass(frozen=True, eq=False)
+class Beam:
+    ids: tuple[int, ...] = ()
+    total: float = 0.0
+    parent: int = 0
+    """Its place among the beams that were live one step earlier."""
+
+
+@dataclass(frozen=True)
+class Round:
+    """One step of the search."""
+
+    parents: list[Beam]
+    logprobs: Logprobs
+    ranked: list[Beam]
+    kept: list[Beam]
+    finished: list[Beam]
+    ending: Ending | None
+
+
+def search(model: LanguageModel, prompt: Ids, rules: BeamRules) -> Iterator[Round]:
+    live: list[Beam] = [Beam()]
+    scores: list[float] = []
+    shortlist = max(2, 1 + len(rules.stop_ids)) * rules.width  # so that `width` remain even if every beam can stop
+    for length in range(1, rules.max_new_tokens + 1):
+        texts = [[*prompt, *beam.ids] for beam in live]
+        logprobs = rules.logprobs(model.logits(texts), texts)
+        ranked = best_extensions(live, logprobs.final, shortlist)
+        at_limit = length == rules.max_new_tokens
+        ends = [beam for beam in ranked if at_limit or beam.ids[-1] in rules.stop_ids]
+        finished = [beam for beam in ranked[: rules.width] if beam in ends]
+        kept = [beam for beam in ranked if beam not in ends][: rules.width]
+        scores = heapq.nlargest(rules.width, scores + [beam.total / rules.divisor(length) for beam in finished])
+        ending = "length" if at_limit and ranked else _ending(kept, scores, length, rules)
+        yield Round(live, logprobs, ranked, kept, finished, ending)
+        if ending:
+            return
+        live = kept
+
+
+def _ending(live: Sequence[Beam], scores: Sequence[float], length: int, rules: BeamRules) -> Ending | None:
+    if not live:
+        return "exhausted"
+    if len(scores) < rules.width:
+        return None
+    if rules.early_stopping:
+        return "enough"
+    return "hopeless" if rules.best_possible(live[0].total, length) <= scores[-1] else None
+
+
+def best_extensions(live: Sequence[Beam], logprobs: Tensor, count: int) -> list[Beam]:  # logprobs: [beams, vocab]
+    """The `count` best by summed log-probability. Ties go by beam, then by token id."""
+    floors = logprobs.topk(min(count, logprobs.shape[-1])).values[:, -1:].clamp(min=-3e38)
+    parents, tokens = (logprobs >= floors).nonzero(as_tuple=True)  # ordered by beam, then token
+    totals = torch.tensor([beam.total for beam in live], dtype=torch.float64)[parents] + logprobs[parents, tokens]
+    order = totals.argsort(descending=True, stable=True)[:count]
+    best = zip(parents[order].tolist(), tokens[order].tolist(), totals[order].tolist(), strict=True)
+    return [Beam((*live[parent].ids, token), total, parent) for parent, token, total in best if total > -math.inf]

@@ -1,0 +1,93 @@
+"""Tokens to text, a piece at a time, without a broken character, a lost space or half of a marker."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from playground.protocols import Ids, Tokenizer
+
+BROKEN = "\ufffd"
+
+
+class Detokenizer:
+    """A token's text depends on its neighbours, so each is decoded after the tokens before it."""
+
+    def __init__(self, tokenizer: Tokenizer, prompt: Ids) -> None:
+        self._decode = tokenizer.decode
+        tails = (list(prompt[-size:]) for size in range(1, 5))
+        self._anchor(next((tail for tail in tails if BROKEN not in self._decode(tail)), []))
+
+    def push(self, token: int) -> str:
+        self._ids.append(token)
+        text = self._decode(self._ids)
+        new = text.rstrip(BROKEN)[self._sent :]  # the rest of the last character may be in the next token
+        self._sent += len(new)
+        if not text.endswith(BROKEN):
+            self._anchor(self._ids[self._anchored :])
+        return new
+
+    def _anchor(self, ids: list[int]) -> None:
+        self._ids, self._anchored, self._sent = ids, len(ids), len(self._decode(ids))
+
+
+def text_after(tokenizer: Tokenizer, prompt: Ids, ids: Ids) -> str:
+    """What `ids` add to the prompt."""
+    return "".join(map(Detokenizer(tokenizer, prompt).push, ids))
+
+
+def split_at(text: str, markers: Sequence[str]) -> tuple[str, str | None, str]:
+    """(before, marker, after) for the first marker. With none: (what is safe to show, None, what may start one)."""
+    if found := [(at, marker) for marker in markers if (at := text.find(marker)) >= 0]:
+        at, marker = min(found)
+        return text[:at], marker, text[at + len(marker) :]
+    starts = (at for at in range(len(text)) if any(marker.startswith(text[at:]) for marker in markers))
+    at = next(starts, len(text))
+    return text[:at], None, text[at:]
+
+
+class Piece(NamedTuple):
+    text: str
+    reasoning: str
+
+
+class Reasoning:
+    """Sorts streamed text into the answer and the reasoning block."""
+
+    def __init__(self, markers: tuple[str, str], prompt_end: str = "") -> None:
+        self._open, self._close = markers
+        self._inside = prompt_end.rstrip().endswith(self._open.rstrip())  # a template may open the block itself
+        self._held = ""
+        self._after_block = False
+
+    def push(self, text: str, *, last: bool = False) -> Piece:
+        parts = {True: "", False: ""}
+        rest = self._held + text
+        while True:
+            part, marker, rest = split_at(rest, [self._close if self._inside else self._open])
+            if marker is None and last:
+                part, rest = part + rest, ""
+            if self._after_block and not self._inside:
+                part = part.lstrip()  # the blank lines between the block and the answer belong to neither
+                self._after_block = not part
+            parts[self._inside] += part
+            if marker is None:
+                self._held = rest
+                return Piece(parts[False], parts[True])
+            self._inside, self._after_block = not self._inside, True
+
+
+class Writer:
+    """The text of one sequence as it grows. Stop strings act on the answer, not on the reasoning."""
+
+    def __init__(self, tokenizer: Tokenizer, prompt: Ids, stop: Sequence[str], markers: tuple[str, str] | None) -> None:
+        self._detokenizer = Detokenizer(tokenizer, prompt)
+        self._reasoning = Reasoning(markers, tokenizer.decode(prompt[-16:])) if markers else None
+        self._stop, self._held = stop, ""
+        self.stopped = False
+
+    def push(self, token: int | None, *, last: bool = False) -> Piece:
+        """`token` is None for a stop token, which has no text. With `last`, nothing is held back."""
+        text = "" if token is None else self._detokenizer.push(token)
+        text, reasoning = self._reasoning.push(text, last=last) if self._reasoning else (text, "")
+        text, marker, self._held = split_at(self._held + text, self._stop)
+        self.stopped = marker is not None
+        return Piece(text + self._held if last and not self.stopped else text, reasoning)

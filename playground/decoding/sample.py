@@ -1,0 +1,53 @@
+"""Sampling: ask the model, run the knobs, throw a dart, append the token, and go round again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from playground.decoding.detokenize import Writer
+from playground.errors import PlaygroundError
+from playground.protocols import Ids, LanguageModel, Tokenizer
+from playground.records.base import FinishReason
+from playground.records.sampling import Choice, SampleStep
+from playground.sampling.sampler import Sampler
+from playground.sampling.stage import History
+from playground.wording import quoted
+
+
+@dataclass(frozen=True)
+class SampleSettings:
+    max_new_tokens: int
+    n: int = 1
+    seed: int = 0
+    stop: Sequence[str] = ()
+    force: Mapping[int, int] = field(default_factory=dict)
+    reasoning: tuple[str, str] | None = None
+
+
+def sample(
+    model: LanguageModel, tokenizer: Tokenizer, prompt: Ids, sampler: Sampler, settings: SampleSettings
+) -> Iterator[SampleStep]:
+    live = {sequence: list(prompt) for sequence in range(settings.n)}
+    writers = [Writer(tokenizer, prompt, settings.stop, settings.reasoning) for _ in live]
+    for step in range(settings.max_new_tokens):
+        logits = model.logits(list(live.values()))  # [live, vocab]
+        histories = [History(ids, len(prompt), settings.seed, sequence) for sequence, ids in live.items()]
+        choices = sampler.choose(logits, histories, [settings.force.get(step)] * len(live))
+        for sequence, choice in zip(list(live), choices, strict=True):
+            token, writer = require_possible(choice, "force", step), writers[sequence]
+            live[sequence].append(token)
+            stops, at_limit = token in sampler.stop_ids, step == settings.max_new_tokens - 1
+            piece = writer.push(None if stops else token, last=stops or at_limit)
+            finish: FinishReason | None = "stop" if stops or writer.stopped else "length" if at_limit else None
+            if finish:
+                del live[sequence]
+            yield SampleStep(sequence, step, choice, piece.text, piece.reasoning, finish)
+        if not live:
+            return
+
+
+def require_possible(choice: Choice, field: str, step: int) -> int:
+    """A token with probability 0, as a toy model has many, has no log-probability to record."""
+    if choice.logprob is None:
+        token = quoted(choice.token.text)
+        raise PlaygroundError(f"{field}: the model gives {token} no chance at all at step {step}. Use another token.")
+    return choice.token.id

@@ -1,0 +1,59 @@
+"""Reading a given text: the model's view of each of its tokens, and measures of the whole."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from torch import Tensor
+
+from playground.decoding.detokenize import Detokenizer
+from playground.decoding.sample import require_possible
+from playground.protocols import Ids, LanguageModel, Tokenizer
+from playground.records.base import Loop
+from playground.records.sampling import SampleStep
+from playground.sampling.sampler import Sampler
+from playground.sampling.stage import History
+
+CHUNK = 32
+SHORTEST_LOOP = 6
+
+
+def rows_along(model: LanguageModel, prompt: Ids, tokens: Ids) -> Iterator[tuple[range, Tensor]]:
+    """The logits that each of `tokens` was chosen from, a chunk of steps at a time: [steps, vocab]."""
+    for start in range(0, len(tokens), CHUNK):
+        steps = range(start, min(start + CHUNK, len(tokens)))
+        yield steps, model.logits([[*prompt, *tokens[: steps[-1]]]], [len(steps)])
+
+
+def read(
+    model: LanguageModel, tokenizer: Tokenizer, prompt: Ids, tokens: Ids, sampler: Sampler, seed: int
+) -> Iterator[SampleStep]:
+    """Sampling with every token forced."""
+    detokenizer = Detokenizer(tokenizer, prompt)
+    for steps, logits in rows_along(model, prompt, tokens):
+        histories = [History([*prompt, *tokens[:step]], len(prompt), seed) for step in steps]
+        for step, choice in zip(steps, sampler.choose(logits, histories, [tokens[s] for s in steps]), strict=True):
+            text = detokenizer.push(require_possible(choice, "text", step))
+            yield SampleStep(0, step, choice, text, "", "length" if step == len(tokens) - 1 else None)
+
+
+def perplexity(logprobs: Sequence[float]) -> float | None:
+    """As unsure, on average, as a fair choice among this many tokens."""
+    return math.exp(min(-math.fsum(logprobs) / len(logprobs), 700)) if logprobs else None
+
+
+def distinct(ids: Ids, n: int) -> float | None:
+    """The share of the text's n-grams that are not repeats."""
+    grams = [tuple(ids[start : start + n]) for start in range(len(ids) - n + 1)]
+    return len(set(grams)) / len(grams) if grams else None
+
+
+def find_loop(ids: Ids) -> Loop | None:
+    """The longest ending that is one phrase said at least twice over, and is at least SHORTEST_LOOP tokens long."""
+    best = None
+    for period in range(1, len(ids) // 2 + 1):
+        start = len(ids) - period
+        while start > 0 and ids[start - 1] == ids[start - 1 + period]:
+            start -= 1
+        if len(ids) - start >= max(2 * period, SHORTEST_LOOP) and (best is None or start < best.start):
+            best = Loop(start, period)
+    return best

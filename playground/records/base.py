@@ -1,0 +1,46 @@
+"""Records that every kind of run uses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FinishReason = Literal["stop", "length", "cancelled", "blocked"]
+
+
+@dataclass(slots=True)
+class Token:
+    id: int
+    text: str
+
+
+@dataclass(slots=True)
+class Odds(Token):
+    p: float
+
+
+@dataclass(slots=True)
+class ModelInfo:
+    id: str
+    revision: str | None
+    engine: str
+    precision: str
+    device: str
+    kernels: str
+    vocab_size: int
+
+
+@dataclass(slots=True)
+class Stats:
+    prompt_tokens: int = 0
+    new_tokens: int = 0
+    forward_passes: int = 0
+    sequences_read: int = 0
+    """Summed over the passes: a pass over four beams counts four."""
+    latency_ms: float = 0.0
+
+
+@dataclass(slots=True)
+class Loop:
+    """From token `start` on, the text repeats itself every `period` tokens."""
+
+    start: int
+    period: int

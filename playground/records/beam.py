@@ -1,0 +1,80 @@
+"""Records of a beam search."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from playground.records.base import FinishReason, Token
+
+Fate = Literal["kept", "finished", "pruned", "blocked"]
+
+
+@dataclass(slots=True)
+class Extension(Token):
+    """A beam plus one token: a node of the search tree."""
+
+    parent: int | None
+    """The beam's place among the previous step's extensions. None is the prompt."""
+    logprob: float
+    """After the penalties. For a blocked token, what it would have had without the block."""
+    total: float
+    rank: int | None
+    """From 1. A blocked token has none."""
+    fate: Fate
+    margin: float | None
+    """How far below its cut line a pruned extension fell."""
+    why: str
+
+
+@dataclass(slots=True)
+class Hypothesis:
+    """A finished text. Its score is total / divisor."""
+
+    text: str
+    token_ids: list[int]
+    score: float
+    total: float
+    length: int
+    divisor: float
+    finish_reason: FinishReason
+    logprobs: list[float]
+    """The raw model's, one a token."""
+    tokens: list[str]
+    node: int
+    """Its place among the extensions of step `length - 1`."""
+
+
+@dataclass(slots=True)
+class BeamStep:
+    step: int
+    extensions: list[Extension]
+    cut: float | None
+    """The lowest total that went on (or, at the length limit, finished). None if there was room to spare."""
+    finish_cut: float | None
+    """The total at rank `beam_width`, which a stop token must reach to finish."""
+    finished: list[Hypothesis]
+
+
+@dataclass(slots=True)
+class PathReport:
+    """What the search did to one given path."""
+
+    text: str
+    tokens: list[Token]
+    totals: list[float]
+    """Running sums. They end early at a token that is blocked or impossible."""
+    score: float | None
+    """None unless the path ends in a stop token or at the length limit."""
+    lost_at: int | None
+    """The step, from 0, at which the search dropped it."""
+    margin: float | None
+    verdict: Literal["won", "search_error", "model_error", "impossible", "open"]
+    why: str
+
+
+@dataclass(slots=True)
+class BeamDetails:
+    ended: str = ""
+    ranking: list[Hypothesis] = field(default_factory=list)
+    """Every finished text, best first."""
+    greedy: PathReport | None = None
+    why_not: PathReport | None = None

@@ -1,0 +1,45 @@
+"""Records of the `compare` kind."""
+
+from dataclasses import dataclass
+
+from playground.records.base import FinishReason, Loop
+
+
+@dataclass(slots=True)
+class Trial:
+    """One text of one decoder."""
+
+    label: str
+    prompt: int
+    seed: int | None
+    text: str
+    token_ids: list[int]
+    tokens: list[str]
+    logprobs: list[float]
+    """The raw model's, one a token. For a denoiser, the log of each token's confidence."""
+    finish_reason: FinishReason
+    score: float | None
+    perplexity: float | None
+    judge: str | None
+    """The model that measured the perplexity."""
+    loop: Loop | None
+    first_difference: int | None
+    """The first token at which it leaves the first decoder's text for the same prompt and seed."""
+    forward_passes: int
+    sequences_read: int
+    latency_ms: float
+
+
+@dataclass(slots=True)
+class Summary:
+    """One decoder over all its texts. Passes and time are means."""
+
+    label: str
+    texts: int
+    perplexity: float | None
+    """The geometric mean of the texts' perplexities."""
+    distinct: list[float | None]
+    """Distinct token 1-, 2- and 3-grams as a share of all, within each text, averaged."""
+    loop_rate: float
+    forward_passes: float
+    latency_ms: float

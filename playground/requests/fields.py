@@ -1,0 +1,98 @@
+"""The base of every request, and the fields that several kinds share."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def option(default: Any, title: str, help: str, *, slider: tuple[float, ...] = (), **bounds: Any) -> Any:
+    """A field with its label and help. `slider` is (lowest, highest, step): the useful part of what is allowed."""
+    extra: dict[str, Any] | None = {"slider": list(slider)} if slider else None
+    return Field(default, title=title, description=help, json_schema_extra=extra, **bounds)
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_not_a_switch)]
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Index = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
+Seed = Annotated[int, Field(ge=0, le=2**63 - 1), BeforeValidator(_not_a_switch)]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        stated = {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
+        return cls._implied(stated) | stated
+
+    @classmethod
+    def _implied(cls, stated: dict[str, Any]) -> dict[str, Any]:
+        """Defaults that depend on other fields."""
+        return {}
+
+
+class Message(Fields):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+Conversation = Annotated[list[Message], Field(min_length=1)]
+
+
+class Request(Fields):
+    """Anything that `playground.run` takes."""
+
+    kind: str
+
+    def sequences(self) -> int:
+        """How many sequences the run writes at once."""
+        return 1
+
+    def length(self) -> int:
+        """The most tokens that it adds to each."""
+        return 1
+
+
+class WithModel(Request):
+    model: Text | None = option(None, "Model", "A name from the catalogue. Left out, the host's default.")
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = option(
+        "auto", "Precision", "The arithmetic that the model uses. On a CPU, auto is fp32."
+    )
+
+
+class WithPrompt(WithModel):
+    prompt: str | None = option(None, "Prompt", "The text that the model continues.")
+    messages: Conversation | None = option(
+        None, "Messages", "A conversation to answer, in place of a prompt: a list of role and content."
+    )
+    table: str | None = option(
+        None,
+        "Toy model",
+        "A model you type, one line for each word or phrase, with what may follow it: The: dog 0.6, cat 0.4",
+    )
+
+    @model_validator(mode="after")
+    def _one_input(self) -> Self:
+        if self.prompt is not None and self.messages is not None:
+            raise ValueError("Give prompt or messages, not both.")
+        if self.table is not None and (self.model or self.messages):
+            raise ValueError("table is a model of its own and takes a plain prompt: leave out model and messages.")
+        return self
+
+    @property
+    def context(self) -> str | list[Message]:
+        return self.messages or self.prompt or ""
+
+
+class Seeded(Fields):
+    seed: Seed = option(42, "Seed", "The same seed rolls the same dice, on any machine.")

@@ -1,0 +1,97 @@
+"""The chain: which stages the knobs switch on, and the logits that each hands to the next."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from playground.sampling.filters import Greedy, MinP, Temperature, TopK, TopNSigma, TopP, TypicalP, Xtc
+from playground.sampling.penalties import Dry, LogitBias, NoRepeatNgram, Penalties
+from playground.sampling.stage import History, Stage
+
+if TYPE_CHECKING:
+    from playground.requests import Knobs
+
+
+def stages_of(knobs: "Knobs", stop_ids: frozenset[int]) -> list[Stage]:
+    """The stages that are switched on, in running order."""
+    k, output_only = knobs, knobs.penalty_scope == "output"
+    penalties = (k.repetition_penalty, k.frequency_penalty, k.presence_penalty)
+    spared = frozenset() if k.penalize_stop else stop_ids
+    switches: list[tuple[object, Stage]] = [
+        (k.logit_bias, LogitBias(k.logit_bias)),
+        (penalties != (1, 0, 0), Penalties(*penalties, spared, output_only=output_only)),
+        (k.dry_multiplier, Dry(k.dry_multiplier, k.dry_base, k.dry_allowed_length, output_only=output_only)),
+        (k.no_repeat_ngram_size, NoRepeatNgram(k.no_repeat_ngram_size, output_only=output_only)),
+        (k.temperature != 1, Greedy() if k.greedy else Temperature(k.temperature)),
+        (k.top_n_sigma, TopNSigma(k.top_n_sigma)),
+        (k.top_k, TopK(k.top_k)),
+        (k.typical_p < 1, TypicalP(k.typical_p)),
+        (k.min_p, MinP(k.min_p)),
+        (k.top_p < 1, TopP(k.top_p)),
+        (k.xtc_probability and k.xtc_threshold <= 0.5, Xtc(k.xtc_probability, k.xtc_threshold)),
+    ]
+    active = {stage.name: stage for on, stage in switches if on}
+    return [active[name] for name in k.running_order() if name in active]
+
+
+class Pool:
+    """The tokens in play at one point of the chain.
+
+    Column j is token j, or token `ids[row, j]` once the pool has been narrowed. Ids rise along a row, so "lowest
+    column first" and "lowest id first" break a tie the same way. A token with no column has been removed.
+    """
+
+    def __init__(self, logits: Tensor, ids: Tensor | None = None, skipped: Tensor | None = None) -> None:
+        self.logits, self.ids = logits, ids  # [batch, columns]
+        self.skipped = skipped  # [batch, 1]: the rows on which the stage was not applied
+
+    @cached_property
+    def best(self) -> Tensor:  # [batch, 1]
+        return self.logits.amax(-1, keepdim=True)
+
+    @cached_property
+    def total(self) -> Tensor:  # [batch, 1]
+        """The softmax's denominator. Kept apart from `best`, since their log-sum loses digits at a low temperature."""
+        return (self.logits - self.best).exp_().sum(-1, keepdim=True)
+
+    def probability(self, logits: Tensor) -> Tensor:
+        """What these logits are worth in this pool's softmax."""
+        return (logits - self.best).exp() / self.total
+
+    def logits_of(self, tokens: Tensor) -> Tensor:  # [batch, n]
+        if self.ids is None:
+            return self.logits.gather(-1, tokens)
+        columns = torch.searchsorted(self.ids, tokens.contiguous()).clamp_(max=self.ids.shape[-1] - 1)
+        return self.logits.gather(-1, columns).masked_fill_(self.ids.gather(-1, columns) != tokens, -math.inf)
+
+    def tokens_at(self, columns: Tensor) -> Tensor:
+        return columns if self.ids is None else self.ids.gather(-1, columns)
+
+    def narrowed(self, width: int) -> "Pool":
+        """Only the `width` largest logits, if no tie straddles that line. Later stages then have little to read."""
+        if not self.logits.is_cpu or 4 * width >= self.logits.shape[-1]:  # on a GPU, the check would cost a sync
+            return self
+        values, columns = self.logits.topk(width + 1)
+        if (values[:, -1] == values[:, -2]).logical_and_(values[:, -1].isfinite()).any():
+            return self
+        columns = columns.sort().values
+        return Pool(self.logits.gather(-1, columns), self.tokens_at(columns))
+
+
+def run_chain(stages: Sequence[Stage], logits: Tensor, histories: Sequence[History]) -> list[Pool]:
+    """The model's pool, then the pool after each stage."""
+    pools = [Pool(logits)]
+    for place, stage in enumerate(stages):
+        pool = pools[-1]
+        if stage.width and not any(later.by_id for later in stages[place:]):
+            pool = pool.narrowed(stage.width)
+        after, skipped = stage(pool.logits, histories), None
+        if stage.may_empty:
+            skipped = after.amax(-1, keepdim=True).isinf()
+            after = torch.where(skipped, pool.logits, after)
+        pools.append(Pool(after, pool.ids, skipped))
+    return pools

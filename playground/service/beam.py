@@ -1,0 +1,92 @@
+"""The `beam` kind."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from playground.decoding.beam.paths import GreedyShadow, Outcome, Path, follow
+from playground.decoding.beam.record import Recorder
+from playground.decoding.beam.scoring import BeamRules
+from playground.decoding.beam.search import search
+from playground.decoding.context import Sliding
+from playground.errors import PlaygroundError
+from playground.records.beam import BeamDetails, BeamStep, Hypothesis, PathReport
+from playground.requests import BeamRequest
+from playground.service.bench import Bench
+from playground.service.caller import Caller
+from playground.service.job import Job
+from playground.service.prompts import continuation, prompt_of
+
+
+class BeamJob(Job[BeamStep]):
+    def __init__(self, request: BeamRequest, bench: Bench, caller: Caller) -> None:
+        self.request, self.tokenizer, self.input = request, bench.tokenizer, prompt_of(bench, request.context)
+        self.prompt = bench.tokens(self.input.ids)
+        self.model = Sliding(bench.model, self.input.head)
+        bench.model.tokens = len(self.input.ids) + (request.beam_width + 1) * request.max_new_tokens
+        self.rules = BeamRules(
+            width=request.beam_width,
+            max_new_tokens=request.max_new_tokens,
+            stop_ids=bench.stop_ids,
+            length_penalty=request.length_penalty,
+            repetition_penalty=request.repetition_penalty,
+            no_repeat_ngram_size=request.no_repeat_ngram_size,
+            early_stopping=request.early_stopping,
+            gnmt=request.scoring == "gnmt",
+        )
+        self.recorder = Recorder(self.tokenizer, self.input.ids, self.rules)
+        self.asked = self._tokens_of(request.why_not, bench) if request.why_not else []
+        self.greedy: PathReport | None = None
+        self.why_not: PathReport | None = None
+
+    def steps(self) -> Iterator[BeamStep]:
+        prompt, steps = self.input.ids, []
+        shadow = GreedyShadow(self.model, prompt, self.rules) if self.request.greedy else None
+        for round_ in search(shadow or self.model, prompt, self.rules):
+            steps.append(self.recorder.record(round_))
+            yield steps[-1]
+        if not (ranking := self.recorder.ranking()):
+            raise PlaygroundError("no_repeat_ngram_size blocks every possible first token: raise it, or set it to 0.")
+        outcome = Outcome(self.tokenizer, prompt, self.rules, steps, ranking[0])
+        if shadow:
+            self.greedy = outcome.report(shadow.finish())
+        if self.asked:
+            self.why_not = self._answer(outcome)
+
+    def outputs(self, steps: Sequence[BeamStep]) -> list[Hypothesis]:
+        return self.recorder.ranking()[: self.request.num_return_sequences]
+
+    def details(self) -> BeamDetails:
+        return BeamDetails(self.recorder.ended, self.recorder.ranking(), self.greedy, self.why_not)
+
+    def notices(self, steps: Sequence[BeamStep]) -> list[str]:
+        notices = [*self.input.notices, *self.model.notices()]
+        if steps and not any(extension.rank for extension in steps[-1].extensions):
+            notices.append("Every next token was blocked, so this is the best result so far.")
+        if len(self.asked) > self.rules.max_new_tokens:
+            notices.append(
+                f"why_not is longer than the length limit, so its first {self.rules.max_new_tokens} tokens count."
+            )
+        return notices
+
+    def new_tokens(self, steps: Sequence[BeamStep]) -> int:
+        return sum(output.length for output in self.outputs(steps))
+
+    def _tokens_of(self, text: str, bench: Bench) -> list[int]:
+        """The search cannot change the prompt's last token, so a text that would merge with it is tokenised alone."""
+        prompt, tokens = continuation(bench, self.request.context, text, "why_not")
+        tokens = list(tokens) if prompt.ids == self.input.ids else self.tokenizer.encode(text)
+        stops = [at for at, token in enumerate(tokens) if token in self.rules.stop_ids]
+        return tokens[: stops[0] + 1] if stops else tokens
+
+    def _answer(self, outcome: Outcome) -> PathReport:
+        """A short text may be meant as a whole answer or as the start of one, so try it with a stop token too."""
+        typed = self.asked[: self.rules.max_new_tokens]
+        stop = [] if Path(typed).complete(self.rules) or self.tokenizer.end_id is None else [self.tokenizer.end_id]
+        path = follow(self.model, self.input.ids, typed + stop, self.rules)
+        ended = outcome.report(path)
+        if not stop or ended.verdict in ("won", "search_error") or (self.request.messages and ended.score is not None):
+            return ended
+        begun = outcome.report(Path(typed, path.totals[: len(typed)]))
+        if ended.score is None:
+            return begun
+        return replace(begun, why=f"{begun.why} Ended here with a stop token, it would score {ended.score:.3f}.")

@@ -1,0 +1,142 @@
+"""The `compare` kind: runs each decoder in turn, and measures what it wrote."""
+
+import bisect
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean, geometric_mean
+from typing import Any, NamedTuple
+
+from playground.decoding.text import distinct, find_loop, perplexity
+from playground.errors import Cancelled
+from playground.records.compare import Summary, Trial
+from playground.requests import CompareRequest, TextRequest
+from playground.requests.compare import Plan
+from playground.requests.kinds import Denoising
+from playground.requests.parsing import parse
+from playground.service.caller import Caller
+from playground.service.job import Job
+from playground.trace import BeamTrace, ContinueTrace, InfillTrace, Trace
+
+
+class Written(NamedTuple):
+    tokens: list[str]
+    logprobs: list[float]
+
+
+class CompareJob(Job[Trial]):
+    def __init__(self, request: CompareRequest, run: Callable[[Any, Caller], Trace], caller: Caller) -> None:
+        self.request, self._run, self._caller = request, run, caller
+        self._notices: dict[str, None] = {}
+        self._passes = self._sequences = 0
+
+    def steps(self) -> Iterator[Trial]:
+        plans, firsts = list(self.request.plans()), list[Trial]()
+        for done, plan in enumerate(plans):
+            self._caller.progress(f"Run {done + 1} of {len(plans)}", done / len(plans))
+            trace = self._finished(plan.request)
+            for trial in self._trials(plan, trace):
+                if plan.label == plans[0].label:
+                    firsts.append(trial)
+                    yield trial
+                else:
+                    yield replace(trial, first_difference=_first_difference(trial, firsts))
+
+    def outputs(self, steps: Sequence[Trial]) -> list[Summary]:
+        return [_summary(label, list(trials)) for label, trials in itertools.groupby(steps, lambda trial: trial.label)]
+
+    def notices(self, steps: Sequence[Trial]) -> list[str]:
+        judges = sorted({trial.judge for trial in steps if trial.judge})
+        unlike = f"Perplexities from different models ({', '.join(judges)}) do not compare: set judge to use one."
+        return [*self._notices, *[unlike] * (len(judges) > 1)]
+
+    def new_tokens(self, steps: Sequence[Trial]) -> int:
+        return sum(len(trial.token_ids) for trial in steps)
+
+    def work(self, steps: Sequence[Trial]) -> tuple[int, int]:
+        return self._passes, self._sequences
+
+    def _finished(self, request: Any) -> Trace:
+        trace = self._run(request, replace(self._caller, recall=False))
+        self._notices |= dict.fromkeys(trace.notices)
+        self._passes += trace.stats.forward_passes
+        self._sequences += trace.stats.sequences_read
+        if not trace.complete:
+            raise Cancelled
+        return trace
+
+    def _trials(self, plan: Plan, trace: Trace) -> Iterator[Trial]:
+        for index, output in enumerate(trace.outputs):
+            tokens, logprobs = _written(trace, index)
+            judge, measured = self._judged(trace, output.text, logprobs)
+            yield Trial(
+                label=plan.label,
+                prompt=plan.prompt,
+                seed=getattr(trace.request, "seed", None),
+                text=output.text,
+                token_ids=output.token_ids,
+                tokens=tokens,
+                logprobs=logprobs,
+                finish_reason=output.finish_reason,
+                score=getattr(output, "score", None),
+                perplexity=measured,
+                judge=judge,
+                loop=find_loop(output.token_ids),
+                first_difference=None,
+                forward_passes=trace.stats.forward_passes,
+                sequences_read=trace.stats.sequences_read,
+                latency_ms=trace.stats.latency_ms,
+            )
+
+    def _judged(self, trace: Trace, text: str, logprobs: list[float]) -> tuple[str | None, float | None]:
+        """A masked model has no perplexity of its own, so a causal one reads the whole of its text."""
+        request, judge = trace.request, self.request.judge
+        if not isinstance(request, Denoising) and judge in (None, request.model):
+            return request.model or "toy table", perplexity(logprobs)
+        if not text:
+            return None, None
+        context = {} if isinstance(request, Denoising) else {"prompt": request.prompt, "messages": request.messages}
+        reading = self._finished(
+            parse(TextRequest.model_validate({"model": judge, "text": text, "preset": "raw"} | context))
+        )
+        return reading.request.model, reading.outputs[0].perplexity
+
+
+def _written(trace: Trace, index: int) -> Written:
+    output = trace.outputs[index]
+    if isinstance(trace, BeamTrace):
+        return Written(output.tokens, output.logprobs)
+    if isinstance(trace, InfillTrace | ContinueTrace):
+        known = {position: (token.text, 0.0) for position, token in trace.details.pins.items()}
+        committed = (cell for step in trace.steps for cell in step.cells if cell.committed)
+        known |= {cell.position: (cell.text, math.log(max(cell.confidence, 1e-45))) for cell in committed}
+        filled = [known[position] for position in range(len(output.token_ids))]
+        return Written([text for text, _ in filled], [logprob for _, logprob in filled])
+    return Written([step.choice.token.text for step in trace.steps if step.sequence == index], output.logprobs)
+
+
+def _first_difference(trial: Trial, firsts: Sequence[Trial]) -> int | None:
+    """Compared by characters, since two models may split the same text into different tokens."""
+    rivals = [first for first in firsts if first.prompt == trial.prompt]
+    rival = next((first for first in rivals if first.seed == trial.seed), rivals[0])
+    ours, theirs = "".join(trial.tokens), "".join(rival.tokens)
+    if ours == theirs:
+        return None
+    same = len(os.path.commonprefix([ours, theirs]))
+    return bisect.bisect_right(list(itertools.accumulate(map(len, trial.tokens))), same)
+
+
+def _summary(label: str, trials: list[Trial]) -> Summary:
+    measured = [trial.perplexity for trial in trials if trial.perplexity]
+    shares = [[share for trial in trials if (share := distinct(trial.token_ids, n))] for n in (1, 2, 3)]
+    return Summary(
+        label=label,
+        texts=len(trials),
+        perplexity=geometric_mean(measured) if measured else None,
+        distinct=[fmean(each) if each else None for each in shares],
+        loop_rate=fmean(trial.loop is not None for trial in trials),
+        forward_passes=fmean(trial.forward_passes for trial in trials),
+        latency_ms=fmean(trial.latency_ms for trial in trials),
+    )

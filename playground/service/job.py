@@ -1,0 +1,37 @@
+"""What each kind of request provides to `run.events`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+from playground.records.base import Token
+
+S = TypeVar("S")
+
+
+class Job(ABC, Generic[S]):
+    """Its constructor checks the request against the model, so that a refusal comes before any step."""
+
+    prompt: Sequence[Token] = ()
+    prompt_tokens = 0
+    """Set by a job that reads many prompts, and so shows none."""
+
+    @abstractmethod
+    def steps(self) -> Iterator[S]: ...
+
+    @abstractmethod
+    def outputs(self, steps: Sequence[S]) -> Sequence[Any]:
+        """The result so far. A run that was stopped has fewer steps than it would have had."""
+
+    def details(self) -> Any:
+        return None
+
+    def notices(self, steps: Sequence[S]) -> list[str]:
+        return []
+
+    def new_tokens(self, steps: Sequence[S]) -> int:
+        return len(steps)
+
+    def work(self, steps: Sequence[S]) -> tuple[int, int]:
+        """Forward passes and sequences read, by models that the job opened itself."""
+        return 0, 0

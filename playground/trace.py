@@ -1,0 +1,114 @@
+"""A trace: everything that one run recorded. Every picture is drawn from it."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from playground import requests
+from playground.records.base import ModelInfo, Stats, Token
+from playground.records.beam import BeamDetails, BeamStep, Hypothesis
+from playground.records.compare import Summary, Trial
+from playground.records.denoise import DenoiseOutput, DenoiseStep, Layout
+from playground.records.sampling import DistributionOutput, SampleOutput, SampleStep, ScoreOutput, TextOutput
+
+FORMAT = 1
+
+Step = SampleStep | BeamStep | DenoiseStep | ScoreOutput | Trial
+
+
+class Trace(BaseModel):
+    """What `playground.run` returns. `request` has every default filled in, so running it repeats the run."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    format: Literal[1]
+    request: Any
+    model: ModelInfo | None
+    prompt: list[Token]
+    outputs: list[Any]
+    details: Any = None
+    notices: list[str]
+    stats: Stats
+    complete: bool
+    """False if the run was stopped part of the way."""
+    steps: list[Any]
+
+    def to_json(self) -> str:
+        """One line of strict JSON."""
+        return self.model_dump_json()
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def save(self, path: str | Path) -> None:
+        """Write the trace as JSON, which `playground.load` and the page can open."""
+        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+
+
+class SampleTrace(Trace):
+    request: requests.SampleRequest
+    outputs: list[SampleOutput]
+    details: None = None
+    steps: list[SampleStep]
+
+
+class DistributionTrace(Trace):
+    request: requests.DistributionRequest
+    outputs: list[DistributionOutput]
+    details: None = None
+    steps: list[SampleStep]
+
+
+class TextTrace(Trace):
+    request: requests.TextRequest
+    outputs: list[TextOutput]
+    details: None = None
+    steps: list[SampleStep]
+
+
+class BeamTrace(Trace):
+    request: requests.BeamRequest
+    outputs: list[Hypothesis]
+    details: BeamDetails
+    steps: list[BeamStep]
+
+
+class InfillTrace(Trace):
+    request: requests.InfillRequest
+    outputs: list[DenoiseOutput]
+    details: Layout
+    steps: list[DenoiseStep]
+
+
+class ContinueTrace(Trace):
+    request: requests.ContinueRequest
+    outputs: list[DenoiseOutput]
+    details: Layout
+    steps: list[DenoiseStep]
+
+
+class ScoreTrace(Trace):
+    request: requests.ScoreRequest
+    outputs: list[ScoreOutput]
+    details: None = None
+    steps: list[ScoreOutput]
+
+
+class CompareTrace(Trace):
+    request: requests.CompareRequest
+    outputs: list[Summary]
+    details: None = None
+    steps: list[Trial]
+
+
+TRACES: dict[str, type[Trace]] = {
+    "sample": SampleTrace,
+    "distribution": DistributionTrace,
+    "text": TextTrace,
+    "beam": BeamTrace,
+    "infill": InfillTrace,
+    "continue": ContinueTrace,
+    "score": ScoreTrace,
+    "compare": CompareTrace,
+}
