@@ -22,7 +22,7 @@ class Prompt:
     notices: list[str] = field(default_factory=list)
 
 
-def shared_length(*sequences: Ids) -> int:
+def shared_length(*sequences: Sequence[object]) -> int:
     """How many tokens all of them begin with."""
     columns = zip(*sequences, strict=False)
     return sum(1 for _ in itertools.takewhile(lambda column: len(set(column)) == 1, columns))

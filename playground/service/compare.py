@@ -3,12 +3,12 @@
 import bisect
 import itertools
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, geometric_mean
 from typing import Any, NamedTuple
 
+from playground.decoding.context import shared_length
 from playground.decoding.text import distinct, find_loop, perplexity
 from playground.errors import Cancelled
 from playground.records.compare import Summary, Trial
@@ -124,7 +124,7 @@ def _first_difference(trial: Trial, firsts: Sequence[Trial]) -> int | None:
     ours, theirs = "".join(trial.tokens), "".join(rival.tokens)
     if ours == theirs:
         return None
-    same = len(os.path.commonprefix([ours, theirs]))
+    same = shared_length(ours, theirs)
     return bisect.bisect_right(list(itertools.accumulate(map(len, trial.tokens))), same)
 
 

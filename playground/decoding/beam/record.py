@@ -76,7 +76,7 @@ class Recorder:
         for beam in best_extensions(round_.parents, blocked, self._rules.width):
             if cut is None or beam.total >= cut:
                 ngram = quoted("".join(map(self._tokenizer.label, [*self._prompt, *beam.ids][-size:])))
-                why = f"Blocked: it would repeat {ngram}, which is already in the text. Its sum would be {beam.total:.2f}."
+                why = f"Blocked: it would repeat {ngram}, already in the text. Its sum would be {beam.total:.2f}."
                 extensions.append(self._extension(round_, beam, None, "blocked", None, why))
         return extensions
 
