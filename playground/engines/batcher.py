@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from math import inf
 from time import monotonic
 
 import torch
@@ -17,7 +18,9 @@ from playground.errors import Cancelled, PlaygroundError
 from playground.protocols import Ids, LanguageModel
 
 _PATIENCE_SECONDS = 0.003  # for each run that was just answered and is expected back
-_PASS_TOKENS = 256
+_PASS_TOKENS = 256  # unless the engine knows better
+_ATTENTION_TOKENS = 2048  # attending to this many costs a token about as much as the rest of the model
+_WIDEST_STEP = 32
 
 
 @dataclass(eq=False)
@@ -107,7 +110,10 @@ class Batcher:
     def _gather(self) -> list[_Call]:
         """Wait for a call, and then briefly for the runs of the last pass: a pass costs little more with them in it."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or not self._expected, _PATIENCE_SECONDS * len(self._expected))
+            deadline = inf
+            while self._expected and (now := monotonic()) < deadline:
+                deadline = min(deadline, now + _PATIENCE_SECONDS * len(self._expected))
+                self._changed.wait(_PATIENCE_SECONDS)
             self._expected.clear()
             self._changed.wait_for(lambda: self._closed or self._calls)
             calls, self._calls = self._calls, []
@@ -139,7 +145,8 @@ class Batcher:
             known = self._known(ids, pieces[-1][0] if pieces else ())
             unread = 0 if known is None else max(len(ids) - rows - known, 0)
             room = budget - spent
-            is_step = not unread and rows == 1 and len(pieces) < 32
+            room = -(-room // (1 + (known or 0) // _ATTENTION_TOKENS))
+            is_step = not unread and rows == 1 and len(pieces) < _WIDEST_STEP
             if not is_step and room <= 0:
                 break
             if known is not None and unread > max(room, 0):
@@ -162,14 +169,16 @@ class Batcher:
         pieces = [piece for share in shares for piece in share.pieces]
         try:
             logits = self.engine.logits([ids for ids, _ in pieces], [rows for _, rows in pieces])
-            parts = logits.split([sum(rows for _, rows in share.pieces) for share in shares])
+            self._deliver(shares, logits.split([sum(rows for _, rows in share.pieces) for share in shares]))
+            return
         except BaseException as error:
             if len(shares) == 1:
                 self._fail(shares[0].call, error)
-            else:
-                for share in shares:  # find out whose fault it was
-                    self._run([share])
-            return
+                return
+        for share in shares:  # find out whose fault it was
+            self._run([share])
+
+    def _deliver(self, shares: list[_Share], parts: Sequence[Tensor]) -> None:
         with self._changed:
             for share, rows in zip(shares, parts, strict=True):
                 call = share.call

@@ -3,9 +3,11 @@
 import ctypes
 import os
 import threading
+import traceback
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import torch
 
@@ -40,13 +42,21 @@ class _Cores:
                 self._changed.notify_all()
 
 
-_cores = _Cores(torch.get_num_threads())
+def _usable_cores() -> int:
+    """In a container, such as a Space, torch counts the whole machine's cores and not the container's share."""
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return max(min(torch.get_num_threads(), quota // period), 1)
+    return torch.get_num_threads()
+
+
+_cores = _Cores(_usable_cores())
 
 
 def borrow_cores() -> int:
     """For the rest of this pass torch keeps to one thread, so that its idle team does not spin on a kernel's cores."""
     use_threads(1)
-    return _cores.count
+    return min(_cores.count, 8)  # a small model's layer does not divide any further
 
 
 def use_threads(count: int) -> int:
@@ -75,6 +85,7 @@ def forward_pass(device: torch.device) -> Iterator[None]:
         in_words = "out of memory" in str(error) or "can't allocate memory" in str(error)
         if not in_words and not isinstance(error, MemoryError | torch.OutOfMemoryError):
             raise
+        traceback.clear_frames(error.__traceback__)  # they hold the tensors that filled the memory
         raise PlaygroundError(
             "The model ran out of memory. Try a shorter text, fewer sequences or a smaller model."
         ) from None

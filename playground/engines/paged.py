@@ -139,7 +139,7 @@ def _group(spans: list[Span], window: int | None, device: torch.device) -> list[
     groups = []
     for (count, _), members in alike.items():
         width = max(len(seen) for _, seen in members)
-        # Padding repeats a real slot: an unwritten one may hold NaN, which no mask would hide.
+        # Padding repeats the text's own slot: another's may hold NaN, which no mask would hide.
         slots = np.stack([seen[np.minimum(np.arange(width), len(seen) - 1)] for _, seen in members])
         own = np.array([len(seen) - count for _, seen in members])[:, None] + np.arange(count)
         distance = own[:, None, :, None] - np.arange(width)

@@ -1,6 +1,7 @@
 """Tiny random models of each architecture, and the slow uncached pass that the engines are checked against."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -63,6 +64,24 @@ def uncached(model: PreTrainedModel, sequences: Sequence[Sequence[int]], last: S
     rows = last or [1] * len(sequences)
     passes = [model(torch.tensor([ids]), use_cache=False).logits[0] for ids in sequences]
     return torch.cat([logits[len(logits) - count :] for logits, count in zip(passes, rows, strict=True)]).float()
+
+
+@torch.inference_mode()
+def at_masks(model: PreTrainedModel, ids: Sequence[int], mask_id: int) -> Tensor:
+    tokens = torch.tensor([ids])
+    return model(tokens).logits[tokens == mask_id]
+
+
+def random_calls(count: int, seed: int = 0) -> Iterator[tuple[list[list[int]], list[int]]]:
+    """Arguments for `logits`: steps, branches, rewinds and duplicates of earlier texts, well past the window."""
+    dice = random.Random(seed)
+    texts = [dice.choices(range(3, VOCAB), k=4 * WINDOW)]
+    for _ in range(count):
+        for _ in range(size := dice.randint(1, 5)):
+            earlier = dice.choice(texts)
+            kept = dice.choice([len(earlier), dice.randint(1, len(earlier))])
+            texts.append(earlier[:kept] + dice.choices(range(3, VOCAB), k=dice.choice([0, 1, 1, 9])))
+        yield texts[-size:], [min(dice.choice([1, 1, 3]), len(ids)) for ids in texts[-size:]]
 
 
 def assert_same(found: Tensor, expected: Tensor) -> None:

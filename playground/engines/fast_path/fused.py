@@ -13,6 +13,7 @@ from playground.engines.cores import borrow_cores
 from playground.engines.fast_path import kernels
 from playground.engines.fast_path.kernels import ATTEND, LAYER_NORM, RMS_NORM, ROTATE, STEP, STORE, Step
 from playground.engines.fast_path.linear import PackedLinear, aligned
+from playground.engines.fast_path.simd import PANEL
 from playground.engines.prefix_cache import Batch
 
 _ACTIVATIONS = {"silu": kernels.SILU, "gelu": kernels.GELU, "gelu_new": kernels.GELU_TANH}
@@ -118,11 +119,11 @@ def supports(model: Any) -> bool:
     """Whether the packed model is one that the steps can express."""
     if model.config.model_type not in _FAMILIES or not type(model).__module__.startswith("transformers."):
         return False
-    return all(
-        block.activation in _ACTIVATIONS and layer.width == layer.out_features
-        for block in _FAMILIES[model.config.model_type](model).blocks()
-        for layer in (*block.qkv, block.attention_out, *block.mlp_in, block.mlp_out)
-    )
+    blocks = list(_FAMILIES[model.config.model_type](model).blocks())
+    first = blocks[0]
+    head_size = first.attention_out.in_features // model.config.num_attention_heads
+    widths = (head_size, first.mlp_out.in_features, first.mlp_out.out_features)
+    return first.activation in _ACTIVATIONS and not any(width % PANEL for width in widths)
 
 
 class FusedModel:

@@ -12,17 +12,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import carray, njit
+from numba import njit
 from numpy import float32 as f32
 from numpy import ndarray
 
 from playground.engines.fast_path import simd
 from playground.engines.fast_path.simd import (
+    HALVED,
     PANEL,
+    SCATTERED,
     TILE_ROWS,
     add_tile,
     atomic_add,
     atomic_read,
+    dot,
     floats_at,
     prefetch,
     yield_core,
@@ -39,7 +42,7 @@ class Step(NamedTuple):
     weights: int = 0  # an address, or 0
     bias: int = 0  # an address, or 0
     depth: int = 0  # LINEAR: columns read. Otherwise the size of a head, or of what is normalised together
-    halved: int = 0  # LINEAR: the weights are bfloat16
+    form: int = 0  # LINEAR: FULL or HALVED
     combine: int = 0  # LINEAR adds to its target; an activation multiplies its target
     layer: int = 0  # STORE, ATTEND: which pool
     before: int = 0  # ATTEND: how many earlier tokens are seen,
@@ -51,10 +54,16 @@ class Step(NamedTuple):
 STEP = np.dtype([(name, kind) for name, kind in Step.__annotations__.items()])
 
 _ROW_BLOCK = 8 * TILE_ROWS  # rows that stay in the second-level cache while the weights go by
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "numpy", "_nrt": False}
 _kernel = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-_PARTS = int(os.environ.get("K_PARTS", 2))
-_DIST = int(os.environ.get("K_DIST", 4096))
+_TASKS_A_THREAD = 2  # a step: more would balance uneven cores better, and break up the reading of memory
+_PREFETCH_BYTES = 4096
+
+
+@_kernel
+def _at(matrix: ndarray, row: int, column: int) -> tuple[int, int]:
+    """The part of a float32 matrix that starts there, as `add_tile` takes it."""
+    return np.int64(matrix.ctypes.data) + row * matrix.strides[0] + 4 * column, matrix.strides[0]
 
 
 @_kernel
@@ -72,7 +81,7 @@ def _exp(x: f32) -> f32:
 def _linear(step: Any, x: ndarray, out: ndarray, first_row: int, first_panel: int, end_panel: int) -> None:
     rows = min(len(x) - first_row, _ROW_BLOCK)
     tiles = -(-rows // TILE_ROWS)
-    line = PANEL * (2 if step.halved else 4)
+    line = PANEL * (2 if step.form == HALVED else 4)
     size = step.depth * line
     for panel in range(first_panel, end_panel):
         column, weights = step.target + panel * PANEL, step.weights + panel * size
@@ -84,14 +93,11 @@ def _linear(step: Any, x: ndarray, out: ndarray, first_row: int, first_panel: in
         for tile in range(tiles):
             top, bottom = first_row + rows * tile // tiles, first_row + rows * (tile + 1) // tiles
             # Memory is the limit, so it must never idle: each tile fetches its share of the next panel.
-            ahead = (
-                (weights + _DIST, line) if tiles == 1 else (weights + size + size * tile // tiles, -(-line // tiles))
-            )
-            source = np.int64(x.ctypes.data) + top * x.strides[0] + 4 * step.source
-            target = np.int64(out.ctypes.data) + top * out.strides[0] + 4 * column
-            add_tile(
-                bottom - top, step.halved, source, weights, target, step.depth, (x.strides[0], out.strides[0]), ahead
-            )
+            ahead = (weights + size + size * tile // tiles, -(-line // tiles))
+            if tiles == 1:
+                ahead = (weights + _PREFETCH_BYTES, line)
+            source, target = _at(x, top, step.source), _at(out, top, column)
+            add_tile(step.form, bottom - top, step.depth, source, (weights, line), target, ahead)
 
 
 @_kernel
@@ -151,41 +157,35 @@ def _store(step: Any, row: ndarray, pool: ndarray, slot: int) -> None:
 
 
 @_kernel
-def _attend(step: Any, row: ndarray, start: int, pool: ndarray, slots: ndarray, scores: ndarray) -> None:
+def _attend(step: Any, rows: ndarray, token: int, start: int, pool: ndarray, slots: ndarray, scores: ndarray) -> None:
     """One token's attention, for the query heads from column `start` on that share the key head in `pool`."""
-    size, count = step.depth, len(slots)
+    heads, size, count = len(scores), step.depth, len(slots)
+    queries, _ = _at(rows, token, step.source + start)
     for j in range(count):
-        later = np.int64(pool.ctypes.data) + slots[min(j + 8, count - 1)] * pool.strides[0]
-        for offset in range(0, pool.strides[0], 64):
+        later, slot_bytes = _at(pool, slots[min(j + 8, count - 1)], 0)
+        for offset in range(0, slot_bytes, 64):
             prefetch(later + offset)
-        key = pool[slots[j]]
-        for head in range(len(scores)):
-            query, dot = row[step.source + start + head * size :], f32(0)
-            for i in range(size):
-                dot += query[i] * key[i]
-            scores[head, j] = dot
-    for head in range(len(scores)):
-        weights, out = scores[head], row[step.target + start + head * size :]
+        key, _ = _at(pool, slots[j], 0)
+        for head in range(heads):
+            scores[head, j] = dot(queries + 4 * size * head, key, size)
+    for head in range(heads):  # the softmax
+        weights = scores[head]
         top, total = weights[0], f32(0)
         for j in range(count):
             top = max(top, weights[j])
         for j in range(count):
             weights[j] = _exp((weights[j] - top) * f32(step.constant))
             total += weights[j]
-        for i in range(size):
-            out[i] = 0
-        for j in range(0, count - 3, 4):  # four at a time, to load and store `out` less often
-            a, b = pool[slots[j], size:], pool[slots[j + 1], size:]
-            c, d = pool[slots[j + 2], size:], pool[slots[j + 3], size:]
-            wa, wb, wc, wd = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
-            for i in range(size):
-                out[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-        for j in range(count - count % 4, count):
-            a, wa = pool[slots[j], size:], weights[j]
-            for i in range(size):
-                out[i] += wa * a[i]
-        for i in range(size):
-            out[i] /= total
+        for j in range(count):
+            weights[j] *= f32(1) / total
+    mixed = rows[token, step.target + start :]
+    for i in range(heads * size):
+        mixed[i] = 0
+    for head in range(0, heads, TILE_ROWS):
+        for column in range(0, size, PANEL):
+            values, order = _at(pool, 0, size + column), (np.int64(slots.ctypes.data), 8)
+            target = (np.int64(mixed.ctypes.data) + 4 * (head * size + column), 4 * size)
+            add_tile(SCATTERED, min(heads - head, TILE_ROWS), count, _at(scores, head, 0), values, target, order)
 
 
 def _work(
@@ -204,7 +204,7 @@ def _work(
     for index in range(len(steps)):
         step = steps[index]
         panels = step.width // PANEL
-        parts = min(_PARTS * threads, panels if step.kind == LINEAR else tokens)
+        parts = min(_TASKS_A_THREAD * threads, panels if step.kind == LINEAR else tokens)
         blocks = -(-tokens // _ROW_BLOCK) if step.kind == LINEAR else pools.shape[1] if step.kind == ATTEND else 1
         while True:
             task = atomic_add(finished + 64 * (index + 1), 1)
@@ -225,7 +225,7 @@ def _work(
                     _store(step, row, pools[step.layer], slots[own])
                 else:
                     seen = slots[max(start, own - step.before) : min(end, own + step.after + 1)]
-                    _attend(step, row, block * len(scores) * step.depth, pools[step.layer, block], seen, scores)
+                    _attend(step, x, token, block * len(scores) * step.depth, pools[step.layer, block], seen, scores)
             atomic_add(finished, 1)
         due += blocks * parts
         spins = 0

@@ -11,7 +11,7 @@ from transformers.pytorch_utils import Conv1D
 from playground.engines.cores import borrow_cores
 from playground.engines.fast_path import kernels
 from playground.engines.fast_path.kernels import LINEAR, STEP, Step
-from playground.engines.fast_path.simd import LANES, PANEL
+from playground.engines.fast_path.simd import FULL, HALVED, LANES, PANEL
 
 _NO_ATTENTION = (np.empty((0, 0, 0, 0), np.float32), np.empty(0, np.int64), np.empty((0, 3), np.int64), 0)
 
@@ -19,33 +19,48 @@ _NO_ATTENTION = (np.empty((0, 0, 0, 0), np.float32), np.empty(0, np.int64), np.e
 class PackedLinear(nn.Module):
     """Stands in for `nn.Linear`. Weights that bfloat16 holds exactly are kept in it, and read twice as fast."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, space: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, space: np.ndarray) -> None:
         super().__init__()
         self.out_features, self.in_features = weight.shape
         self.width = self.out_features + -self.out_features % PANEL
-        self.halved = not (weight.view(torch.int32) & 0xFFFF).any()
         padding = self.width - self.out_features
-        panels = (nn.functional.pad(weight, (0, 0, 0, padding)) if padding else weight).unflatten(0, (-1, 2, LANES))
-        # A line of a panel is one input's weights for PANEL outputs: two registers' worth, interleaved if halved.
-        panels = panels.permute(0, 3, 2, 1) if self.halved else panels.permute(0, 3, 1, 2)
-        stored = space.view(torch.bfloat16 if self.halved else torch.float32)
-        self.panels = stored[: panels.numel()].view(panels.shape).copy_(panels)
+        bits = (np.pad(weight.numpy(), ((0, padding), (0, 0))) if padding else weight.numpy()).view(np.uint32)
+        self.halved = not np.bitwise_or.reduce(bits, axis=None) & 0xFFFF
+        if self.halved:  # a word holds two outputs' weights, a register apart
+            pairs = bits.reshape(-1, 2, LANES, self.in_features)
+            bits = pairs[:, 0] >> 16 | pairs[:, 1]
+        panels = bits.reshape(self.width // PANEL, -1, self.in_features).transpose(0, 2, 1)
+        self.panels = space[: panels.size].reshape(panels.shape)  # [panels, inputs, words]
+        self.panels[:] = panels
         self._bias = None if bias is None else nn.functional.pad(bias.detach(), (0, padding))
         self._alone = np.array([self.step(0, 0)], STEP)
 
     @property
     def weight(self) -> Tensor:
-        panels = self.panels.permute(0, 3, 2, 1) if self.halved else self.panels.permute(0, 2, 3, 1)
-        return panels.reshape(self.width, -1)[: self.out_features].float()
+        bits = self.panels.transpose(0, 2, 1)
+        if self.halved:
+            bits = np.concatenate([bits << 16, bits & 0xFFFF0000], axis=1)
+        return torch.from_numpy(
+            np.ascontiguousarray(bits).view(np.float32).reshape(self.width, -1)[: self.out_features]
+        )
 
     @property
     def bias(self) -> Tensor | None:
         return None if self._bias is None else self._bias[: self.out_features]
 
     def step(self, source: int, target: int, *, add: bool = False, barrier: bool = True) -> Step:
-        weights, bias = self.panels.data_ptr(), 0 if self._bias is None else self._bias.data_ptr()
+        weights, bias = self.panels.ctypes.data, 0 if self._bias is None else self._bias.data_ptr()
         return Step(
-            LINEAR, source, target, self.width, weights, bias, self.in_features, self.halved, add, barrier=barrier
+            LINEAR,
+            source,
+            target,
+            self.width,
+            weights,
+            bias,
+            self.in_features,
+            HALVED if self.halved else FULL,
+            add,
+            barrier=barrier,
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -68,13 +83,13 @@ def aligned(*shape: int) -> np.ndarray:
 def pack(model: nn.Module) -> None:
     """Replace the linear layers one by one, so that two copies of the model never exist."""
     sizes = {name: layer.weight.shape for name, layer in model.named_modules() if type(layer) in (nn.Linear, Conv1D)}
-    space = torch.from_numpy(aligned(sum((a + PANEL) * (b + PANEL) for a, b in sizes.values())))
+    space = aligned(sum((a + PANEL) * (b + PANEL) for a, b in sizes.values())).view(np.uint32)
     for name in sizes:
         layer = model.get_submodule(name)
         weight = layer.weight.detach()
         packed = PackedLinear(weight.T if isinstance(layer, Conv1D) else weight, layer.bias, space)
         model.set_submodule(name, packed)
-        space = space[packed.panels.nbytes // 4 :]
+        space = space[packed.panels.size :]
     for weight in model.parameters():  # any one of them would keep the whole checkpoint mapped into memory
         weight.data = weight.data.clone()
 
