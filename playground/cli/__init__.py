@@ -1,0 +1,79 @@
+"""The command line. A command imports what it needs when it runs, so `--help` and `doctor` need little."""
+
+import argparse
+import difflib
+import importlib
+import io
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from playground.errors import PlaygroundError
+
+REFUSED, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+
+COMMANDS = {
+    "serve": ("serve", "Serve the page."),
+    "run": ("batch", "Run JSON requests from a file, and print one line of JSON for each."),
+    "sample": ("single", "Write text one drawn token at a time."),
+    "distribution": ("single", "Explain one next-token distribution, before and after the knobs."),
+    "text": ("single", "Measure how surprising a given text is."),
+    "beam": ("single", "Search for the likeliest text."),
+    "infill": ("single", "Fill gaps in a text by unmasking them."),
+    "continue": ("single", "Continue a text by denoising blocks of masks."),
+    "score": ("single", "Share out probability among candidate answers."),
+    "models": ("models", "List the models in the catalogue."),
+    "doctor": ("doctor", "Check the device and the back ends."),
+}
+"""Each command's module, which has `add_arguments(parser, command)` and `execute(arguments)`, and its summary."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise PlaygroundError(
+            f"{message if message.endswith(tuple('.?')) else message + '.'} See `{self.prog} --help`."
+        )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except PlaygroundError as error:
+        message = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(error))
+        print(f"playground: {message}", file=sys.stderr)
+        return REFUSED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return BROKEN_PIPE
+    return status
+
+
+def _dispatch(argv: list[str]) -> int:
+    parser = _Parser("playground", description="See how a language model chooses its words.")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    if not argv or argv[0] not in COMMANDS:
+        parser.parse_args(argv)
+        parser.print_help()
+        return 0
+    command, own = importlib.import_module(f"playground.cli.{COMMANDS[argv[0]][0]}"), commands.choices[argv[0]]
+    command.add_arguments(own, argv[0])
+    arguments, unknown = own.parse_known_args(argv[1:])
+    if unknown:
+        own.error(f"{unknown[0]!r} is not an option.{_nearest(unknown[0], own)}")
+    return int(command.execute(arguments))
+
+
+def _nearest(word: str, parser: argparse.ArgumentParser) -> str:
+    flags = re.findall(r"--[\w-]+", parser.format_help())
+    close = difflib.get_close_matches(word.partition("=")[0], flags, n=1)
+    return f" Did you mean {close[0]}?" if close else ""

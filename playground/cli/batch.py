@@ -1,0 +1,69 @@
+"""`playground run`: JSON requests in, one line of JSON out for each."""
+
+import argparse
+import json
+import re
+import sys
+from pathlib import Path
+
+from playground.cli.progress import ProgressLine
+from playground.errors import PlaygroundError
+from playground.requests import parse
+from playground.service.caller import Caller
+from playground.storage.files import decode
+from playground.storage.json_lines import Entry, entries
+from playground.trace import Trace
+
+
+def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    parser.add_argument("file", metavar="FILE", help="One JSON request, or JSON Lines. - is standard input.")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    try:
+        requests = _requests(arguments.file)
+    except PlaygroundError as error:
+        requests = [Entry(1, problem=str(error))]
+    status = 0
+    for number, entry in enumerate(requests, 1):
+        try:
+            line = _run(entry, f"Request {number:,} of {len(requests):,}").to_json()
+        except Exception as error:  # one request's fault must not lose the others
+            line, status = json.dumps({"error": _reason(error)}), 2
+        print_json(line)
+    return status
+
+
+def print_json(line: str) -> None:
+    """In ASCII, which every encoding and every way of splitting lines leaves whole, and no terminal acts on."""
+    print(re.sub(r"[^ -~]+", lambda run: json.dumps(run[0])[1:-1], line), flush=True)
+
+
+def _requests(file: str) -> list[Entry]:
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    except OSError as error:
+        raise PlaygroundError(f"Cannot read {file!r}: {error.strerror}.") from None
+    # A stray byte becomes half of a character, for which its own request is refused and no other.
+    if not (found := list(entries(decode(data, errors="surrogateescape")))):
+        raise PlaygroundError('The input holds no request. Give one such as {"kind": "sample", "prompt": "Hello"}.')
+    return found
+
+
+def _run(entry: Entry, title: str) -> Trace:
+    if entry.problem:
+        raise PlaygroundError(entry.problem)
+    request = parse(entry.value)
+    with ProgressLine(title, request) as progress:
+        from playground.service.run import events  # imports torch, which a refused request need not wait for
+
+        for event in events(request, Caller(trusted=True, progress=progress.report)):
+            progress.follow(event)
+    assert isinstance(event, Trace)
+    return event
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, PlaygroundError):
+        return str(error)
+    return f"The run failed with {type(error).__name__}: {' '.join(str(error).split())[:500]}"

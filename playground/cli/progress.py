@@ -1,0 +1,59 @@
+"""Progress on standard error: a bar in a terminal, and a line every few seconds anywhere else."""
+
+import sys
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from playground.records.denoise import DenoiseStep
+from playground.requests import AnyRequest
+from playground.trace import Step, Trace
+from playground.wording import count
+
+SECONDS_BETWEEN_LINES = 3.0
+
+
+class ProgressLine:
+    def __init__(self, title: str, request: AnyRequest) -> None:
+        self._title, self._request = title, request
+        self._done, self._last_line, self._shown = 0, time.monotonic(), True
+        self._bar: Progress | None = None
+        if sys.stderr.isatty():
+            columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+            self._bar = Progress(
+                *columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
+            )
+            self._task = self._bar.add_task(title, total=None)
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.hide()
+
+    def hide(self) -> None:
+        """Make way for output that shows its own progress."""
+        if self._bar and self._shown:
+            self._bar.stop()
+        self._shown = False
+
+    def report(self, message: str, share: float | None) -> None:
+        text = f"{self._title}: {''.join(filter(str.isprintable, message))}"
+        if self._bar:
+            self._bar.update(self._task, description=text, total=None if share is None else 1, completed=share or 0)
+        elif self._shown and time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            print(text if share is None else f"{text} ({share:.0%})", file=sys.stderr, flush=True)
+
+    def follow(self, event: Trace | Step) -> None:
+        request = self._request
+        if isinstance(event, Trace) or request.kind in ("score", "compare"):  # those two report for themselves
+            return
+        self._done += sum(cell.committed for cell in event.cells) if isinstance(event, DenoiseStep) else 1
+        most = request.length() * (request.sequences() if request.kind == "sample" else 1)
+        share = None if request.kind == "text" else self._done / most
+        self.report(count(self._done, "step" if request.kind == "beam" else "token"), share)
