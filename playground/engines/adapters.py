@@ -28,7 +28,7 @@ class AdapterEngine:
         self._is_masked = entry.kind == "masked"
         for member in ("vocab_size", "context_length", "logits"):
             if not hasattr(self._adapter, member):
-                raise PlaygroundError(f"its adapter has no `{member}`. Add it to {class_name}.")
+                raise PlaygroundError(f"its adapter has no {member}. Add it to {class_name}.")
         self.vocab_size: int = self._adapter.vocab_size
         self.context_length: int = self._adapter.context_length
 
@@ -44,7 +44,7 @@ class AdapterEngine:
                 logits, rows = self._adapter.logits(ids, last), sum(last)
         if tuple(logits.shape) != (rows, self.vocab_size):
             raise PlaygroundError(
-                f"`model` {self._name}: its adapter gave logits of shape {list(logits.shape)}, "
+                f"model {self._name}: its adapter gave logits of shape {list(logits.shape)}, "
                 f"where [{rows}, {self.vocab_size}] was due."
             )
         return logits.float()

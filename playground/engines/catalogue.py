@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -71,6 +71,9 @@ class Catalogue:
         self._insert(entry)
         return entry
 
+    def keep(self, names: Collection[str]) -> None:
+        self.entries = {name: entry for name, entry in self.entries.items() if name in names}
+
     def _insert(self, entry: Entry) -> None:
         # A new dict each time, so that a thread that is reading the old one is not disturbed.
         entries = (self.entries | {entry.name: entry}).values()
@@ -99,7 +102,7 @@ class Catalogue:
     def _unknown(self, name: str, trusted: bool) -> PlaygroundError:
         problem = "is not in the catalogue, a hub id or a folder" if trusted else "is not in the catalogue"
         nearest = suggestion(name.rpartition("/")[2], self.entries)
-        return PlaygroundError(f"`model` {name[:80]!r} {problem}.{nearest} Choose from: {', '.join(self.entries)}.")
+        return PlaygroundError(f"model {name[:80]!r} {problem}.{nearest} Choose from: {', '.join(self.entries)}.")
 
 
 def _is_model_file(name: str) -> bool:

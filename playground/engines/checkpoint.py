@@ -27,7 +27,7 @@ class LoadError(PlaygroundError):
 def detect_kind(folder: Path, name: str) -> Kind:
     config = _read(folder / "config.json")
     if not config:
-        raise PlaygroundError(f"`model` {name} has no readable config.json. Name a folder that transformers saved.")
+        raise PlaygroundError(f"model {name} has no readable config.json. Name a folder that transformers saved.")
     architectures = " ".join(map(str, config.get("architectures") or ()))
     if "ForMaskedLM" in architectures:
         return "masked"
@@ -35,8 +35,8 @@ def detect_kind(folder: Path, name: str) -> Kind:
     if any(ending in architectures for ending in causal) and not config.get("is_encoder_decoder"):
         return "causal"
     raise PlaygroundError(
-        f"`model` {name} is not a causal or masked language model, going by its config.json. "
-        "If it is one, write a model file that gives its `kind`."
+        f"model {name} is not a causal or masked language model, going by its config.json. "
+        "If it is one, write a model file that gives its kind."
     )
 
 

@@ -63,7 +63,7 @@ def _download(entry: Entry, progress: Progress) -> Path:
     sizes = {file.path: file.size for file in tree if isinstance(file, huggingface_hub.RepoFile)}
     files = needed_files(sizes, entry.trust_remote_code)
     if not any(file.endswith(".safetensors") for file in files):
-        raise LoadError(f"`model` {entry.name} has no safetensors weights. Choose another model.")
+        raise LoadError(f"model {entry.name} has no safetensors weights. Choose another model.")
     config = huggingface_hub.hf_hub_download(entry.source, CONFIG, revision=entry.revision, tqdm_class=_bar())
     folder = Path(config).parent
     done, total = 0, sum(sizes[file] for file in files)
@@ -134,7 +134,7 @@ def _explained(name: str, hub_id: str) -> Iterator[None]:
     except (PlaygroundError, Cancelled):
         raise
     except Exception as error:
-        raise LoadError(f"`model` {name} {_advice(error, hub_id)}") from error
+        raise LoadError(f"model {name} {_advice(error, hub_id)}") from error
 
 
 def _advice(error: Exception, hub_id: str) -> str:
@@ -145,7 +145,7 @@ def _advice(error: Exception, hub_id: str) -> str:
                 "then run `hf auth login` or set HF_TOKEN where the playground runs."
             )
         case errors.RevisionNotFoundError():
-            return "has no such revision. Check `revision` in its model file."
+            return "has no such revision. Check revision in its model file."
         case errors.RepositoryNotFoundError() | errors.HFValidationError():
             return "was not found on the hub. Check the id; a private model needs `hf auth login` or HF_TOKEN."
         case errors.RemoteEntryNotFoundError():

@@ -86,16 +86,16 @@ def load(
             return _read(entry, folder, precision, device, threads, progress, room)
     except PlaygroundError as error:
         reason = str(error).replace(str(folder), entry.id)
-        raise LoadError(f"`model` {entry.name} will not load: {reason}") from error
+        raise LoadError(f"model {entry.name} will not load: {reason}") from error
     except Exception as error:
         if devices.is_out_of_memory(error):
-            advice = "Choose a smaller model, or a lower `precision`."
-            raise OutOfMemory(f"`model` {entry.name} does not fit in the memory that is free. {advice}") from None
+            advice = "Choose a smaller model, or a lower precision."
+            raise OutOfMemory(f"model {entry.name} does not fit in the memory that is free. {advice}") from None
         if "trust_remote_code" in str(error) and not entry.trust_remote_code:
             advice = "A host who trusts it can set `trust_remote_code = true` in a model file."
-            raise LoadError(f"`model` {entry.name} needs to run its own code, which is off. {advice}") from error
+            raise LoadError(f"model {entry.name} needs to run its own code, which is off. {advice}") from error
         detail = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-        raise LoadError(f"`model` {entry.name} will not load. Check its files, or choose another.", detail) from error
+        raise LoadError(f"model {entry.name} will not load. Check its files, or choose another.", detail) from error
 
 
 def _read(
@@ -144,7 +144,7 @@ def _tokenizer(entry: Entry, folder: Path) -> FastTokenizer:
     else:
         tokenizer = load_bare_tokenizer(folder / checkpoint.TOKENIZER, entry.special_tokens)
     if entry.kind == "masked" and tokenizer.mask_id is None:
-        raise PlaygroundError("its tokenizer has no mask token. Name one under `special_tokens` in its model file.")
+        raise PlaygroundError("its tokenizer has no mask token. Name one under special_tokens in its model file.")
     return tokenizer
 
 

@@ -90,7 +90,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name[:80].lower(), list(known), n=1, cutoff=0.5)
-    return f" Did you mean `{nearest[0]}`?" if nearest else ""
+    return f" Did you mean {nearest[0]}?" if nearest else ""
 
 
 def read_model_file(file: Path) -> Entry:
@@ -119,23 +119,23 @@ def _check(keys: Mapping[str, Any]) -> None:
             raise PlaygroundError(f"unknown key {key!r}.{suggestion(key, KEYS)}")
         is_valid, wanted = KEYS[key]
         if not is_valid(value):
-            raise PlaygroundError(f"`{key}` must be {wanted}.")
+            raise PlaygroundError(f"{key} must be {wanted}.")
     for key in ("source", "kind"):
         if key not in keys:
-            raise PlaygroundError(f"`{key}` is missing. It is {KEYS[key][1]}.")
+            raise PlaygroundError(f"{key} is missing. It is {KEYS[key][1]}.")
     if "engine" in keys and "adapter" in keys:
-        raise PlaygroundError("an `adapter` is its own engine. Remove `engine`.")
+        raise PlaygroundError("an adapter is its own engine. Remove engine.")
     if "engine_arguments" in keys and "engine" not in keys and "adapter" not in keys:
-        raise PlaygroundError("`engine_arguments` suit one engine only. Name it with `engine`.")
+        raise PlaygroundError("engine_arguments suit one engine only. Name it with engine.")
     if keys.get("engine") == "vllm" and keys["kind"] == "masked":
-        raise PlaygroundError("vLLM runs causal models only. Remove `engine`.")
+        raise PlaygroundError("vLLM runs causal models only. Remove engine.")
 
 
 def _source(source: str, beside: Path) -> str:
     if folder := find_folder(source, beside):
         return str(folder)
     if not HUB_ID.fullmatch(source):
-        raise PlaygroundError('`source` is neither a folder that exists nor a hub id such as "Qwen/Qwen3-0.6B".')
+        raise PlaygroundError('source is neither a folder that exists nor a hub id such as "Qwen/Qwen3-0.6B".')
     return source
 
 

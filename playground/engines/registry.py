@@ -1,6 +1,7 @@
 """The models in memory: each loaded at first use, once, and unloaded when it is idle and its room is needed."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from playground.settings import settings
 
 __all__ = ["Loaded", "Registry", "registry"]
 
-DEFAULTS = {"causal": "smollm2-135m", "masked": "modernbert"}
+DEFAULTS: dict[Kind, str] = {"causal": "smollm2-135m", "masked": "modernbert"}
 GPU_DEFAULT = "qwen3-0.6b"
 
 log = logging.getLogger("playground")
@@ -51,6 +52,7 @@ class Registry:
         self._slots: list[_Slot] = []
         self._lock = threading.Lock()  # held only to count and to choose, never while loading or running
         self._gpu_default_failure: str | None = None
+        self._sealed = False
 
     def default(self, kind: Kind) -> str:
         if kind == "causal" and self.device == "cuda" and self._gpu_default_failure is None:
@@ -90,7 +92,7 @@ class Registry:
         entry = self.catalogue.find(name, trusted=trusted)
         if entry.kind != kind:
             raise PlaygroundError(
-                f"`model` {name} is a {entry.kind} model, and this needs a {kind} one. "
+                f"model {name} is a {entry.kind} model, and this needs a {kind} one. "
                 f"Choose from: {', '.join(self.catalogue.names(kind))}."
             )
         return entry
@@ -98,12 +100,23 @@ class Registry:
     def unload_idle(self) -> None:
         self._trim(budget=-1)
 
+    def seal(self) -> None:
+        """From now on offer only what is loaded, and keep all of it: for a process that forks its workers."""
+        self._sealed = True
+        self.catalogue.keep({loaded.name for loaded in self.resident()})
+        os.register_at_fork(after_in_child=self._renew_lock)
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.Lock()  # Another thread may have held the old one at the fork.
+
     def _acquire(self, entry: Entry, precision: str, progress: Progress) -> _Slot:
         """The first to ask does the loading. The others watch its progress."""
         precision = self._resolve(precision)
         while True:
             with self._lock:
                 found = next((slot for slot in self._slots if (slot.entry, slot.precision) == (entry, precision)), None)
+                if found is None and self._sealed:
+                    raise PlaygroundError(f"precision {precision} is not offered on this host. Use auto.")
                 slot = found or _Slot(entry, precision)
                 slot.users += 1
                 if found is None:
@@ -126,7 +139,7 @@ class Registry:
 
     def _resolve(self, precision: str) -> str:
         if precision != "auto" and precision not in devices.DTYPES:
-            raise PlaygroundError(f"`precision` must be one of auto, {', '.join(devices.DTYPES)}.")
+            raise PlaygroundError(f"precision must be one of auto, {', '.join(devices.DTYPES)}.")
         # Whether fp16 is safe depends on the architecture, which is known only after the download.
         if precision == "auto" and (usual := devices.auto_precision(self.device)) != "fp16":
             return usual
@@ -178,7 +191,8 @@ class Registry:
             slot.users -= 1
             slot.last_used = time.monotonic()
         # The model just used stays, even if it alone is over the budget: reloading it for each run helps nobody.
-        self._trim(self._budget(), spare=slot)
+        if not self._sealed:
+            self._trim(self._budget(), spare=slot)
 
     def _budget(self) -> int:
         return settings().model_memory_mb * 2**20 or devices.total_memory(self.device) // 2

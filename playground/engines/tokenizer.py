@@ -82,18 +82,18 @@ class FastTokenizer:
         start = self.end_id if self.start_id is None else self.start_id  # An end token also separates documents.
         if start is None:
             if not ids:
-                raise PlaygroundError("`prompt` is empty, and this model has no start token. Type some text.")
+                raise PlaygroundError("prompt is empty, and this model has no start token. Type some text.")
             return ids
         return [start, *ids] if not ids or (self._adds_start and ids[0] != start) else ids
 
     def encode_chat(self, messages: Sequence[Mapping[str, str]], reply: str = "") -> list[int]:
         if self._template is None:
-            raise PlaygroundError("`messages` needs a chat model, and this one has no chat template. Use `prompt`.")
+            raise PlaygroundError("messages needs a chat model, and this one has no chat template. Use prompt.")
         try:
             text = self._template([dict(message) for message in messages])
         except Exception as error:  # A template is a small program, and may raise anything.
             reason = " ".join(str(error).split())[:200].rstrip(".")
-            raise PlaygroundError(f"`messages` does not fit this model's chat template: {reason}.") from None
+            raise PlaygroundError(f"messages does not fit this model's chat template: {reason}.") from None
         return _encode(self._backend, text + reply).ids  # The template writes its own start token, if it wants one.
 
     def decode(self, ids: Ids) -> str:
@@ -157,7 +157,7 @@ def load_tokenizer(
 
     loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code, local_files_only=True)
     if not hasattr(loaded, "backend_tokenizer"):
-        raise PlaygroundError("its tokenizer is not one that `tokenizers` can run. Add a tokenizer.json.")
+        raise PlaygroundError("its tokenizer is not one that tokenizers can run. Add a tokenizer.json.")
     names = {
         "start": loaded.bos_token or loaded.cls_token,
         "end": loaded.eos_token or loaded.sep_token,

@@ -41,7 +41,7 @@ def read_model(entry: Entry, folder: Path, device: str, precision: str, size: in
     if missing := sorted(report["missing_keys"]):
         raise PlaygroundError(
             f"its checkpoint lacks {len(missing)} of a {entry.kind} model's weights, such as {missing[0]}, "
-            "and they would be random. Check its `kind`."
+            "and they would be random. Check its kind."
         )
     return (model if "device_map" in options else model.to(device)).eval()
 

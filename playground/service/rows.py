@@ -41,10 +41,10 @@ class RowCache:
     """Rows that someone looked at have a shelf of their own, or a class's streaming would flush them in seconds."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self.clear()
 
     def clear(self) -> None:
+        self._lock = threading.Lock()  # a new one, since a forked worker may inherit the old one held
         self._passing, self._studied = _Shelf(), _Shelf()
 
     @property
@@ -62,6 +62,10 @@ class RowCache:
     def put(self, key: Hashable, row: Tensor, budget: int, *, studied: bool) -> None:
         with self._lock:
             (self._studied if studied or key in self._studied.rows else self._passing).put(key, row, budget // 2)
+
+    def contents(self) -> list[tuple[Hashable, Tensor]]:
+        with self._lock:
+            return [*self._passing.rows.items(), *self._studied.rows.items()]
 
 
 ROWS = RowCache()

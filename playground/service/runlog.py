@@ -11,6 +11,7 @@ from playground.errors import PlaygroundError
 log = logging.getLogger("playground")
 
 _wandb_run: Any = None
+_OWNER = os.getpid()  # A forked worker must not write to its parent's connection.
 _sending = threading.Lock()
 
 
@@ -24,7 +25,7 @@ def log_run(kind: str, model: str | None, prompt_tokens: int, new_tokens: int, l
         "outcome": outcome,
     }
     log.info("run %s", " ".join(f"{name}={value}" for name, value in record.items()))
-    if (run := _wandb_run) is not None:
+    if (run := _wandb_run) is not None and os.getpid() == _OWNER:
         try:
             with _sending:
                 run.log(record)

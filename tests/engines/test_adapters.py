@@ -77,7 +77,7 @@ def test_a_causal_adapter_runs_behind_the_batcher(host, network):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("def logits", "def predict", "its adapter has no `logits`"),
+        ("def logits", "def predict", "its adapter has no logits"),
         ("class Adapter", "class Other", "will not load"),
         ("import torch", "import no_such_package", "will not load"),
         ("[masked]  #", "[0]  #", r"logits of shape \[3, 198\], where \[1, 198\] was due"),
@@ -87,5 +87,5 @@ def test_a_faulty_adapter_gets_one_line(host, network, old, new, complaint):
     file = host.folder / "denoiser.py"
     file.write_text(file.read_text().replace(old, new))
     offer(host)
-    with pytest.raises(PlaygroundError, match=f"`model` mine.*{complaint}"):
+    with pytest.raises(PlaygroundError, match=f"model mine.*{complaint}"):
         load().model.logits([1, MASK, 2])

@@ -34,20 +34,20 @@ def test_listing_the_models_imports_neither_torch_nor_transformers():
     [
         ("source = ", "not valid TOML"),
         ("\udcff", "not valid TOML"),
-        ('kind = "causal"', "`source` is missing"),
-        ('source = "me/model"', "`kind` is missing"),
-        ('source = "./nowhere"\nkind = "causal"', "`source` is neither"),
-        ('source = "~no-such-user/x"\nkind = "causal"', "`source` is neither"),
-        ('source = "me/model"\nkind = "diffusion"', "`kind` must be"),
-        (VALID + "stop_token = [1]", "Did you mean `stop_tokens`?"),
-        (VALID + "stop_tokens = [-1]", "`stop_tokens` must be"),
-        (VALID + "stop_tokens = [true]", "`stop_tokens` must be"),
+        ('kind = "causal"', "source is missing"),
+        ('source = "me/model"', "kind is missing"),
+        ('source = "./nowhere"\nkind = "causal"', "source is neither"),
+        ('source = "~no-such-user/x"\nkind = "causal"', "source is neither"),
+        ('source = "me/model"\nkind = "diffusion"', "kind must be"),
+        (VALID + "stop_token = [1]", "Did you mean stop_tokens?"),
+        (VALID + "stop_tokens = [-1]", "stop_tokens must be"),
+        (VALID + "stop_tokens = [true]", "stop_tokens must be"),
         (VALID + 'trust_remote_code = "false"', "true or false"),
-        (VALID + 'reasoning = ["<think>"]', "`reasoning` must be"),
-        (VALID + 'special_tokens = { pad = "x" }', "`special_tokens` must be"),
+        (VALID + 'reasoning = ["<think>"]', "reasoning must be"),
+        (VALID + 'special_tokens = { pad = "x" }', "special_tokens must be"),
         (VALID + 'adapter = "mine.py"', "file.py:Class"),
-        (VALID + 'adapter = "mine.py:A"\nengine = "vllm"', "Remove `engine`"),
-        (VALID + "engine_arguments = { max_model_len = 8 }", "Name it with `engine`"),
+        (VALID + 'adapter = "mine.py:A"\nengine = "vllm"', "Remove engine"),
+        (VALID + "engine_arguments = { max_model_len = 8 }", "Name it with engine"),
         ('source = "me/model"\nkind = "masked"\nengine = "vllm"', "causal models only"),
     ],
 )
@@ -74,14 +74,14 @@ def test_a_missing_models_folder_is_reported(tmp_path):
 
 
 def test_an_unknown_name_gets_the_nearest_one_and_the_choices():
-    with pytest.raises(PlaygroundError, match=r"`model` 'gtp2'.*Did you mean `gpt2`\?.*modernbert"):
+    with pytest.raises(PlaygroundError, match=r"model 'gtp2'.*Did you mean gpt2\?.*modernbert"):
         Catalogue([MODELS]).find("gtp2", trusted=False)
 
 
 @pytest.mark.parametrize("trusted", [False, True])
 @pytest.mark.parametrize("name", ["", " ", "a\nb", "x" * 5000, "a\0b", "~no-such-user", "a/b/c", "./nowhere"])
 def test_a_nonsense_name_gets_one_short_line(name, trusted):
-    with pytest.raises(PlaygroundError, match="`model`") as refusal:
+    with pytest.raises(PlaygroundError, match="model") as refusal:
         Catalogue([MODELS]).find(name, trusted=trusted)
     assert "\n" not in str(refusal.value)
     assert len(str(refusal.value)) < 300

@@ -69,7 +69,7 @@ def test_an_interrupted_download_of_shards_is_not_taken_for_a_whole_one_and_can_
         file.rename(published / file.name)
     hub.refused_files = {max(file.name for file in published.glob("*.safetensors"))}
 
-    with pytest.raises(PlaygroundError, match=r"`model` tiny could not be downloaded \(HTTP 403\)"):
+    with pytest.raises(PlaygroundError, match=r"model tiny could not be downloaded \(HTTP 403\)"):
         use()
     assert not is_downloaded(catalogue().entries["tiny"])
     hub.refused_files = set()
@@ -89,13 +89,13 @@ def test_a_gated_model_says_how_to_get_access(hub, published):
 )
 def test_a_wrong_id_or_revision_is_named(host, published, keys, advice):
     host.write("wrong", kind="causal", **keys)
-    with pytest.raises(PlaygroundError, match=f"`model` wrong .*{advice}"):
+    with pytest.raises(PlaygroundError, match=f"model wrong .*{advice}"):
         use("wrong")
 
 
 def test_a_hub_that_is_down_gives_one_line(hub, published):
     hub.stop()
-    with pytest.raises(PlaygroundError, match=r"^`model` tiny could not be downloaded.*connection.*$"):
+    with pytest.raises(PlaygroundError, match=r"^model tiny could not be downloaded.*connection.*$"):
         use()
 
 

@@ -103,7 +103,7 @@ def drop_the_head(folder):
 )
 def test_a_damaged_folder_gets_one_line_without_its_path(host, damage, complaint):
     damage(host.offer("mine", "llama"))
-    with pytest.raises(PlaygroundError, match=f"^`model` mine will not load.*{complaint}.*$") as refusal:
+    with pytest.raises(PlaygroundError, match=f"^model mine will not load.*{complaint}.*$") as refusal:
         load("mine")
     assert str(host.folder) not in str(refusal.value)
 

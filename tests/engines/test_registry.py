@@ -102,7 +102,7 @@ def test_a_waiter_shares_a_failure_but_takes_over_from_an_interruption(reads, er
 
 def test_the_details_of_a_failure_reach_the_host_and_not_a_visitor(reads, caplog):
     reads.errors = [OSError("cannot read\n/private/place")] * 2
-    with pytest.raises(PlaygroundError, match="`model` a will not load") as refusal:
+    with pytest.raises(PlaygroundError, match="model a will not load") as refusal:
         touch("a")
     assert "/private" not in str(refusal.value)
     assert "/private/place" in caplog.text
@@ -111,7 +111,7 @@ def test_the_details_of_a_failure_reach_the_host_and_not_a_visitor(reads, caplog
 
 
 def test_the_wrong_kind_is_refused_before_any_download(host, hub):
-    with pytest.raises(PlaygroundError, match=r"`model` gpt2 is a causal model.*modernbert, roberta"):
+    with pytest.raises(PlaygroundError, match=r"model gpt2 is a causal model.*modernbert, roberta"):
         touch("gpt2", "masked")
     assert hub.requests == []
 
@@ -149,7 +149,7 @@ def test_a_load_that_runs_out_of_memory_is_tried_again_without_the_idle_models(r
     touch("b")
     assert resident() == {"b"}
     reads.errors = [torch.OutOfMemoryError()] * 2
-    with pytest.raises(PlaygroundError, match="`model` c does not fit"):
+    with pytest.raises(PlaygroundError, match="model c does not fit"):
         touch("c")
     assert touch("c").name == "c"
 

@@ -119,7 +119,7 @@ def test_a_start_token_is_never_doubled(pair):
 
 @pytest.mark.parametrize(("name", "complaint"), [("gemma3", "Roles must alternate"), ("gpt2", "no chat template")])
 def test_a_conversation_that_the_model_cannot_take_names_messages(pair, name, complaint):
-    with pytest.raises(PlaygroundError, match=f"`messages`.*{complaint}"):
+    with pytest.raises(PlaygroundError, match=f"messages.*{complaint}"):
         pair(name)[0].encode_chat(HELLO * 2)
 
 

@@ -1,0 +1,212 @@
+"""The real `spaces` package forks the worker and pickles both ways. Only its scheduler and its GPU are stood in for."""
+
+import logging
+import multiprocessing
+import os
+import subprocess
+import sys
+import types
+
+import gradio
+import pytest
+import spaces.zero
+
+from playground.engines.catalogue import catalogue
+from playground.engines.registry import registry
+from playground.errors import PlaygroundError
+from playground.requests import parse
+from playground.service import run, zerogpu
+from playground.service.caller import Caller
+from playground.service.rows import ROWS, RowMissing
+
+SAMPLE = {"kind": "sample", "prompt": "the cat", "max_new_tokens": 8}
+REQUESTS = [
+    SAMPLE | {"n": 2},
+    {"kind": "distribution", "prompt": "the cat sat", "top_k": 5},
+    {"kind": "beam", "prompt": "the cat", "max_new_tokens": 4},
+    {"kind": "infill", "prefix": "the", "suffix": "sat"},
+    {"kind": "continue", "prompt": "the", "max_new_tokens": 4},
+    {"kind": "score", "prompts": ["the"], "candidates": [" cat", " dog"]},
+]
+
+
+def finish(request, **caller):
+    return list(zerogpu.events(parse(request), Caller(**caller)))[-1]
+
+
+class Scheduler:
+    """Lends the same idle GPU each time, and notes the seconds asked for."""
+
+    def __init__(self):
+        self.calls, self.refusal = [], None
+
+    def __call__(self, duration, **_):
+        if self.refusal:
+            raise self.refusal
+        self.calls.append(duration.seconds)
+        return types.SimpleNamespace(allowToken="", nvidiaIndex=0, nvidiaUUID="", idle=True)
+
+
+@pytest.fixture
+def models(host, monkeypatch):
+    host.offer("smollm2-135m", "llama")
+    host.offer("modernbert", "bert")
+    (host.offer("broken", "llama") / "config.json").unlink()
+    monkeypatch.setenv("PLAYGROUND_ZEROGPU_MODELS", "smollm2-135m, broken")
+    ROWS.clear()
+
+
+@pytest.fixture
+def scheduler(models, monkeypatch):
+    no_gpu = types.ModuleType("spaces.zero.torch")
+    vars(no_gpu).update(dict.fromkeys(["unpatch", "init", "size", "move", "enter_mode"], lambda *_, **__: 0))
+    monkeypatch.setitem(sys.modules, no_gpu.__name__, no_gpu)
+    monkeypatch.setattr(spaces.zero, "torch", no_gpu, raising=False)
+    monkeypatch.setattr("spaces.config.Config.zero_gpu", True)
+    monkeypatch.setattr("spaces.zero.client.schedule", scheduler := Scheduler())
+    for call in ("allow", "release"):
+        monkeypatch.setattr(f"spaces.zero.client.{call}", lambda *_, **__: None)
+    monkeypatch.setenv("SPACES_ZERO_GPU", "true")
+    monkeypatch.setenv("PLAYGROUND_KERNELS", "auto")
+    monkeypatch.setattr(zerogpu, "_relay", None)
+    others = set(multiprocessing.active_children())
+    yield scheduler
+    for worker in set(multiprocessing.active_children()) - others:
+        worker.kill()
+
+
+@pytest.fixture
+def space(scheduler):
+    zerogpu.prepare()
+    return scheduler
+
+
+def test_off_zerogpu_nothing_changes(models):
+    zerogpu.prepare()
+    assert (registry().resident(), registry().threads) == ([], True)
+    assert finish(SAMPLE).complete
+
+
+def test_the_menu_holds_the_chosen_models_that_loaded_and_the_defaults(space):
+    assert set(catalogue().entries) == {loaded.name for loaded in registry().resident()}
+    assert set(catalogue().entries) == {"smollm2-135m", "modernbert"}
+
+
+def test_each_kind_takes_one_call_in_another_process_and_gives_the_usual_trace(space, monkeypatch):
+    def steady(trace):
+        return trace.model_dump(exclude={"stats": {"latency_ms"}})
+
+    expected = [steady(run.run_to_end(parse(request), Caller())) for request in REQUESTS]
+    ROWS.clear()
+    web_process = os.getpid()
+    for loaded in registry().resident():
+        if loaded.entry.kind == "causal":
+            loaded.model.forget()  # A warm cache changes the shapes of the passes, and so the rounding.
+
+        def only_in_a_worker(*arguments, logits=loaded.model.logits):
+            assert os.getpid() != web_process
+            return logits(*arguments)
+
+        monkeypatch.setattr(loaded.model, "logits", only_in_a_worker)
+    assert [steady(finish(request)) for request in REQUESTS] == expected
+    assert space.calls == [20, 20, 20, 20, 20, 60]
+
+
+def test_a_comparison_of_many_runs_is_one_call(space):
+    trace = finish({"kind": "compare", "runs": {"warm": SAMPLE, "cold": SAMPLE | {"temperature": 0}}})
+    assert (len(trace.outputs), space.calls) == (2, [60])
+
+
+def test_a_slider_and_a_click_on_any_step_cost_no_call(space):
+    output = finish(SAMPLE).outputs[0]
+    look = {"kind": "distribution", "prompt": "the cat", "preset": "raw"}
+    for step in range(len(output.token_ids)):
+        for caller in ({}, {"cached_only": True}):
+            request = look | {"generated": output.token_ids[:step], "top_k": step + 1}
+            assert finish(request, **caller).outputs[0].kept == step + 1
+    with pytest.raises(RowMissing):
+        finish(look | {"prompt": "something new"}, cached_only=True)
+    assert len(space.calls) == 1
+
+
+def test_toys_cost_no_call(space):
+    assert finish({"kind": "distribution", "probs": [0.5, 0.3, 0.2], "top_k": 2}).outputs[0].kept == 2
+    assert finish({"kind": "sample", "table": "The: dog 1", "prompt": "The"}).outputs[0].text.strip() == "dog"
+    assert space.calls == []
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [({"model": "gpt2"}, "model"), ({"precision": "bf16"}, "precision"), ({"force": {0: 10**6}}, "force")],
+)
+def test_a_refusal_costs_no_call(space, change, field):
+    with pytest.raises(PlaygroundError, match=field):
+        finish(SAMPLE | change)
+    assert space.calls == []
+
+
+def test_a_refusal_in_the_worker_keeps_its_words_and_the_next_request_runs(space, monkeypatch):
+    def too_large(ids):
+        raise PlaygroundError("The model ran out of memory.")
+
+    [masked] = [loaded for loaded in registry().resident() if loaded.name == "modernbert"]
+    monkeypatch.setattr(masked.model, "logits", too_large)
+    with pytest.raises(PlaygroundError, match=r"^The model ran out of memory\.$"):
+        finish(REQUESTS[3])
+    assert finish(SAMPLE).complete
+
+
+def test_a_spent_quota_is_one_line(space):
+    space.refusal = gradio.Error("Try again\nin 2:00:00", title="ZeroGPU quota exceeded")
+    with pytest.raises(PlaygroundError, match=r"^ZeroGPU quota exceeded: Try again in 2:00:00$"):
+        finish(SAMPLE)
+
+
+ENDLESS = SAMPLE | {"max_new_tokens": 2000, "force": dict.fromkeys(range(2000), 70)}
+
+
+def test_stop_reaches_the_worker_and_keeps_the_steps_so_far(space, caplog):
+    caller, events = Caller(), []
+    with caplog.at_level(logging.INFO, "playground"):
+        for event in zerogpu.events(parse(ENDLESS), caller):
+            events.append(event)
+            if len(events) == 3:
+                caller.cancelled.set()
+    trace = events[-1]
+    assert not trace.complete
+    assert 2 <= len(trace.outputs[0].token_ids) == len(events) - 2 < 2000
+    assert [message.split()[-1] for message in caplog.messages] == ["outcome=cancelled"]
+    assert finish(SAMPLE).complete
+
+
+def test_a_run_stops_itself_with_a_notice_before_its_time_is_up(space, monkeypatch):
+    monkeypatch.setattr(zerogpu, "TIME_LIMIT", 0)
+    trace = finish(ENDLESS)
+    assert not trace.complete
+    assert "Stopped after 0 seconds" in trace.notices[-1]
+
+
+def test_the_web_process_loads_and_answers_a_slider_under_the_real_cuda_emulation(models, host):
+    host.offer("qwen3-0.6b", "qwen3")
+    script = """
+import threading, warnings, torch
+if torch.version.cuda is None:  # `spaces` reads these as it is imported, and a CPU build of torch lacks them
+    torch.version.cuda, torch._C._cuda_init, torch.cuda._is_in_bad_fork = "12.8", None, bool
+from playground.service import zerogpu, run
+zerogpu.prepare()
+from playground.engines.registry import registry
+from playground.requests import parse
+from playground.service.caller import Caller
+from playground.service.rows import RowCache
+print(sorted((it.name, it.device, it.precision, it.batcher) for it in registry().resident()))
+RowCache.get = lambda *_: torch.arange(384.0)
+warnings.simplefilter("error", RuntimeWarning)  # as trying a GPU kernel in this process would give
+def slide():
+    trace = run.run_to_end(parse({"kind": "distribution", "prompt": "the"}), Caller(cached_only=True))
+    print(trace.request.model, trace.model.kernels)
+threading.Thread(target=slide).start()
+"""
+    space = {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": "never called"}
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | space, capture_output=True, text=True)
+    resident = [(name, "cuda", "bf16", None) for name in ("modernbert", "qwen3-0.6b", "smollm2-135m")]
+    assert done.stdout.splitlines() == [str(resident), "qwen3-0.6b torch"], done.stderr
