@@ -10,6 +10,7 @@ from torch import Tensor
 
 from playground.sampling.filters import Greedy, MinP, Temperature, TopK, TopNSigma, TopP, TypicalP, Xtc
 from playground.sampling.penalties import Dry, LogitBias, NoRepeatNgram, Penalties
+from playground.sampling.rows import count_above, group_maxima, in_blocks, largest, log2_odds
 from playground.sampling.stage import History, Stage
 
 if TYPE_CHECKING:
@@ -50,17 +51,39 @@ class Pool:
         self.skipped = skipped  # [batch, 1]: the rows on which the stage was not applied
 
     @cached_property
-    def best(self) -> Tensor:  # [batch, 1]
-        return self.logits.amax(-1, keepdim=True)
+    def _maxima(self) -> Tensor:
+        return group_maxima(self.logits)
 
     @cached_property
-    def total(self) -> Tensor:  # [batch, 1]
+    def best(self) -> Tensor:  # [batch, 1], as are the next four
+        return self._maxima.amax(-1, keepdim=True)
+
+    @cached_property
+    def total(self) -> Tensor:
         """The softmax's denominator. Kept apart from `best`, since their log-sum loses digits at a low temperature."""
-        return (self.logits - self.best).exp_().sum(-1, keepdim=True)
+        return in_blocks(_total, self.logits, self.best)
+
+    @cached_property
+    def entropy(self) -> Tensor:
+        """In bits. Read it before `total`, which then comes free."""
+        self.total, weighted_gaps = in_blocks(_total_and_weighted_gaps, self.logits, self.best).split(1, -1)
+        return self.total.log2() - weighted_gaps / self.total
+
+    @property
+    def size(self) -> Tensor:
+        return count_above(self.logits, torch.full_like(self.logits[:, :1], -math.inf))
+
+    @property
+    def least(self) -> Tensor:
+        """The smallest logit still in play."""
+        return in_blocks(lambda logits: logits.nan_to_num(neginf=math.inf).amin(-1, keepdim=True), self.logits)
 
     def probability(self, logits: Tensor) -> Tensor:
         """What these logits are worth in this pool's softmax."""
-        return (logits - self.best).exp() / self.total
+        return log2_odds(logits, self.best).exp2_().div_(self.total)
+
+    def largest(self, k: int) -> tuple[Tensor, Tensor]:  # logits and columns, [batch, k]
+        return largest(self.logits, k, self._maxima)
 
     def logits_of(self, tokens: Tensor) -> Tensor:  # [batch, n]
         if self.ids is None:
@@ -75,16 +98,26 @@ class Pool:
         """Only the `width` largest logits, if no tie straddles that line. Later stages then have little to read."""
         if not self.logits.is_cpu or 4 * width >= self.logits.shape[-1]:  # on a GPU, the check would cost a sync
             return self
-        values, columns = self.logits.topk(width + 1)
+        values, columns = self.largest(width + 1)
         if (values[:, -1] == values[:, -2]).logical_and_(values[:, -1].isfinite()).any():
             return self
         columns = columns.sort().values
         return Pool(self.logits.gather(-1, columns), self.tokens_at(columns))
 
 
+def _total(logits: Tensor, best: Tensor) -> Tensor:
+    return log2_odds(logits, best).exp2_().sum(-1, keepdim=True)
+
+
+def _total_and_weighted_gaps(logits: Tensor, best: Tensor) -> Tensor:
+    gaps = log2_odds(logits, best)
+    weights = gaps.exp2()
+    return torch.stack([weights.sum(-1), gaps.mul_(weights).nansum(-1)], -1)  # A removed token gives -inf × 0.
+
+
 def run_chain(stages: Sequence[Stage], logits: Tensor, histories: Sequence[History]) -> list[Pool]:
     """The model's pool, then the pool after each stage."""
-    pools = [Pool(logits)]
+    pools = [Pool(logits.detach())]
     for place, stage in enumerate(stages):
         pool = pools[-1]
         if stage.width and not any(later.by_id for later in stages[place:]):

@@ -45,15 +45,18 @@ def _by_bucketing(row: NDArray[np.floating], share: float) -> tuple[int, float]:
     total = float(row.sum(dtype=np.float64))
     if not 0 < total < np.inf:
         raise PlaygroundError(f"probs must have a positive, finite sum in every row, not {total}.")
-    columns, before = None, 0.0
+    # Tokens this small cannot fill what lies past the share even all together. In a peaked row that is nearly all.
+    weighty = row > (1 - share) * total / (2 * len(row))
+    columns, before = np.flatnonzero(weighty) if np.count_nonzero(weighty) < len(row) / 2 else None, 0.0
+    row = row if columns is None else row[columns]
     for shift, width in _DIGITS:
+        if len(row) <= SORTABLE:
+            break
         buckets = (row.astype(np.float32, copy=False).view(np.int32) >> shift) & (2**width - 1)
-        masses = np.bincount(buckets, weights=row)
+        masses = torch.bincount(torch.from_numpy(buckets), torch.from_numpy(row).double()).numpy()
         rank, before = _first_past(masses[::-1], before, share * total)
         inside = np.flatnonzero(buckets == len(masses) - 1 - rank)
         row, columns = row[inside], inside if columns is None else columns[inside]
-        if len(row) <= SORTABLE:
-            break
     assert columns is not None
     order = np.argsort(-row, kind="stable")
     rank, before = _first_past(row[order], before, share * total)

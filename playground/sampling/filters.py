@@ -9,6 +9,7 @@ from torch import Tensor
 
 from playground.sampling.draw import dart
 from playground.sampling.kernels import top_k_mask_logits, top_p_renorm_probs
+from playground.sampling.rows import above, blank, keep, softmax
 from playground.sampling.stage import Effect, Filter, History, Stage
 from playground.wording import count, percent
 
@@ -24,7 +25,7 @@ class Temperature(Stage):
     name, label = "temperature", "temperature"
 
     def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
-        return logits / self.temperature
+        return torch.div(logits, self.temperature, out=blank(logits))
 
     def reason(self, effect: Effect, history: History) -> str:
         result = "sharpens" if self.temperature < 1 else "flattens"
@@ -132,8 +133,8 @@ class TopP(Filter):
     name, label = "top_p", "top-p"
 
     def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
-        nucleus = top_p_renorm_probs(logits.softmax(-1), self.p)
-        return logits.masked_fill(nucleus == 0, -math.inf)
+        nucleus = top_p_renorm_probs(softmax(logits), self.p)
+        return keep(logits, above(nucleus, 0))
 
     def reason(self, effect: Effect, history: History) -> str:
         leaders = (

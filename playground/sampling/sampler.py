@@ -11,6 +11,7 @@ from playground.errors import PlaygroundError
 from playground.records.sampling import Candidate, Choice, FunnelRow
 from playground.sampling.chain import Pool, run_chain
 from playground.sampling.draw import dart, draw
+from playground.sampling.rows import count_above, softmax
 from playground.sampling.stage import Effect, History, Stage
 
 LEADERS = 10
@@ -30,6 +31,8 @@ class Sampler:
         """One choice for each row of `logits`. A forced token is taken in place of the one that the dart hit."""
         forced = forced or [None] * len(histories)
         darts = [dart(*history.dice) for history in histories]
+        if logits.is_mps:  # The draw needs float64, which Apple's GPUs lack.
+            logits = logits.cpu()
         rows = _to_host(self._measure(run_chain(self.stages, logits, histories), darts, forced))
         return [self._choice(*facts) for facts in zip(rows, histories, darts, forced, strict=True)]
 
@@ -37,14 +40,13 @@ class Sampler:
         """Every number that a record needs, as [batch, few] tensors."""
         raw, final = pools[0], pools[-1]
         device = raw.logits.device
-        columns, hit_start = draw(final.probability(final.logits), darts)
+        columns, hit_start = draw(softmax(final.logits), darts)
         hit = final.tokens_at(columns.to(device)[:, None])
         wanted = torch.tensor([[-1 if token is None else token] for token in forced], device=device)
         chosen = torch.where(wanted < 0, hit, wanted)
         stops = torch.tensor(sorted(self.stop_ids), dtype=torch.long, device=device).expand(len(darts), -1)
         tokens = torch.cat([chosen, hit, _leaders(raw), _leaders(final)], -1)
-        logits = raw.logits_of(tokens)
-        gaps = raw.logits - raw.best
+        logits, entropy = raw.logits_of(tokens), raw.entropy
         numbers = {
             "tokens": tokens,
             "logits": logits,
@@ -52,12 +54,12 @@ class Sampler:
             "final": final.probability(final.logits_of(tokens)),
             "survived": torch.stack([pool.logits_of(tokens).isfinite() for pool in pools]).sum(0),
             "logprob": logits[:, :1] - raw.best - raw.total.log(),
-            "rank": (raw.logits > logits[:, :1]).sum(-1, keepdim=True) + 1,
+            "rank": count_above(raw.logits, logits[:, :1]) + 1,
             "hit_start": hit_start[:, None],
-            "entropy": raw.total.log() - (gaps.exp() * gaps).nansum(-1, keepdim=True) / raw.total,
+            "entropy": entropy,
             "stop": raw.probability(raw.logits_of(stops)),
             "final_stop": final.probability(final.logits_of(stops)),
-            "possible": (raw.logits > -math.inf).sum(-1, keepdim=True),
+            "possible": raw.size,
         }
         for stage, before, after in zip(self.stages, pools, pools[1:], strict=False):
             if stage.filters:
@@ -88,7 +90,7 @@ class Sampler:
             leaders=leaders,
             tail=0.0 if possible == len(leaders) else max(0.0, 1 - sum(leader.p for leader in leaders)),
             final_tail=0.0 if all_shown else max(0.0, 1 - sum(leader.final for leader in leaders)),
-            entropy=row["entropy"][0] / math.log(2),
+            entropy=row["entropy"][0],
             stop_p=math.fsum(row["stop"]),
             final_stop_p=math.fsum(row["final_stop"]),
             possible=possible,
@@ -117,17 +119,15 @@ class Sampler:
 
 def _leaders(pool: Pool) -> Tensor:
     """The likeliest tokens. If fewer are in play, the best one fills the spare places."""
-    values, columns = pool.logits.topk(min(LEADERS, pool.logits.shape[-1]))
+    values, columns = pool.largest(min(LEADERS, pool.logits.shape[-1]))
     return pool.tokens_at(torch.where(values.isfinite(), columns, columns[:, :1]))
 
 
 def _filtering(before: Pool, after: Pool) -> Tensor:  # [batch, 5]: kept, mass, best, least, skipped
-    removed = after.logits.isinf()
-    kept = removed.shape[-1] - removed.sum(-1, keepdim=True)
     mass = before.probability(after.best) * after.total
-    least = before.probability(after.logits.masked_fill(removed, math.inf).amin(-1, keepdim=True))
+    least = before.probability(after.least)
     skipped = torch.zeros_like(mass) if after.skipped is None else after.skipped
-    return torch.cat([kept, mass, 1 / before.total, least, skipped], -1)
+    return torch.cat([after.size, mass, 1 / before.total, least, skipped], -1)
 
 
 def _to_host(numbers: dict[str, Tensor]) -> list[Row]:

@@ -1,7 +1,7 @@
 """Top-k and top-p over a batch of rows, on the fastest back end that works on their device.
 
 Each takes [batch, vocabulary] and one k or p, or one for each row. It returns a new tensor of the same shape and
-type. Every token that ties with the last one kept is kept too.
+type, with no gradient. Every token that ties with the last one kept is kept too.
 """
 
 from torch import Tensor

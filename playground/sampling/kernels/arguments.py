@@ -26,7 +26,7 @@ def _rows(name: str, rows: Tensor) -> Tensor:
         raise PlaygroundError(f"{name} must have the shape [batch, vocabulary], not {list(rows.shape)}.")
     if not rows.is_floating_point():
         raise PlaygroundError(f"{name} must hold floating-point numbers, not {rows.dtype}.")
-    return rows.to(torch.promote_types(rows.dtype, torch.float32)).contiguous()
+    return rows.detach().to(torch.promote_types(rows.dtype, torch.float32)).contiguous()
 
 
 def _k(top_k: PerRow, rows: Tensor) -> Tensor:

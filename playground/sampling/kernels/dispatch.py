@@ -35,8 +35,8 @@ def call(kernel: Kernel, rows: Tensor, setting: PerRow) -> Tensor:
 def _on_first_that_works(kernel: Kernel, rows: Tensor, setting: Tensor) -> Tensor:
     if not len(rows):
         return rows.clone()
-    # The GPU kernels read float32 bits and have no derivative.
-    while rows.dtype == torch.float32 and not rows.requires_grad and (name := backend_name(rows.device)) != "torch":
+    # The GPU kernels read float32 bits.
+    while rows.dtype == torch.float32 and (name := backend_name(rows.device)) != "torch":
         try:
             return getattr(load(name), kernel)(rows, setting)
         except torch.OutOfMemoryError:
@@ -54,8 +54,8 @@ def load(name: str) -> Backend:
 def why_not(name: str, device: torch.device, expected: bool = False) -> str | None:
     """Why this back end cannot serve this device, or None if it can. Each is tried once.
 
-    An import proves nothing, because FlashInfer and Triton compile at their first call. A package that is not installed
-    is worth a warning only if it was `expected`.
+    An import proves nothing, because FlashInfer and Triton compile at their first call. To lack the package, or a GPU,
+    is worth a warning only if this back end was `expected`.
     """
     if name == "torch":
         return None
@@ -70,7 +70,7 @@ def why_not(name: str, device: torch.device, expected: bool = False) -> str | No
                 raise
             except Exception as error:
                 absent = isinstance(error, ModuleNotFoundError) and error.name == name
-                _retire(name, device, error, warn=expected or not absent)
+                _retire(name, device, error, warn=expected or (device.type == "cuda" and not absent))
     return _verdicts[key]
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from playground.sampling.crossing import crossing
+from playground.sampling.rows import at_least, keep, largest
 
 
 def top_k_renorm_probs(probs: Tensor, k: Tensor) -> Tensor:
@@ -19,16 +20,16 @@ def top_p_renorm_probs(probs: Tensor, mass: Tensor) -> Tensor:
 
 
 def top_k_mask_logits(logits: Tensor, k: Tensor) -> Tensor:
-    return logits.masked_fill(logits < _kth_largest(logits, k), -math.inf)
+    return keep(logits, at_least(logits, _kth_largest(logits, k)))
 
 
 def _kth_largest(rows: Tensor, k: Tensor) -> Tensor:  # [batch, 1]
     vocab = rows.shape[1]
     deepest = int(k.masked_fill(k == vocab, 1).max()) if k.is_cpu else vocab  # Reading a GPU's k would wait for it.
     k = k.to(rows.device, torch.int64, non_blocking=rows.is_cuda)[:, None]
-    return rows.topk(deepest).values.gather(1, k.clamp(max=deepest) - 1).masked_fill(k == vocab, -math.inf)
+    return largest(rows, deepest)[0].gather(1, k.clamp(max=deepest) - 1).masked_fill(k == vocab, -math.inf)
 
 
 def _renormalise(probs: Tensor, floor: Tensor) -> Tensor:
-    kept = torch.where(probs < floor, 0, probs)
-    return kept / kept.sum(-1, keepdim=True)
+    kept = at_least(probs, floor).mul_(probs)
+    return kept.div_(kept.sum(-1, keepdim=True))

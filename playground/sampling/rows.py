@@ -1,0 +1,81 @@
+"""Everyday operations on [batch, vocab], spelt so that a CPU runs them several times faster than the obvious way.
+
+torch's `exp` leaves its vector unit at every -inf, booleans are handled one at a time, and `topk` copies the row.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_CACHED = 2**18  # values that stay in a core's cache from one operation to the next
+_GROUP = 128
+
+
+def blank(rows: Tensor) -> Tensor:
+    """`empty_like`. Fresh pages cost more than the arithmetic, and numpy's memory is recycled where torch's is not."""
+    if rows.is_cpu and rows.dtype == torch.float32 and rows.numel() > _CACHED:
+        return torch.from_numpy(np.empty(rows.shape, np.float32))
+    return torch.empty_like(rows)
+
+
+def in_blocks(measure: Callable[..., Tensor], rows: Tensor, *others: Tensor) -> Tensor:
+    """`measure(rows, *others)`, a few rows at a time, so that what it makes on the way never leaves the cache."""
+    size = max(_CACHED // rows.shape[1], 1)
+    if not rows.is_cpu or len(rows) <= size:
+        return measure(rows, *others)
+    return torch.cat(list(map(measure, *(tensor.split(size) for tensor in (rows, *others)))))
+
+
+def softmax(logits: Tensor) -> Tensor:
+    return torch.softmax(logits, -1, out=blank(logits))
+
+
+def log2_odds(logits: Tensor, best: Tensor) -> Tensor:
+    """(logits - best) in bits, so that `exp2` of it is exp(logits - best)."""
+    return (logits - best).mul_(math.log2(math.e))
+
+
+def above(rows: Tensor, floor: Tensor | float) -> Tensor:
+    """`rows > floor`, as ones and zeros of the rows' own type."""
+    return torch.gt(rows, floor, out=blank(rows))
+
+
+def at_least(rows: Tensor, floor: Tensor | float) -> Tensor:
+    return torch.ge(rows, floor, out=blank(rows))
+
+
+def count_above(rows: Tensor, floor: Tensor) -> Tensor:  # [batch, 1]
+    if not rows.is_cpu:
+        return (rows > floor).sum(-1, keepdim=True)
+    pairs = zip(rows.numpy(), floor.numpy(), strict=True)
+    return torch.tensor([[int(np.count_nonzero(row > least))] for row, least in pairs])
+
+
+def keep(logits: Tensor, kept: Tensor) -> Tensor:
+    """The logits where `kept` is 1, and -inf where it is 0. The result takes the place of `kept`."""
+    return kept.sub_(0.5).mul_(math.inf).clamp_(max=logits)
+
+
+def group_maxima(rows: Tensor) -> Tensor:
+    """The largest value of each whole group of columns, and then the columns that are left over."""
+    groups = rows.shape[1] // _GROUP
+    if not rows.is_cpu or groups < 32:
+        return rows
+    whole, rest = rows.tensor_split([groups * _GROUP], 1)
+    return torch.cat([whole.unflatten(1, (groups, _GROUP)).amax(-1), rest], 1)
+
+
+def largest(rows: Tensor, k: int, maxima: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """`rows.topk(k)`. The k largest values lie in the k groups with the largest maxima, or among the left-overs."""
+    batch, vocab = rows.shape
+    groups = vocab // _GROUP
+    if not rows.is_cpu or groups < max(4 * k, 32):
+        return rows.topk(k)
+    best_groups = (group_maxima(rows) if maxima is None else maxima)[:, :groups].topk(k, sorted=False).indices
+    members = best_groups[:, :, None] * _GROUP + torch.arange(_GROUP)
+    columns = torch.cat([members.flatten(1), torch.arange(groups * _GROUP, vocab).expand(batch, -1)], 1)
+    values, places = rows.gather(1, columns).topk(k)
+    return values, columns.gather(1, places)
