@@ -1,6 +1,8 @@
 """There is no GPU here: the choices for one are tested on what torch would report about the card."""
 
 import json
+import os
+import sys
 
 import pytest
 import torch
@@ -134,3 +136,14 @@ def test_a_models_own_code_runs_only_when_the_host_turns_it_on(host, tmp_path, m
     assert capfd.readouterr().out == ""
     assert load("trusting").model.logits([[1, 2]]).isfinite().all()
     assert ran.exists()
+
+
+def test_the_engine_setting_sends_causal_models_to_vllm_and_leaves_masked_ones(host, monkeypatch):
+    host.offer("causal", "llama")
+    host.offer("masked", "bert")
+    monkeypatch.setenv("PLAYGROUND_ENGINE", "vllm")
+    monkeypatch.setitem(sys.modules, "vllm", None)
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # The engine sets vLLM's variables.
+    with pytest.raises(PlaygroundError, match=r"model causal will not load.*\[vllm\]"):
+        load("causal")
+    assert load("masked", "masked").engine == "transformers"

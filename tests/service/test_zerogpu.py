@@ -1,11 +1,13 @@
 """The real `spaces` package forks the worker and pickles both ways. Only its scheduler and its GPU are stood in for."""
 
+import json
 import logging
 import multiprocessing
 import os
 import subprocess
 import sys
 import types
+from pathlib import Path
 
 import gradio
 import pytest
@@ -186,27 +188,15 @@ def test_a_run_stops_itself_with_a_notice_before_its_time_is_up(space, monkeypat
     assert "Stopped after 0 seconds" in trace.notices[-1]
 
 
-def test_the_web_process_loads_and_answers_a_slider_under_the_real_cuda_emulation(models, host):
+def test_under_the_real_cuda_emulation_models_load_no_run_mixes_devices_and_a_slider_needs_no_cuda(models, host):
     host.offer("qwen3-0.6b", "qwen3")
-    script = """
-import threading, warnings, torch
-if torch.version.cuda is None:  # `spaces` reads these as it is imported, and a CPU build of torch lacks them
-    torch.version.cuda, torch._C._cuda_init, torch.cuda._is_in_bad_fork = "12.8", None, bool
-from playground.service import zerogpu, run
-zerogpu.prepare()
-from playground.engines.registry import registry
-from playground.requests import parse
-from playground.service.caller import Caller
-from playground.service.rows import RowCache
-print(sorted((it.name, it.device, it.precision, it.batcher) for it in registry().resident()))
-RowCache.get = lambda *_: torch.arange(384.0)
-warnings.simplefilter("error", RuntimeWarning)  # as trying a GPU kernel in this process would give
-def slide():
-    trace = run.run_to_end(parse({"kind": "distribution", "prompt": "the"}), Caller(cached_only=True))
-    print(trace.request.model, trace.model.kernels)
-threading.Thread(target=slide).start()
-"""
     space = {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": "never called"}
-    done = subprocess.run([sys.executable, "-c", script], env=os.environ | space, capture_output=True, text=True)
-    resident = [(name, "cuda", "bf16", None) for name in ("modernbert", "qwen3-0.6b", "smollm2-135m")]
-    assert done.stdout.splitlines() == [str(resident), "qwen3-0.6b torch"], done.stderr
+    command = [sys.executable, "-m", "tests.service.emulated_space", json.dumps(REQUESTS)]
+    done = subprocess.run(
+        command, env=os.environ | space, cwd=Path(__file__).parents[2], capture_output=True, text=True
+    )
+    assert done.stdout.splitlines() == [
+        *(f"{name} cuda bf16" for name in ("modernbert", "qwen3-0.6b", "smollm2-135m")),
+        *(f"{request['kind']} cuda" for request in REQUESTS),
+        "slider qwen3-0.6b torch",
+    ], done.stderr
