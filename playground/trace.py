@@ -1,7 +1,7 @@
 """A trace: everything that one run recorded. Every picture is drawn from it."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,6 +11,9 @@ from playground.records.beam import BeamDetails, BeamStep, Hypothesis
 from playground.records.compare import Summary, Trial
 from playground.records.denoise import DenoiseOutput, DenoiseStep, Layout
 from playground.records.sampling import DistributionOutput, SampleOutput, SampleStep, ScoreOutput, TextOutput
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 FORMAT = 1
 
@@ -39,11 +42,44 @@ class Trace(BaseModel):
         return self.model_dump_json()
 
     def to_dict(self) -> dict[str, Any]:
+        """The same, as plain lists and dicts."""
         return self.model_dump(mode="json")
 
     def save(self, path: str | Path) -> None:
         """Write the trace as JSON, which `playground.load` and the page can open."""
-        Path(path).write_text(self.to_json() + "\n", encoding="utf-8")
+        Path(path).expanduser().write_text(self.to_json() + "\n", encoding="utf-8")
+
+    # What follows is drawn from a trace by modules that import this one, so each is imported when it is called.
+
+    def to_csv(self) -> str:
+        """The steps as a table in which no cell is a live formula."""
+        from playground.storage.csv_export import to_csv
+
+        return to_csv(self)
+
+    def to_html(self) -> str:
+        """One self-contained page that replays the run offline."""
+        from playground.figures.replay import replay_html
+
+        return replay_html([self])
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The run's plotly figures, by name."""
+        from playground.figures.charts import charts
+
+        return charts(self)
+
+    def _repr_html_(self) -> str:
+        from playground.figures.notebook import notebook_html
+
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        from playground.figures.digest import headline
+
+        return f"<Trace: {headline(self)}>"
+
+    __str__ = __repr__
 
 
 class SampleTrace(Trace):

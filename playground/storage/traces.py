@@ -112,7 +112,8 @@ def _field(kind: str, name: str, stored: dict[str, Any]) -> Any:
 
 @functools.cache
 def _validator(kind: str, name: str) -> SchemaValidator:
-    return SchemaValidator(_strict(TypeAdapter(TRACES[kind].model_fields[name].annotation).core_schema))
+    annotation: Any = TRACES[kind].model_fields[name].annotation
+    return SchemaValidator(_strict(TypeAdapter(annotation).core_schema))
 
 
 def _strict(schema: Any) -> Any:

@@ -1,0 +1,22 @@
+"""`playground models`: the catalogue, and what of it is on this machine."""
+
+import argparse
+
+from playground.cli.terminal import Screen
+from playground.engines.catalogue import catalogue
+from playground.figures.digest import Table
+
+
+def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    """It takes none."""
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    rows = [
+        (it.name, it.kind, "yes" if it.downloaded else "no (gated)" if it.gated else "no", it.source, it.description)
+        for it in catalogue().listing()
+    ]
+    Screen().show(Table("Models", ("name", "kind", "downloaded", "source", "description"), rows))
+    for problem in catalogue().problems:
+        Screen(stderr=True).show(problem)
+    return 0

@@ -1,0 +1,41 @@
+"""The one colour scale that means "probability", and tokens spelt so that nothing in them is invisible."""
+
+import re
+
+from playground.wording import percent
+
+LOW, HIGH = "#eff6ff", "#1d4ed8"
+MODEL, KNOBS, CUT, INK = "#cbd5e1", HIGH, "#ea580c", "#0f172a"
+FADED = "#64748b"
+
+UNLIKELY = 0.1
+"""A token below this is underlined as well as pale, so that colour is not the only cue."""
+LEGEND = f"Darker is likelier. Underlined is under {percent(UNLIKELY)}."
+
+# Controls, and the marks that reverse the direction of the text around them.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def tint(p: float) -> tuple[str, str]:
+    """A background on the scale, and a text colour that can be read on it."""
+    share = min(max(p, 0.0), 1.0)
+    channels = zip(bytes.fromhex(LOW[1:]), bytes.fromhex(HIGH[1:]), strict=True)
+    background = "#" + bytes(round(low + share * (high - low)) for low, high in channels).hex()
+    return background, "#ffffff" if share > 0.79 else "#000000"
+
+
+def harmless(text: str) -> str:
+    """Keeps newlines and tabs, and spells out whatever else a terminal would act on."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def visible(token: str) -> str:
+    return harmless(token).replace(" ", "␣").replace("\n", "↵").replace("\t", "⇥")
+
+
+def one_line(text: str) -> str:
+    return harmless(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."

@@ -1,0 +1,56 @@
+"""A trace as light, static HTML. Its styles are inline, because notebooks drop style sheets and scripts."""
+
+import html
+
+from playground.figures.digest import Block, Cell, Passage, Span, Table, digest, headline
+from playground.figures.look import LEGEND, UNLIKELY, harmless, tint
+from playground.trace import Trace
+from playground.wording import percent
+
+MAX_ROWS = 50
+
+
+def notebook_html(trace: Trace) -> str:
+    blocks = digest(trace)
+    remarks = [*trace.notices, *[LEGEND] * any(isinstance(block, Passage) for block in blocks)]
+    body = "".join(map(_block, [*blocks, *remarks]))
+    # Both classes keep MathJax from reading text between two dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_text(headline(trace))}</b></p>{body}</div>'
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Passage(title, spans):
+            return f'{_title(title)}<p style="white-space:pre-wrap;line-height:1.8">{"".join(map(_token, spans))}</p>'
+        case Table(title, header, rows):
+            head = "".join(f'<th style="text-align:left">{_text(name)}</th>' for name in header)
+            body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows[:MAX_ROWS])
+            more = _block(f"And {len(rows) - MAX_ROWS:,} more rows.") if len(rows) > MAX_ROWS else ""
+            return f"{_title(title)}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
+    return f"<p>{_text(block)}</p>" if block else ""
+
+
+def _title(title: str) -> str:
+    return f"<p><b>{_text(title)}</b></p>" if title else ""
+
+
+def _token(span: Span) -> str:
+    if span.p is None or not span.text:
+        return _text(span.text)
+    style = _colours(span.p) + ";margin-right:1px" + ";text-decoration:underline" * (span.p < UNLIKELY)
+    text = _text(span.text).replace("\n", "↵\n")
+    return f'<span style="{style}" title="{_text(percent(span.p))}">{text}</span>'
+
+
+def _cell(cell: Cell) -> str:
+    text, p = Span(cell) if isinstance(cell, str) else cell
+    return f'<td style="text-align:left;white-space:pre-wrap;{"" if p is None else _colours(p)}">{_text(text)}</td>'
+
+
+def _colours(p: float) -> str:
+    background, ink = tint(p)
+    return f"background:{background};color:{ink}"
+
+
+def _text(text: str) -> str:
+    return html.escape(harmless(text))
