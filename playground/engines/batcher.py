@@ -206,9 +206,10 @@ class _RunModel:
     context_length: int
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        todo = deque(zip(map(tuple, sequences), [1] * len(sequences) if last is None else last, strict=True))
+        rows = [1] * len(sequences) if last is None else last
+        todo = deque[tuple[Ids, int]](zip(map(tuple, sequences), rows, strict=True))
         if not todo:
-            return torch.empty(0, self.vocab_size)
+            return torch.empty(0, self.vocab_size, dtype=torch.float32)
         self.seat.idle_since = None
         try:
             return self.batcher._ask(_Call(self.seat, self.cancelled, todo))

@@ -73,7 +73,7 @@ class CausalEngine:
             raise
 
     def _no_rows(self) -> Tensor:
-        return torch.empty(0, self.vocab_size, device=self._device)
+        return torch.empty(0, self.vocab_size, dtype=torch.float32, device=self._device)
 
 
 def check_ids(ids: Ids, vocab_size: int, context_length: int) -> None:

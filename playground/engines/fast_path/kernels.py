@@ -54,14 +54,19 @@ class Step(NamedTuple):
 STEP = np.dtype([(name, kind) for name, kind in Step.__annotations__.items()])
 
 _ROW_BLOCK = 8 * TILE_ROWS  # rows that stay in the second-level cache while the weights go by
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz", "nnan"}, "error_model": "numpy", "_nrt": False}
-_kernel = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-_TASKS_A_THREAD = 2  # a step: more would balance uneven cores better, and break up the reading of memory
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "nnan"},  # what a loop needs to vectorise, and no approximations
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # nothing is allocated, so nothing needs a reference count
+}
+_kernel: Any = njit(**(_OPTIONS | {"no_cpython_wrapper": True}))
+_TASKS_A_THREAD = 2  # more would balance uneven cores better, and break up the reading of memory
 _PREFETCH_BYTES = 4096
 
 
 @_kernel
-def _at(matrix: ndarray, row: int, column: int) -> tuple[int, int]:
+def _at(matrix: ndarray, row: int, column: int) -> tuple[np.int64, int]:
     """The part of a float32 matrix that starts there, as `add_tile` takes it."""
     return np.int64(matrix.ctypes.data) + row * matrix.strides[0] + 4 * column, matrix.strides[0]
 
@@ -238,9 +243,9 @@ def _work(
 # Numba's cache notices a change to this file only, so the other file goes into the name of what is cached.
 _work.__qualname__ += f"_{zlib.crc32(Path(simd.__file__).read_bytes()):x}"
 try:
-    _compiled = njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(_work)
+    _compiled: Any = njit(nogil=True, cache=True, **_OPTIONS)(_work)
 except RuntimeError:  # no folder can be written to, so every process compiles for itself
-    _compiled = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(_work)
+    _compiled = njit(nogil=True, **_OPTIONS)(_work)
 
 _crews: dict[int, ThreadPoolExecutor] = {}  # by process, since threads do not survive a fork
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +25,8 @@ class PackedLinear(nn.Module):
         self.out_features, self.in_features = weight.shape
         self.width = self.out_features + -self.out_features % PANEL
         padding = self.width - self.out_features
-        bits = (np.pad(weight.numpy(), ((0, padding), (0, 0))) if padding else weight.numpy()).view(np.uint32)
+        bits: np.ndarray = weight.numpy().view(np.uint32)
+        bits = np.pad(bits, ((0, padding), (0, 0))) if padding else bits
         self.halved = not np.bitwise_or.reduce(bits, axis=None) & 0xFFFF
         if self.halved:  # a word holds two outputs' weights, a register apart
             pairs = bits.reshape(-1, 2, LANES, self.in_features)
@@ -40,9 +42,8 @@ class PackedLinear(nn.Module):
         bits = self.panels.transpose(0, 2, 1)
         if self.halved:
             bits = np.concatenate([bits << 16, bits & 0xFFFF0000], axis=1)
-        return torch.from_numpy(
-            np.ascontiguousarray(bits).view(np.float32).reshape(self.width, -1)[: self.out_features]
-        )
+        rows = np.ascontiguousarray(bits).view(np.float32).reshape(self.width, -1)
+        return torch.from_numpy(rows[: self.out_features])
 
     @property
     def bias(self) -> Tensor | None:
@@ -50,18 +51,8 @@ class PackedLinear(nn.Module):
 
     def step(self, source: int, target: int, *, add: bool = False, barrier: bool = True) -> Step:
         weights, bias = self.panels.ctypes.data, 0 if self._bias is None else self._bias.data_ptr()
-        return Step(
-            LINEAR,
-            source,
-            target,
-            self.width,
-            weights,
-            bias,
-            self.in_features,
-            HALVED if self.halved else FULL,
-            add,
-            barrier=barrier,
-        )
+        form = HALVED if self.halved else FULL
+        return Step(LINEAR, source, target, self.width, weights, bias, self.in_features, form, add, barrier=barrier)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.dtype != torch.float32 or x.shape[-1] != self.in_features:  # the kernel checks nothing
@@ -85,7 +76,7 @@ def pack(model: nn.Module) -> None:
     sizes = {name: layer.weight.shape for name, layer in model.named_modules() if type(layer) in (nn.Linear, Conv1D)}
     space = aligned(sum((a + PANEL) * (b + PANEL) for a, b in sizes.values())).view(np.uint32)
     for name in sizes:
-        layer = model.get_submodule(name)
+        layer: Any = model.get_submodule(name)
         weight = layer.weight.detach()
         packed = PackedLinear(weight.T if isinstance(layer, Conv1D) else weight, layer.bias, space)
         model.set_submodule(name, packed)
@@ -102,7 +93,7 @@ def trim_heap() -> None:
 
 def unpack(model: nn.Module) -> None:
     for name in [name for name, layer in model.named_modules() if isinstance(layer, PackedLinear)]:
-        packed = model.get_submodule(name)
+        packed: Any = model.get_submodule(name)
         layer = nn.Linear(packed.in_features, packed.out_features, bias=False, device="meta")
         layer.weight = nn.Parameter(packed.weight, requires_grad=False)
         if packed.bias is not None:

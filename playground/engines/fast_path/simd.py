@@ -4,13 +4,17 @@ import ctypes
 import sys
 from typing import Any
 
+import numba
 from llvmlite import binding, ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic
+from numba.extending import intrinsic as _intrinsic
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+intrinsic: Any = _intrinsic  # its type stub forgets that callers pass no `typing`
+
+_CHOSEN = getattr(numba.config, "CPU_FEATURES", None)
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4  # floats in a register
 PANEL = 2 * LANES  # a tile of sums is TILE_ROWS x PANEL, and stays in registers
 TILE_ROWS = 5 if LANES == 8 else 12
@@ -20,7 +24,10 @@ FULL, HALVED, SCATTERED = range(3)  # the forms of a panel
 _I32, _I64, _FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
 _FLOATS, _WORDS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_I32, LANES)
 
-_yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
 binding.add_symbol("playground_yield", ctypes.cast(_yield, ctypes.c_void_p).value)
 yield_core = types.ExternalFunction("playground_yield", types.int32())
 
@@ -70,8 +77,8 @@ def dot(typing: Any, a: Any, b: Any, size: Any) -> Any:
         total = cgutils.alloca_once_value(builder, _FLOATS(None))
         with cgutils.for_range(builder, builder.udiv(size, _I64(PANEL))) as loop:
             starts = [_advance(builder, base, loop.index, _I64(4 * PANEL)) for base in (a, b)]
-            for pair in zip(*(_two_registers(builder, start) for start in starts), strict=True):
-                _multiply_add(builder, *map(builder.load, pair), total)
+            for left, right in zip(*(_two_registers(builder, start) for start in starts), strict=True):
+                _multiply_add(builder, builder.load(left), builder.load(right), total)
         kind = ir.FunctionType(_FLOAT, [_FLOAT, _FLOATS])
         add_lanes = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
         return builder.call(add_lanes, [_FLOAT(-0.0), builder.load(total)], fastmath=["reassoc"])

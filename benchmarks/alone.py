@@ -1,0 +1,132 @@
+"""The rows for one user. Our side goes through `playground.run` or `playground.stream`, and traces everything."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
+from statistics import median
+from typing import Any
+
+import numpy as np
+import torch
+
+import playground
+from benchmarks import baselines, sampler
+from benchmarks.baselines import CAUSAL, MASKED
+from benchmarks.contest import Contest, Line, race, speedup, spread
+
+PROMPT = "The old lighthouse keeper climbed the stairs every night, and"
+GENERATE = "transformers' `generate`"
+ENDLESS = {"logit_bias": {2: -100}}  # SmolLM2's stop token, so that every run has its full length
+
+_QUESTIONS = [f"Tell me about {topic}." for topic in "tides bees glass maps salt clocks owls bread ice comets".split()]  # noqa: SIM905
+_CANDIDATES = [" the sea", " a ship", " his wife", " the storm", " nothing at all", " a light", " the rocks", " dawn"]
+
+
+def _ids(kind: str, **fields: Any) -> list[int]:
+    return list(playground.run({"kind": kind, "model": CAUSAL, "prompt": PROMPT} | fields).outputs[0].token_ids)
+
+
+def greedy(repeats: int) -> Iterator[Line]:
+    limits: list[float] = []
+    contest = Contest(
+        lambda: _ids("sample", preset="greedy", max_new_tokens=64),
+        lambda: baselines.generate(PROMPT, 64, do_sample=False),
+        prepare=lambda: limits.append(64 * _seconds_to_read(2 * baselines.stock(CAUSAL)[0].num_parameters())),
+        same_result=True,
+    )
+    ours, baseline = race(contest, repeats)
+    yield speedup("One stream of 64 tokens, greedy", GENERATE, ours, baseline, 2)
+    share = f"{median(limits) / median(ours):.0%} of the limit"
+    against = "reading the bfloat16 weights 64 times from memory"
+    yield Line("The same, against memory bandwidth", against, spread(ours), spread(limits), share, "", None)
+
+
+def _seconds_to_read(size: int) -> float:
+    """With every core, at the best of several tries."""
+    threads, tries = torch.get_num_threads(), []
+    parts = np.array_split(np.arange(size // 4, dtype=np.int32), threads)
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(8):
+            start = time.perf_counter()
+            list(pool.map(np.max, parts))
+            tries.append(time.perf_counter() - start)
+    return min(tries)
+
+
+def top_p(repeats: int) -> Iterator[Line]:
+    contest = Contest(
+        lambda: len(_ids("sample", preset="raw", top_p=0.9, max_new_tokens=64, **ENDLESS)),
+        lambda: len(baselines.generate(PROMPT, 64, min_new_tokens=64, do_sample=True, top_k=0, top_p=0.9)),
+        same_result=True,
+    )
+    yield speedup("One stream of 64 tokens, top-p", GENERATE, *race(contest, repeats), 2)
+
+
+def beams(repeats: int) -> Iterator[Line]:
+    contest = Contest(
+        lambda: _ids("beam", beam_width=4, max_new_tokens=32, scoring="transformers"),
+        lambda: baselines.generate(PROMPT, 32, do_sample=False, num_beams=4, early_stopping=True),
+        same_result=True,
+    )
+    yield speedup("4 beams, 32 tokens", GENERATE, *race(contest, repeats), 2)
+
+
+def infill(repeats: int) -> Iterator[Line]:
+    prefix, suffix = "When the storm reached the island, the keeper", " and the ships came safely home."
+    request = {"kind": "infill", "model": MASKED, "prefix": prefix, "suffix": suffix, "missing_tokens": 16}
+    contest = Contest(lambda: playground.run(request), lambda: baselines.infill(prefix, suffix, 16))
+    yield speedup("Infill, 16 masks, ModernBERT", "a plain loop over the stock model", *race(contest, repeats), 2.5)
+
+
+def chain(repeats: int) -> Iterator[Line]:
+    for name, contest, target in (("top-k on", sampler.top_k, 10), ("top-p alone", sampler.top_p, 5)):
+        times = race(contest(), repeats)
+        yield speedup(f"Sampler chain on 32 x 152k logits, {name}", "transformers' processors", *times, target)
+
+
+def score(repeats: int) -> Iterator[Line]:
+    def ranking() -> list[str]:
+        request = {"kind": "score", "model": CAUSAL, "prompts": [prompt], "candidates": _CANDIDATES}
+        shares = playground.run(request).outputs[0].probabilities
+        return sorted(shares, key=shares.__getitem__, reverse=True)
+
+    tokenizer = baselines.stock(CAUSAL)[1]
+    prompt = tokenizer.decode(tokenizer.encode(f"{PROMPT} he looked out. " * 20 + "Then he saw")[-200:])
+    contest = Contest(ranking, lambda: baselines.ranking(prompt, _CANDIDATES), same_result=True)
+    yield speedup("Scoring 8 candidates after 200 tokens", "one pass for each candidate", *race(contest, repeats), 5)
+
+
+def tenth_turn(repeats: int) -> Iterator[Line]:
+    def reply(messages: list[dict[str, str]], tokens: int) -> str:
+        request = {"kind": "sample", "model": CAUSAL, "messages": messages, "max_new_tokens": tokens}
+        return playground.run(request).outputs[0].text
+
+    chat: list[dict[str, str]] = []
+    for question in _QUESTIONS:
+        chat.append({"role": "user", "content": question})
+        chat.append({"role": "assistant", "content": reply(chat, 40)})
+    ninth, tenth = chat[:-3], chat[:-1]
+    contest = Contest(lambda: reply(tenth, 1), lambda: reply(tenth, 1), lambda: reply(ninth, 40), same_result=True)
+    yield speedup("First token of a chat's tenth turn", "the same with a cold cache", *race(contest, repeats), 5)
+
+
+def long_run(repeats: int) -> Iterator[Line]:
+    """Two runs, one 900 tokens ahead of the other, take their steps in turns."""
+    request = {"kind": "sample", "model": CAUSAL, "prompt": PROMPT, "max_new_tokens": 1024} | ENDLESS
+    late: list[float] = []
+    early: list[float] = []
+    with closing(playground.stream(request)) as long, closing(playground.stream(request | {"seed": 1})) as short:
+        list(islice(long, 976))
+        list(islice(short, 76))
+        for _ in range(6):
+            for steps, times in ((long, late), (short, early)):
+                next(steps)  # the batcher waits a moment for the other run, which has just paused
+                for _ in range(7):
+                    start = time.perf_counter()
+                    next(steps)
+                    times.append(time.perf_counter() - start)
+    ratio = median(late) / median(early)
+    figures = spread(late), spread(early), f"{ratio:.2f}x"
+    yield Line("Time a token at 1,000 tokens", "the same at 100", *figures, "at most 1.5x", ratio <= 1.5)
