@@ -7,7 +7,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from playground.engines import fast_path, paged
-from playground.engines.cores import forward_pass
+from playground.engines.cores import for_callers, forward_pass
 from playground.engines.prefix_cache import PrefixCache
 from playground.engines.stock import StockModel
 from playground.errors import PlaygroundError
@@ -23,20 +23,16 @@ class CausalEngine:
 
     def __init__(self, model: PreTrainedModel) -> None:
         config = model.eval().config.get_text_config()
-        self._device = model.device
+        self._device, on_cpu = model.device, model.device.type == "cpu"
         self.vocab_size: int = config.vocab_size
         self.token_capacity = _token_capacity(model)
         self.context_length: int = min(getattr(config, "max_position_embeddings", None) or 2048, self.token_capacity)
         # About a fifth of a second's work: the longest that one run's prompt should hold up the others.
-        self.pass_tokens = min(max(35 * 10**9 // model.num_parameters(), 32), 512) if self._on_cpu else 2048
+        self.pass_tokens = min(max(35 * 10**9 // model.num_parameters(), 32), 512) if on_cpu else 2048
         self._cache = PrefixCache(self.token_capacity)
         self._stock = None if paged.supports(model) else StockModel(model, self.token_capacity)
-        fused = None if self._stock else fast_path.accelerate(model, self.token_capacity, typical_tokens=1)
+        fused = None if self._stock else fast_path.accelerate(model, self.token_capacity)
         self._forward = fused or paged.PagedModel(model, self.token_capacity)
-
-    @property
-    def _on_cpu(self) -> bool:
-        return self._device.type == "cpu"
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
         """See `LanguageModel`. A `last` of 0 only reads that sequence into the cache."""
@@ -49,7 +45,7 @@ class CausalEngine:
         while sequences:
             with forward_pass(self._device):
                 logits, done = (self._stock(sequences[0], last[0]), 1) if self._stock else self._pass(sequences, last)
-            parts.append(logits)
+                parts.append(for_callers(logits))
             sequences, last = sequences[done:], last[done:]
         return parts[0] if len(parts) == 1 else torch.cat(parts or [self._no_rows()])
 
@@ -62,6 +58,12 @@ class CausalEngine:
             self._cache.clear()
             if self._stock:
                 self._stock.clear()
+
+    def claim_memory(self) -> None:
+        """Take the cache's whole budget from the system now, so that a server's memory does not creep up to it."""
+        for pool in self._forward.pools() if self._device.type == "cpu" else ():
+            with forward_pass(self._device):
+                pool.view(torch.uint8).view(-1)[::4096] |= 0  # writes to each page, and changes nothing
 
     def _pass(self, sequences: Sequence[Ids], last: Sequence[int]) -> tuple[Tensor, int]:
         """The logits of as many sequences as the cache holds at once, and how many that is."""

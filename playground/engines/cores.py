@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from playground.errors import PlaygroundError
 # torch.set_num_threads would also change the default of every thread started later. OpenMP's own call does not.
 _set_team_size = getattr(ctypes.CDLL(torch._C.__file__), "omp_set_num_threads", lambda threads: None)
 
+_TURN_SECONDS = 0.1
+
 
 class _Cores:
     """A first-come, first-served lock. A plain one would let a busy model take turn after turn."""
@@ -26,20 +29,34 @@ class _Cores:
     def reset(self, count: int) -> None:
         self.count = count
         self._changed = threading.Condition()
-        self._line: deque[object] = deque()
+        self._line: deque[int] = deque()
+        self._since = 0.0
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        ticket = object()
         try:
-            with self._changed:
-                self._line.append(ticket)
-                self._changed.wait_for(lambda: self._line[0] is ticket)
+            self._queue()
             yield
         finally:
-            with self._changed:
-                self._line.remove(ticket)
-                self._changed.notify_all()
+            self._leave()
+
+    def share(self) -> None:
+        held = time.monotonic() - self._since
+        if held > _TURN_SECONDS and len(self._line) > 1:
+            self._leave()
+            time.sleep(held)
+            self._queue()
+
+    def _queue(self) -> None:
+        with self._changed:
+            self._line.append(thread := threading.get_ident())
+            self._changed.wait_for(lambda: self._line[0] == thread)
+            self._since = time.monotonic()
+
+    def _leave(self) -> None:
+        with self._changed, suppress(ValueError):  # an interrupt may come while it is out of the line
+            self._line.remove(threading.get_ident())
+            self._changed.notify_all()
 
 
 def _usable_cores() -> int:
@@ -59,6 +76,11 @@ def borrow_cores() -> int:
     return min(_cores.count, 8)  # a small model's layer does not divide any further
 
 
+def share_cores() -> None:
+    """Between the parts of a long pass: if another model is waiting, let it have the cores for as long as we did."""
+    _cores.share()
+
+
 def use_threads(count: int) -> int:
     """Set how many threads torch uses for the calling thread's operations, and return how many it used before."""
     before = torch.get_num_threads()
@@ -67,11 +89,22 @@ def use_threads(count: int) -> int:
 
 
 @contextmanager
+def one_thread() -> Iterator[None]:
+    """For a run's own small operations. Each calling thread gets an OpenMP team, which spins on the model's cores."""
+    thread, before = threading.get_ident(), use_threads(1)
+    try:
+        yield
+    finally:
+        if before > 1 and thread == threading.get_ident():  # a generator may be closed by any thread
+            use_threads(before)
+
+
+@contextmanager
 def forward_pass(device: torch.device) -> Iterator[None]:
     """Run a model: no gradients, all the cores if it is on the CPU, and a plain message if memory runs out."""
     try:
         with torch.inference_mode():
-            if device.type != "cpu":
+            if device.type not in ("cpu", "mps"):  # MPS, too, is for one thread at a time
                 yield
                 return
             with _cores.turn():
@@ -89,6 +122,11 @@ def forward_pass(device: torch.device) -> Iterator[None]:
         raise PlaygroundError(
             "The model ran out of memory. Try a shorter text, fewer sequences or a smaller model."
         ) from None
+
+
+def for_callers(logits: torch.Tensor) -> torch.Tensor:
+    """Runs sample on their own threads, which must stay off MPS. The copy is cheap, since its memory is the CPU's."""
+    return logits.cpu() if logits.device.type == "mps" else logits
 
 
 def _after_fork() -> None:

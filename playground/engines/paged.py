@@ -58,6 +58,9 @@ class PagedModel:
             config._attn_implementation = loaded_with
         return output.logits[0].float()
 
+    def pools(self) -> list[Tensor]:
+        return list(self._pools.values())
+
 
 @dataclass(frozen=True)
 class _Group:

@@ -61,7 +61,15 @@ def test_the_pool_keeps_within_the_byte_budget(family, monkeypatch):
     monkeypatch.setenv("PLAYGROUND_KV_CACHE_MB", "1")
     engine = CausalEngine(tiny(family))
     engine.logits([TEXT])
-    assert 0.99 * 2**20 < sum(pool.nbytes for pool in engine._forward._pools.values()) <= 2**20
+    assert 0.99 * 2**20 < sum(pool.nbytes for pool in engine._forward.pools()) <= 2**20
+
+
+def test_claiming_the_memory_keeps_what_is_cached():
+    engine = CausalEngine(tiny("llama"))
+    before = engine.logits([TEXT])
+    engine.claim_memory()
+    assert engine.cached(TEXT) == len(TEXT)
+    assert_same(engine.logits([TEXT]), before)
 
 
 def test_a_call_larger_than_the_cache_is_still_right(monkeypatch):

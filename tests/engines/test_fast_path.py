@@ -2,17 +2,20 @@ import itertools
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
 from torch import nn
 
-from playground.engines import fast_path
+from playground.engines import cores, fast_path, masked
 from playground.engines.causal import CausalEngine
 from playground.engines.cores import forward_pass
 from playground.engines.fast_path import fused, kernels, linear
 from playground.engines.masked import MaskedEngine
+from playground.errors import Cancelled
 from tests.engines.architectures import assert_same, at_masks, random_calls, tiny, uncached
 
 WIDE = {"hidden_size": 128}  # heads of 32, the widest panel
@@ -57,6 +60,7 @@ def test_fused_layers_equal_the_stock_model(family, winning):
     assert isinstance(engine._forward, fused.FusedModel)
     for sequences, last in [*random_calls(8), ([[5, 6, 7] * 70], [3])]:
         assert_same(engine.logits(sequences, last), uncached(oracle, sequences, last))
+        engine.claim_memory()
 
 
 @pytest.mark.parametrize("family", ["gemma3_text", "gemma4_text", "llama"])
@@ -76,6 +80,29 @@ def test_masked_models_equal_the_stock_ones(family, winning):
     for length in (128, 1, 7, 30):
         ids = [3 + position % 11 for position in range(length)]
         assert_same(engine.logits(ids), at_masks(oracle, ids, 9))
+
+
+def test_a_long_masked_pass_makes_way_for_a_short_one_and_can_be_cancelled(winning, monkeypatch):
+    def pause():
+        if not short:  # the long pass has the cores
+            short.append(threads.submit(engine.logits, ids[:10]))
+        if stop_at_pause:
+            stop.set()
+        while not short[0].done():
+            cores.share_cores()
+
+    options = WIDE | {"max_position_embeddings": 512}
+    engine, oracle = MaskedEngine(tiny("modernbert", **options), 9), tiny("modernbert", **options)
+    ids, stop, short = [3 + position % 11 for position in range(300)], threading.Event(), []
+    monkeypatch.setattr(masked, "share_cores", pause)
+    with ThreadPoolExecutor(1) as threads, engine.admit(0, stop) as model:
+        stop_at_pause = False
+        assert_same(model.logits(ids), at_masks(oracle, ids, 9))
+        assert_same(short[0].result(), at_masks(oracle, ids[:10], 9))
+        stop_at_pause = True
+        with pytest.raises(Cancelled):
+            model.logits(ids)
+    assert_same(engine.logits(ids), at_masks(oracle, ids, 9))
 
 
 def test_a_text_gets_the_same_bits_alone_and_in_a_crowd(winning):
@@ -117,7 +144,8 @@ def test_a_kernel_that_will_not_compile_is_survived(winning, monkeypatch, caplog
 
 _CHILD = """
 import os, torch
-from playground.engines import fast_path
+from playground.engines import cores, fast_path, masked
+from playground.errors import Cancelled
 from playground.engines.causal import CausalEngine
 from playground.engines.fast_path import fused, linear, simd
 from playground.engines.cores import forward_pass

@@ -1,12 +1,13 @@
 """The CPU fast path. It is kept only if a trial finds it right and faster, and nothing else depends on it.
 
-linear.py repacks any model's linear layers, fused.py runs a familiar model's layers without Python in between,
-and kernels.py and simd.py do the arithmetic, all in float32.
+linear.py repacks any model's linear layers, fused.py runs the layers of the models in families.py with no Python
+in between, and kernels.py and simd.py do the arithmetic, all in float32.
 """
 
 import logging
 from collections.abc import Callable
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -16,35 +17,39 @@ from playground.engines.cores import forward_pass
 from playground.engines.prefix_cache import Batch
 from playground.settings import settings
 
+if TYPE_CHECKING:
+    from playground.engines.fast_path.fused import FusedModel
+
 _log = logging.getLogger(__name__)
 
 SMALLEST_MODEL = 5_000_000  # parameters; below this, compiling costs more than it could save
 _TRIAL_TOKENS = 16
 _TOLERANCE = 1e-3  # of the largest logit
 
-Forward = Callable[[Batch], Tensor]
 
+def accelerate(model: PreTrainedModel, capacity: int | None) -> "FusedModel | None":
+    """Speed up `model` in place, and return a faster pass still if there is one.
 
-def accelerate(model: PreTrainedModel, capacity: int, typical_tokens: int) -> Forward | None:
-    """Speed up `model` in place. Returns a faster pass still, with slots for `capacity` tokens, if there is one."""
+    A causal model keeps the keys and values of `capacity` tokens. A masked one, with None, keeps nothing.
+    """
     plain = all(weight.device.type == "cpu" and weight.dtype == torch.float32 for weight in model.parameters())
     if settings().fast_path == "off" or not plain or model.num_parameters() < SMALLEST_MODEL:
         return None
     try:
-        return _try(model, capacity, typical_tokens)
+        return _try(model, capacity)
     except Exception as error:
         _log.warning("Using stock torch for %s, not the CPU fast path: %s", model.config.model_type, error)
         return None
 
 
-def _try(model: PreTrainedModel, capacity: int, typical_tokens: int) -> Forward | None:
+def _try(model: PreTrainedModel, capacity: int | None) -> "FusedModel | None":
     from playground.engines.fast_path import fused, linear  # Numba is slow to import, and may be missing
 
     def modules(batch: Batch) -> Tensor:
         return model(input_ids=torch.from_numpy(batch.tokens)[None]).logits[0]
 
-    ids = range(10, 10 + min(_TRIAL_TOKENS, capacity))
-    check, typical = (Batch.alone(text, range(len(text))) for text in (ids, ids[:typical_tokens]))
+    ids = range(10, 10 + _TRIAL_TOKENS)
+    check, typical = (Batch.alone(text, range(len(text))) for text in (ids[:capacity], ids[:1] if capacity else ids))
     expected, _ = _timed(modules, check)
     stock_seconds = min(_timed(modules, typical)[1] for _ in range(2))
     try:
@@ -63,7 +68,7 @@ def _try(model: PreTrainedModel, capacity: int, typical_tokens: int) -> Forward 
     return whole
 
 
-def _timed(forward: Forward, batch: Batch) -> tuple[Tensor, float]:
+def _timed(forward: Callable[[Batch], Tensor], batch: Batch) -> tuple[Tensor, float]:
     with forward_pass(torch.device("cpu")):
         start = perf_counter()
         return forward(batch), perf_counter() - start

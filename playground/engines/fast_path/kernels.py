@@ -8,6 +8,7 @@ import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,7 +61,8 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,  # nothing is allocated, so nothing needs a reference count
 }
-_kernel: Any = njit(**(_OPTIONS | {"no_cpython_wrapper": True}))
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_kernel: Any = njit(**_INNER_OPTIONS)
 _TASKS_A_THREAD = 2  # more would balance uneven cores better, and break up the reading of memory
 _PREFETCH_BYTES = 4096
 
@@ -200,9 +202,9 @@ def _work(
     pools: ndarray,  # [layers, key heads, slots, key and value]
     slots: ndarray,  # the texts' slots, end to end
     places: ndarray,  # [tokens, 3]: where in `slots` the token's text starts, the token is, and the text ends
-    scores: ndarray,  # this thread's own [query heads to a key head, longest text]
     counters: ndarray,  # zeros: tasks finished, then each step's tasks claimed, a cache line apart
     threads: int,
+    scores: ndarray,  # this thread's own: [query heads to a key head, longest text]
 ) -> None:
     """Claim tasks until none is left. A thread that comes late, or never, holds nobody up."""
     finished, due, tokens = np.int64(counters.ctypes.data), 0, len(x)
@@ -234,7 +236,7 @@ def _work(
             atomic_add(finished, 1)
         due += blocks * parts
         spins = 0
-        while step.barrier and atomic_read(finished) < due:
+        while (step.barrier or index + 1 == len(steps)) and atomic_read(finished) < due:
             spins += 1
             if spins > 20_000:
                 yield_core()  # the thread that we wait for may need this core
@@ -254,12 +256,12 @@ def run(
     steps: ndarray, x: ndarray, out: ndarray, pools: ndarray, slots: ndarray, places: ndarray, group: int, threads: int
 ) -> None:
     """Do the steps on `threads` threads, the caller's among them, without Python's lock."""
-    shared = (steps, x, out, pools, slots, places)
     counters = np.zeros(8 * (len(steps) + 1), np.int64)
+    work = partial(_compiled, steps, x, out, pools, slots, places, counters, threads)
     scores = np.empty((threads, group, min(len(slots), pools.shape[2]) + 16), f32)
     if os.getpid() not in _crews:
-        _crews[os.getpid()] = ThreadPoolExecutor(threads, "fast-path")
+        _crews[os.getpid()] = ThreadPoolExecutor(os.cpu_count(), "fast-path")
     with suppress(RuntimeError):  # Python is exiting, or may start no more threads
         for own in scores[1:]:
-            _crews[os.getpid()].submit(_compiled, *shared, own, counters, threads)
-    _compiled(*shared, scores[0], counters, threads)
+            _crews[os.getpid()].submit(work, own)
+    work(scores[0])
