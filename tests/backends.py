@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 
-def needs(package: str) -> pytest.MarkDecorator:
-    missing = find_spec(package) is None and not os.environ.get("REQUIRE_BACKENDS")
-    return pytest.mark.skipif(missing, reason=f"{package} is not installed: .ci/backends installs it and runs this")
+def needs(package: str, ready: bool = True) -> pytest.MarkDecorator:
+    missing = not (ready and find_spec(package)) and not os.environ.get("REQUIRE_BACKENDS")
+    return pytest.mark.skipif(missing, reason=f"{package} is not set up here: .ci/backends installs it and runs this")
 
 
 def in_new_process(code: str, **environment: str) -> str:

@@ -61,7 +61,7 @@ class TopNSigma(Filter):
         gaps = logits - logits.amax(-1, keepdim=True)
         alive = gaps.masked_fill(gaps.isinf(), math.nan)
         sigma = (alive - alive.nanmean(-1, keepdim=True)).square().nanmean(-1, keepdim=True).sqrt()
-        return logits.masked_fill(gaps < -self.n * sigma - SLACK, -math.inf)
+        return logits.masked_fill(gaps < -self.n * sigma * (1 + SLACK), -math.inf)
 
     def reason(self, effect: Effect, history: History) -> str:
         within = f"within {self.n:g} standard deviations of the best logit"

@@ -1,5 +1,6 @@
 """The stages that pick out tokens by id: a bias, and three ways to fight repetition."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -100,12 +101,16 @@ def echoes(ids: Sequence[int]) -> list[int]:
     return match[:0:-1]
 
 
+@functools.lru_cache(maxsize=64)  # A stage asks once to act, once for its reason, and once for each token explained.
+def _repeats(ids: tuple[int, ...], start: int, at_least: int) -> Mapping[int, int]:
+    return {start + place: length for place, length in enumerate(echoes(ids[start:])) if length >= at_least}
+
+
 @dataclass(frozen=True)
 class AgainstRepeats(LooksBack):
-    def repeats(self, history: History, at_least: int) -> dict[int, int]:
+    def repeats(self, history: History, at_least: int) -> Mapping[int, int]:
         """Position -> length, for each earlier token that followed the text's last `at_least` tokens or more."""
-        start = self.start(history)
-        return {start + place: length for place, length in enumerate(echoes(history.ids[start:])) if length >= at_least}
+        return _repeats(tuple(history.ids), self.start(history), at_least)
 
 
 @dataclass(frozen=True)

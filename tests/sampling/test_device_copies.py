@@ -1,10 +1,13 @@
 """A copy to the host makes a GPU wait. Meta tensors stand in for one: they hold nothing, so an unseen read raises."""
 
+import math
+
 import pytest
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from playground.errors import PlaygroundError
 from playground.sampling.filters import Greedy, MinP, Temperature, TopK, TopNSigma, TopP, TypicalP, Xtc
 from playground.sampling.penalties import Dry, LogitBias, NoRepeatNgram, Penalties
 from playground.sampling.sampler import Sampler
@@ -37,3 +40,12 @@ def test_a_step_copies_from_the_device_once(stages, forced):
 def test_a_read_that_is_not_counted_raises(read):
     with CountCopies(), pytest.raises((RuntimeError, NotImplementedError)):
         read(torch.empty(1, device="meta"))
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+@pytest.mark.parametrize("vocab", [50, 50_257])
+@pytest.mark.parametrize("stages", [[], [Greedy()], [TopP(0.9)], BY_ID + FILTERS])
+def test_broken_logits_are_noticed_with_no_copy_of_their_own(value, vocab, stages):
+    logits = torch.zeros(1, vocab).index_fill(1, torch.tensor([7]), value)
+    with pytest.raises(PlaygroundError, match=r"not numbers|finite sum"):
+        Sampler(stages, str).choose(logits, [History([1, 2])])

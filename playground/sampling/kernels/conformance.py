@@ -76,7 +76,7 @@ def check(backend: Backend, case: Case) -> None:
     """Compare with the definitions, worked out by sorting in float64 on the CPU."""
     given = case.probs.log() if case.logits is None else case.logits
     probs, logits = case.probs.cpu().double(), given.cpu().double()
-    k, p = (torch.as_tensor(x, dtype=torch.float64).cpu().expand(len(probs))[:, None] for x in (case.top_k, case.top_p))
+    k, p = _column(case.top_k), _column(case.top_p)
     tolerance = 4 * max(torch.finfo(given.dtype).eps, 1e-5)
 
     def close(result: Tensor, kept: Tensor) -> bool:
@@ -105,6 +105,10 @@ def _run(backend: Backend, kernel: Kernel, rows: Tensor, setting: PerRow) -> Ten
     _require(torch.equal(rows, original), f"{kernel} wrote into its input")
     _require((result.shape, result.device) == (rows.shape, rows.device), f"{kernel} changed the shape or device")
     return result.to(rows.dtype).cpu().double()
+
+
+def _column(setting: PerRow) -> Tensor:
+    return torch.as_tensor(setting.cpu() if isinstance(setting, Tensor) else setting, dtype=torch.float64).view(-1, 1)
 
 
 def _top_k(rows: Tensor, k: Tensor) -> Tensor:

@@ -1,9 +1,11 @@
 import warnings
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
 
+import playground
 from playground.sampling.kernels import backend_name, dispatch, top_k_renorm_probs, torch_backend
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
@@ -99,3 +101,14 @@ def test_running_out_of_memory_is_not_held_against_the_back_end(forced):
     with pytest.raises(torch.OutOfMemoryError):
         top_k_renorm_probs(PROBS, 1)
     assert backend_name(CPU) == "triton"
+
+
+def test_a_run_goes_through_the_back_end_that_its_trace_names(forced, host):
+    host.offer("tiny", "llama")
+    assert backend_name(CPU) == "triton"
+    forced.top_k_mask_logits = Mock(wraps=forced.top_k_mask_logits)
+    forced.top_p_renorm_probs = Mock(wraps=forced.top_p_renorm_probs)
+    with warnings.catch_warnings(action="ignore"):
+        trace = playground.run({"kind": "sample", "model": "tiny", "prompt": "the", "max_new_tokens": 3})
+    assert trace.model.kernels == "triton"
+    assert forced.top_k_mask_logits.call_count == forced.top_p_renorm_probs.call_count == len(trace.steps) > 0

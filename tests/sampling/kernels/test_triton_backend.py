@@ -15,24 +15,31 @@ cpu = torch.device("cpu")
 print(backend_name(cpu), conformance.failures(dispatch.load("triton"), cpu))
 """
 
+# Our own launch, as far as the point where the card would be handed the kernel.
 COMPILE = """
-import json, re, subprocess, tempfile, triton
+import json, re, subprocess, tempfile, types, torch, triton
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
-from playground.sampling.kernels.triton_backend import BLOCK, WARPS, cut
+from playground.sampling.kernels import triton_backend
+from playground.sampling.kernels.arguments import checked
 
-for by_mass, renormalise in [(False, False), (False, True), (True, True)]:
-    constants = dict(BY_MASS=by_mass, RENORMALISE=renormalise, BLOCK=BLOCK)
-    types = dict(rows="*fp32", settings="*fp64" if by_mass else "*i32", out="*fp32", vocab="i32")
-    source = ASTSource(cut, types | dict.fromkeys(constants, "constexpr"), constants)
-    kernel = triton.compile(source, GPUTarget("cuda", {capability}, 32), dict(num_warps=WARPS))
+card = GPUTarget("cuda", {capability}, 32)
+driver = dict(get_current_device=lambda: 0, get_current_stream=lambda device: 0, get_current_target=lambda: card)
+triton.runtime.driver.set_active(types.SimpleNamespace(**driver))
+run, compiled = triton_backend.cut.run, []
+triton_backend.cut.run = lambda *args, **options: compiled.append(run(*args, **options | dict(warmup=True)))
+
+for vocab in (1, 50_257, 151_936):  # Triton compiles apart for 1 and for multiples of 16.
+    for name in ("top_k_mask_logits", "top_k_renorm_probs", "top_p_renorm_probs"):
+        getattr(triton_backend, name)(*checked(name, torch.ones(2, vocab), 1))
+
+for kernel in compiled:
     with tempfile.NamedTemporaryFile() as cubin:
         cubin.write(kernel.asm["cubin"])
         cubin.flush()
         usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin.name], text=True)
     registers, spilt = map(int, re.search(r"REG:(\\d+) STACK:(\\d+)", usage).groups())
     target = re.search(r"\\.target sm_(\\d+)", kernel.asm["ptx"])[1]
-    print(json.dumps([int(target), registers * 32 * WARPS, spilt, kernel.metadata.shared]))
+    print(json.dumps([int(target), registers * 32 * kernel.metadata.num_warps, spilt, kernel.metadata.shared]))
 """
 
 
@@ -44,7 +51,7 @@ def test_it_passes_its_trial_and_conforms_in_the_interpreter():
 def test_it_compiles_and_fits_the_card(capability, tmp_path):
     code = COMPILE.format(capability=capability)
     kernels = in_new_process(code, TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path)).splitlines()
-    assert len(kernels) == 3
+    assert len(kernels) == 9
     for target, registers, spilt, shared in map(json.loads, kernels):
         assert target == capability
         assert registers <= 65_536
