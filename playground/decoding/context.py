@@ -23,7 +23,7 @@ class Prompt:
 
 
 def shared_length(*sequences: Sequence[object]) -> int:
-    """How many tokens all of them begin with."""
+    """How many tokens, or characters, all of them begin with."""
     columns = zip(*sequences, strict=False)
     return sum(1 for _ in itertools.takewhile(lambda column: len(set(column)) == 1, columns))
 

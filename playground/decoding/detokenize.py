@@ -39,7 +39,8 @@ def split_at(text: str, markers: Sequence[str]) -> tuple[str, str | None, str]:
     if found := [(at, marker) for marker in markers if (at := text.find(marker)) >= 0]:
         at, marker = min(found)
         return text[:at], marker, text[at + len(marker) :]
-    starts = (at for at in range(len(text)) if any(marker.startswith(text[at:]) for marker in markers))
+    earliest = max(0, len(text) - max(map(len, markers), default=0))
+    starts = (at for at in range(earliest, len(text)) if any(marker.startswith(text[at:]) for marker in markers))
     at = next(starts, len(text))
     return text[:at], None, text[at:]
 

@@ -1,6 +1,5 @@
 """Scoring: how the model shares its belief among given candidates."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -28,7 +27,9 @@ def score(
     shared = [shared_length(*texts) for texts in questions]
     on_tokens = settings.on_tokens and settings.temperature > 0
     # Reading the shared part first leaves it in the engine's cache, where every candidate finds it.
-    model.logits([texts[0][:size] for texts, size in zip(questions, shared, strict=True)])
+    heads = [texts[0][:size] for texts, size in zip(questions, shared, strict=True)]
+    for start in range(0, len(heads), ROWS_A_CALL):
+        model.logits(heads[start : start + ROWS_A_CALL])
     tails = [(ids, size) for texts, size in zip(questions, shared, strict=True) for ids in texts]
     sums = _summed(model, tails, settings.temperature if on_tokens else 1.0).view(len(questions), len(names), 2)
     for texts, size, (plain, tempered) in zip(questions, shared, sums.transpose(1, 2), strict=True):
@@ -46,8 +47,8 @@ def _summed(model: LanguageModel, tails: Sequence[tuple[Ids, int]], temperature:
     """The log-probability of each `ids[start:]`, plain and at the temperature: [tails, 2]."""
     sums = torch.zeros(len(tails), 2, dtype=torch.float64)
     wanted = [(owner, at) for owner, (ids, start) in enumerate(tails) for at in range(start, len(ids))]
-    for chunk in range(math.ceil(len(wanted) / ROWS_A_CALL)):
-        rows = wanted[chunk * ROWS_A_CALL : (chunk + 1) * ROWS_A_CALL]
+    for first in range(0, len(wanted), ROWS_A_CALL):
+        rows = wanted[first : first + ROWS_A_CALL]
         ends = dict(rows)  # each owner's last position in this chunk
         owners = [owner for owner, _ in rows]
         logits = model.logits([tails[owner][0][:end] for owner, end in ends.items()], list(map(owners.count, ends)))

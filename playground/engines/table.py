@@ -28,7 +28,7 @@ _ENTRY = re.compile(rf"\s*(\S+?)(?:\s*[=:]\s*|\s+)({_NUMBER})\s*(?:[,;]|\s|$)\s*
 class TableModel:
     """Both a `LanguageModel` and its `Tokenizer`: each word is one token."""
 
-    context_length = 2**20
+    context_length = 4096
     start_id, end_id, mask_id = 0, 1, None
     reserved_ids = frozenset({0, 1})
     has_chat_template = False
@@ -36,13 +36,13 @@ class TableModel:
     def __init__(self, table: str) -> None:
         self._ids = {START: self.start_id, END: self.end_id}
         self._rows: dict[tuple[int, ...], dict[int, float]] = {}
-        for number, line in enumerate(table.splitlines(), 1):
+        for number, line in enumerate(table.removeprefix("\ufeff").splitlines(), 1):
             if line.strip() and not line.lstrip().startswith("#"):
                 self._add(line, f"table, line {number}")
         if not self._rows:
             raise PlaygroundError("table is empty: write lines such as “The: dog 0.6, cat 0.4”.")
         self._words = list(self._ids)
-        self._reach = max(map(len, self._rows))
+        self._sizes = sorted(set(map(len, self._rows)), reverse=True)
         self.size = self.vocab_size = len(self._words)
 
     def _add(self, line: str, where: str) -> None:
@@ -80,7 +80,7 @@ class TableModel:
         texts = [ids[: len(ids) - back] for ids, n in zip(sequences, counts, strict=True) for back in range(n)[::-1]]
         probs = torch.zeros(len(texts), self.vocab_size, dtype=torch.float64)
         for row, ids in zip(probs, texts, strict=True):
-            endings = (tuple(ids[-size:]) for size in range(min(self._reach, len(ids)), 0, -1))
+            endings = (tuple(ids[-size:]) for size in self._sizes if size <= len(ids))
             follows = next((self._rows[ending] for ending in endings if ending in self._rows), {self.end_id: 1.0})
             row[list(follows)] = torch.tensor(list(follows.values()), dtype=torch.float64)
         return probs.log().float()

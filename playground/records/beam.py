@@ -6,6 +6,7 @@ from typing import Literal
 from playground.records.base import FinishReason, Token
 
 Fate = Literal["kept", "finished", "pruned", "blocked"]
+Verdict = Literal["won", "search_error", "model_error", "impossible", "open"]
 
 
 @dataclass(slots=True)
@@ -67,7 +68,7 @@ class PathReport:
     lost_at: int | None
     """The step, from 0, at which the search dropped it."""
     margin: float | None
-    verdict: Literal["won", "search_error", "model_error", "impossible", "open"]
+    verdict: Verdict
     why: str
 
 

@@ -24,7 +24,8 @@ class Trial:
     """The model that measured the perplexity."""
     loop: Loop | None
     first_difference: int | None
-    """The first token at which it leaves the first decoder's text for the same prompt and seed."""
+    """The first token at which it leaves the first decoder's text for the same prompt and dice. If it only ends
+    sooner, this is its length."""
     forward_passes: int
     sequences_read: int
     latency_ms: float

@@ -150,7 +150,7 @@ class DistributionOutput:
     probs: list[float]
     removed_by: list[str | None]
     explained: list[Explanation]
-    """The leaders, the drawn token and the first 1,000 watched tokens."""
+    """The leaders, the drawn token and the first 100 watched tokens."""
     why_not: list[Lookup]
     arithmetic: Arithmetic
     curve: Curve

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from playground.requests.fields import Fields, Request, Seed, Text, option
 from playground.requests.kinds import (
@@ -16,6 +16,7 @@ from playground.requests.kinds import (
     ScoreRequest,
     TextRequest,
 )
+from playground.requests.refusals import named, nearest, refusal
 
 Decoder = Annotated[
     SampleRequest | TextRequest | BeamRequest | InfillRequest | ContinueRequest, Field(discriminator="kind")
@@ -24,7 +25,7 @@ Decoder = Annotated[
 
 class Sweep(Fields):
     field: Text
-    values: list[int | float | str] = Field(min_length=1, max_length=16)
+    values: list[int | float | bool | str] = Field(min_length=1, max_length=16)
 
 
 class Plan(NamedTuple):
@@ -49,13 +50,20 @@ class CompareRequest(Request):
 
     @model_validator(mode="after")
     def _changes_apply(self) -> Self:
+        swept = self.sweep.field if self.sweep else None
         for label, run in self.runs.items():
-            fields = type(run).model_fields
-            if self.sweep and (self.sweep.field not in fields or self.sweep.field == "kind"):
-                raise ValueError(f"sweep names {self.sweep.field[:40]!r}, which is not a field of {label!r}.")
+            fields = type(run).model_fields.keys() - {"kind"}
+            if swept and swept not in fields:
+                hint = nearest(swept, fields) or " Name one that is."
+                raise ValueError(f"sweep names {named(swept)}, which is not a field of {label!r}.{hint}")
             if self.prompts and "prompt" not in fields:
-                raise ValueError(f"prompts cannot replace the input of {label!r}, which is an infill.")
-        self.decoders()
+                raise ValueError(f"prompts cannot replace the input of {label!r}, an infill: leave prompts out.")
+        if (swept == "seed" and self.seeds) or (swept == "prompt" and self.prompts):
+            raise ValueError(f"sweep and {swept}s both set {swept}: leave one of them out.")
+        try:
+            self.decoders()
+        except ValidationError as error:
+            raise ValueError(f"sweep: {refusal(error)}") from None
         return self
 
     def decoders(self) -> dict[str, Decoder]:
@@ -71,10 +79,17 @@ class CompareRequest(Request):
     def plans(self) -> Iterator[Plan]:
         for label, run in self.decoders().items():
             prompts = [_input(run, prompt) for prompt in self.prompts] or [{}]
-            rolls_dice = "seed" in type(run).model_fields and not (isinstance(run, SampleRequest) and run.greedy)
-            seeds = [{"seed": seed} for seed in self.seeds if rolls_dice] or [{}]
+            seeds = [{"seed": seed} for seed in self.seeds if _rolls_dice(run)] or [{}]
+            # A trial reports on no other path, so following one would only add to the passes that are compared.
+            alone = {"greedy": False, "why_not": None} if isinstance(run, BeamRequest) else {}
             for (index, prompt), seed in itertools.product(enumerate(prompts), seeds):
-                yield Plan(label, index, _changed(run, prompt | seed))
+                yield Plan(label, index, _changed(run, prompt | seed | alone))
+
+
+def _rolls_dice(run: Decoder) -> bool:
+    if isinstance(run, SampleRequest):
+        return not run.greedy or 0 < run.xtc_probability < 1
+    return isinstance(run, InfillRequest | ContinueRequest)
 
 
 def _input(run: Decoder, prompt: str) -> dict[str, Any]:

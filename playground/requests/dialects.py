@@ -16,11 +16,15 @@ ORDERS: dict[str, Sequence[str]] = {
 """Each library's stages, in its own order."""
 
 
-def dialects(knobs: Knobs, active: Mapping[str, str]) -> list[Dialect]:
+def dialects(knobs: Knobs, active: Mapping[str, str], context_length: int) -> list[Dialect]:
     """`active` gives the name and label of each stage that is on, in running order."""
+    spellings = {
+        "transformers": _transformers(knobs),
+        "vLLM": _vllm(knobs),
+        "llama.cpp": _llama_cpp(knobs, [name for name in active if name in ORDERS["llama.cpp"]], context_length),
+    }
     spoken = []
-    for library, speak in (("transformers", _transformers), ("vLLM", _vllm), ("llama.cpp", _llama_cpp)):
-        arguments, gaps = speak(knobs, [name for name in active if name in ORDERS[library]])
+    for library, (arguments, gaps) in spellings.items():
         gaps += [f"It has no {label}." for name, label in active.items() if name not in ORDERS[library]]
         theirs = [name for name in ORDERS[library] if name in active]
         if library != "llama.cpp" and theirs != [name for name in active if name in theirs]:
@@ -39,7 +43,7 @@ def _set(knobs: Knobs, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(knobs, name)) != Knobs.model_fields[name].default}
 
 
-def _transformers(knobs: Knobs, stages: list[str]) -> tuple[str, list[str]]:
+def _transformers(knobs: Knobs) -> tuple[str, list[str]]:
     # A model's own generation config fills in whatever is left out, so the common knobs are always written.
     arguments: dict[str, Any] = {"do_sample": not knobs.greedy}
     if not knobs.greedy:
@@ -56,13 +60,14 @@ def _transformers(knobs: Knobs, stages: list[str]) -> tuple[str, list[str]]:
     return _call("GenerationConfig", arguments), gaps
 
 
-def _vllm(knobs: Knobs, stages: list[str]) -> tuple[str, list[str]]:
+def _vllm(knobs: Knobs) -> tuple[str, list[str]]:
     additive = _set(knobs, "frequency_penalty", "presence_penalty")
     arguments = {"temperature": 0.0 if knobs.greedy else knobs.temperature}
     arguments |= _set(knobs, "top_k", "top_p", "min_p", "repetition_penalty", "logit_bias") | additive
     gaps = [f"Its {name} must lie between -2 and 2." for name, value in additive.items() if abs(value) > 2]
     for applies, gap in (
         (knobs.temperature > 2, "Its temperature must be at most 2."),
+        (not knobs.greedy and knobs.temperature < 0.01, "It raises a temperature under 0.01 to 0.01."),
         (knobs.top_p == 0, "Its top_p must be above 0."),
         (
             knobs.penalty_scope == "output" and knobs.repetition_penalty != 1,
@@ -74,13 +79,14 @@ def _vllm(knobs: Knobs, stages: list[str]) -> tuple[str, list[str]]:
     return _call("SamplingParams", arguments), gaps
 
 
-def _llama_cpp(knobs: Knobs, stages: list[str]) -> tuple[str, list[str]]:
-    """The fields of llama-server's /completion."""
-    common = ("frequency_penalty", "presence_penalty")
+def _llama_cpp(knobs: Knobs, stages: list[str], window: int) -> tuple[str, list[str]]:
+    """The fields of llama-server's /completion. Newer servers refuse -1 for "all the text", so the window is named."""
+    additive = _set(knobs, "frequency_penalty", "presence_penalty")
+    dry = {name: getattr(knobs, name) for name in ("dry_multiplier", "dry_base", "dry_allowed_length")}
     fields: dict[str, dict[str, Any]] = {
         "logit_bias": {"logit_bias": list(knobs.logit_bias.items())},
-        "penalties": {"repeat_penalty": knobs.repetition_penalty, "repeat_last_n": -1} | _set(knobs, *common),
-        "dry": {name: getattr(knobs, name) for name in ("dry_multiplier", "dry_base", "dry_allowed_length")},
+        "penalties": {"repeat_penalty": knobs.repetition_penalty, "repeat_last_n": window} | additive,
+        "dry": dry | {"dry_penalty_last_n": window},
         "xtc": {"xtc_probability": knobs.xtc_probability, "xtc_threshold": knobs.xtc_threshold},
     }
     samplers = ["typ_p" if name == "typical_p" else name for name in stages if name != "logit_bias"]

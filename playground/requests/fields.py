@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from playground.requests.refusals import named, nearest, refusal
 
 
 def option(default: Any, title: str, help: str, *, slider: tuple[float, ...] = (), **bounds: Any) -> Any:
@@ -11,28 +13,45 @@ def option(default: Any, title: str, help: str, *, slider: tuple[float, ...] = (
     return Field(default, title=title, description=help, json_schema_extra=extra, **bounds)
 
 
-def _not_a_switch(value: object) -> object:
+def _plain_number(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a number, not true or false")
+    if isinstance(value, int) and abs(value) > 10**100:  # Python will not even print the longest integers
+        raise ValueError("has too many digits: use a smaller number")
     return value
 
 
-Number = Annotated[float, BeforeValidator(_not_a_switch)]
-Whole = Annotated[int, BeforeValidator(_not_a_switch)]
-Index = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch)]
-Seed = Annotated[int, Field(ge=0, le=2**63 - 1), BeforeValidator(_not_a_switch)]
+Number = Annotated[float, BeforeValidator(_plain_number)]
+Whole = Annotated[int, BeforeValidator(_plain_number)]
+Index = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_plain_number)]
+Seed = Annotated[int, Field(ge=0, le=2**63 - 1), BeforeValidator(_plain_number)]
 Text = Annotated[str, Field(min_length=1)]
+
+MAX_TEMPERATURE = 1e6
 
 
 class Fields(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def __init__(self, /, **given: Any) -> None:
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            raise refusal(error) from None
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # so that nested objects are not built by it
 
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        stated = {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
+        known = cls.model_fields
+        for name in given:
+            if name not in known:
+                owner = f"this {known['kind'].default} request" if "kind" in known else f"a {cls.__name__.lower()}"
+                raise ValueError(f"{named(name)} is not a field of {owner}.{nearest(name, known) or ' Leave it out.'}")
+        stated = {name: value for name, value in given.items() if value is not None}
         return cls._implied(stated) | stated
 
     @classmethod
@@ -46,7 +65,7 @@ class Message(Fields):
     content: str
 
 
-Conversation = Annotated[list[Message], Field(min_length=1)]
+Conversation = Annotated[list[Message], Field(min_length=1, max_length=10_000)]
 
 
 class Request(Fields):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from playground.requests.fields import (
+    MAX_TEMPERATURE,
     Conversation,
     Index,
     Number,
@@ -32,7 +33,7 @@ class SampleRequest(Sampling):
     """Write text one drawn token at a time."""
 
     kind: Literal["sample"] = "sample"
-    max_new_tokens: Whole = option(50, "Length limit", "The most tokens to write.", slider=(1, 2048, 1), ge=1, lt=2**31)
+    max_new_tokens: Whole = option(50, "Length limit", "The most tokens to write.", slider=(1, 2048, 1), ge=1)
     n: Whole = option(1, "Replies at once", "How many texts to write, each with its own dice.", slider=(1, 32, 1), ge=1)
     stop: list[Annotated[Text, Field(max_length=1000)]] = option(
         [], "Stop strings", "The text ends just before the first of these.", max_length=64
@@ -73,13 +74,15 @@ class DistributionRequest(Sampling):
     logits: list[Annotated[Number, Field(ge=-1e9, le=1e9)]] | None = option(
         None, "Toy logits", "Logits to use in place of a model's.", min_length=1, max_length=2**18
     )
-    labels: list[Text] | None = option(None, "Toy words", "A name for each token of the toy.")
-    history: list[Index] = option([], "Toy history", "The token ids that a toy has already seen.", max_length=2**16)
+    labels: list[Text] | None = option(None, "Toy words", "A name for each token of the toy.", max_length=2**18)
+    history: list[Index] = option([], "Toy history", "The token ids that a toy has already seen.", max_length=2**13)
     generated: list[Index] = option(
         [], "Tokens so far", "Token ids written after the prompt: explain the step that follows them."
     )
     sequence: Index = option(0, "Sequence", "Which of a run's n texts the dart belongs to, from 0.")
-    watch: list[Index] | None = option(None, "Watch", "Token ids to report on. Left out, all of a toy.")
+    watch: list[Index] | None = option(
+        None, "Watch", "Token ids to report on. Left out, all of a toy.", max_length=2**18
+    )
     why_not: list[Annotated[Text, Field(max_length=200)]] = option(
         [], "Why not?", "Words to look up, each with and without a leading space.", max_length=16
     )
@@ -111,6 +114,9 @@ class TextRequest(Sampling):
 
     kind: Literal["text"] = "text"
     text: Text = option(..., "Your text", "Any text, read as the continuation of the prompt.")
+
+    def length(self) -> int:
+        return len(self.text) // 4 + 1  # an estimate: only the tokenizer can tell
 
 
 class BeamRequest(Repeats, WithPrompt):
@@ -154,7 +160,7 @@ Policy = Literal["confidence", "left_to_right", "adaptive", "margin", "entropy",
 
 class Denoising(Seeded, WithModel):
     steps: Whole = option(
-        16, "Steps", "With fewer steps than masks, several are filled at once.", slider=(1, 64, 1), ge=1, le=1024
+        16, "Steps", "With fewer steps than masks, several are filled at once.", slider=(1, 64, 1), ge=1
     )
     policy: Policy = option("confidence", "Policy", "The rule that picks which masks to fill first.")
     temperature: Number = option(
@@ -163,7 +169,7 @@ class Denoising(Seeded, WithModel):
         "How freely each mask's candidate is drawn. 0 takes the best.",
         slider=(0, 3, 0.05),
         ge=0,
-        le=1000,
+        le=MAX_TEMPERATURE,
     )
     top_k: Whole = option(
         40, "Top-k", "A candidate is one of the k likeliest tokens. 0 is off.", slider=(0, 200, 1), ge=0, lt=2**31
@@ -187,7 +193,8 @@ class Denoising(Seeded, WithModel):
     @model_validator(mode="after")
     def _pins_fit(self) -> Self:
         if self.pins and max(self.pins) >= self.length():
-            raise ValueError(f"pins names position {max(self.pins)}, but positions end at {self.length() - 1}.")
+            last = self.length() - 1
+            raise ValueError(f"pins names position {max(self.pins)}, but positions end at {last}: use a lower one.")
         return self
 
 
@@ -271,12 +278,12 @@ class ScoreRequest(WithModel):
         "Below 1 sharpens the shares. 0 gives all to the best.",
         slider=(0, 5, 0.05),
         ge=0,
-        le=1000,
+        le=MAX_TEMPERATURE,
     )
     temperature_on: Literal["total", "token"] = option(
         "total", "Temperature acts on", "Each candidate's total log-probability, or the logits of each token."
     )
-    block_size: Whole = option(4, "Batch size", "How many contexts go through the model together.", ge=1, le=1000)
+    block_size: Whole = option(4, "Batch size", "How many contexts go through the model together.", ge=1)
 
     @property
     def contexts(self) -> list[str] | list[Conversation]:

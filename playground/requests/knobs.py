@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from playground.requests.fields import Fields, Index, Number, Whole, option
+from playground.requests.fields import MAX_TEMPERATURE, Fields, Index, Number, Whole, option
 
 StageName = Literal[
     "logit_bias",
@@ -67,7 +67,7 @@ class Knobs(Repeats):
         "Below 1 favours likely tokens, above 1 evens them out. 0 takes the best.",
         slider=(0, 5, 0.05),
         ge=0,
-        le=1000,
+        le=MAX_TEMPERATURE,
     )
     top_k: Whole = option(0, "Top-k", "Keeps the k likeliest tokens. 0 is off.", slider=(0, 200, 1), ge=0, le=2**31 - 1)
     top_p: Number = option(
@@ -154,7 +154,7 @@ class Knobs(Repeats):
     dry_allowed_length: Whole = option(
         2, "DRY free length", "A repeat may grow this long before DRY acts.", slider=(1, 20, 1), ge=1, le=1024
     )
-    logit_bias: dict[Index, Annotated[Number, Field(ge=-1e4, le=1e4)]] = option(
+    logit_bias: dict[Index, Annotated[Number, Field(ge=-1e9, le=1e9)]] = option(
         {}, "Logit bias", "An amount to add to the logits of chosen tokens, by token id.", max_length=1000
     )
     order: list[StageName] = option(
@@ -164,7 +164,7 @@ class Knobs(Repeats):
     @classmethod
     def _implied(cls, stated: dict[str, Any]) -> dict[str, Any]:
         preset = stated.get("preset", "chat" if "messages" in stated else "balanced")
-        return {"preset": preset, **PRESETS.get(str(preset), {})}
+        return {"preset": preset, **PRESETS.get(preset, {})} if isinstance(preset, str) else {}
 
     @field_validator("order")
     @classmethod

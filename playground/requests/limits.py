@@ -11,11 +11,12 @@ from playground.settings import settings, variable
 
 MAX_TRIALS = 512
 MAX_WATCHED = 1000
+MAX_EXPLAINED = 100
 
 
 def within(amount: int, what: str, setting: str) -> None:
     if amount > (limit := getattr(settings(), setting)):
-        shown = f"{amount:,}" if amount < 10**18 else "too large"
+        shown = f"{amount:,}" if amount < 10**18 else "enormous"
         raise PlaygroundError(
             f"{what} is {shown}, over the limit of {limit:,}: lower it, or have the host raise {variable(setting)}."
         )

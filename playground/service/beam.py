@@ -1,5 +1,6 @@
 """The `beam` kind."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from playground.service.bench import Bench
 from playground.service.caller import Caller
 from playground.service.job import Job
 from playground.service.prompts import continuation, prompt_of
+from playground.wording import count
 
 
 class BeamJob(Job[BeamStep]):
@@ -62,6 +64,8 @@ class BeamJob(Job[BeamStep]):
         notices = [*self.input.notices, *self.model.notices()]
         if steps and not any(extension.rank for extension in steps[-1].extensions):
             notices.append("Every next token was blocked, so this is the best result so far.")
+        if self.recorder.ended and (found := len(self.outputs(steps))) < self.request.num_return_sequences:
+            notices.append(f"The search finished only {count(found, 'text')}.")
         if len(self.asked) > self.rules.max_new_tokens:
             notices.append(
                 f"why_not is longer than the length limit, so its first {self.rules.max_new_tokens} tokens count."
@@ -81,12 +85,18 @@ class BeamJob(Job[BeamStep]):
     def _answer(self, outcome: Outcome) -> PathReport:
         """A short text may be meant as a whole answer or as the start of one, so try it with a stop token too."""
         typed = self.asked[: self.rules.max_new_tokens]
-        stop = [] if Path(typed).complete(self.rules) or self.tokenizer.end_id is None else [self.tokenizer.end_id]
-        path = follow(self.model, self.input.ids, typed + stop, self.rules)
-        ended = outcome.report(path)
-        if not stop or ended.verdict in ("won", "search_error") or (self.request.messages and ended.score is not None):
-            return ended
-        begun = outcome.report(Path(typed, path.totals[: len(typed)]))
+        if Path(typed).complete(self.rules) or not self.rules.stop_ids:
+            return outcome.report(follow(self.model, self.input.ids, typed, self.rules))
+        endings = (follow(self.model, self.input.ids, [*typed, stop], self.rules) for stop in self.rules.stop_ids)
+        path = max(endings, key=lambda path: (len(path.totals), path.totals[-1:]))
+        ended, begun = outcome.report(path), outcome.report(Path(typed, path.totals[: len(typed)]))
         if ended.score is None:
             return begun
+        whole = (
+            self.request.messages
+            or path.totals[-1] - path.totals[-2] > math.log(0.5)  # the model would most likely stop here
+            or any(text.token_ids == path.ids for text in self.recorder.ranking())
+        )
+        if ended.verdict in ("won", "search_error") or (whole and begun.verdict != "won"):
+            return ended
         return replace(begun, why=f"{begun.why} Ended here with a stop token, it would score {ended.score:.3f}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -42,6 +42,8 @@ class Metered:
         if self._model is None:
             self._model = self.seat.enter_context(self._admit(self.tokens))
         logits = self._model.logits(ids, *last)
+        if not logits.amax(-1).isfinite().all():  # one NaN in a row makes its maximum NaN
+            raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
         self.passes += 1
         self.sequences += 1 if isinstance(ids[0], int) else len(ids)
         return logits
@@ -73,12 +75,14 @@ def bench_for(request: WithModel, caller: Caller) -> Iterator[Bench]:
     if (table := getattr(request, "table", None)) is not None:
         toy = TableModel(table)
         info = ModelInfo("toy table", None, "table", "fp32", "cpu", backend_name(torch.device("cpu")), toy.vocab_size)
-        yield Bench(None, info, Metered(toy, lambda _: nullcontext(toy), caller), toy, frozenset({toy.end_id}))
+        free = replace(caller, cached_only=False)  # reading the table costs no more than reading the cache
+        yield Bench(None, info, Metered(toy, lambda _: nullcontext(toy), free), toy, frozenset({toy.end_id}))
         return
     models = registry()
     kind: Kind = "masked" if isinstance(request, Denoising) else "causal"
     name = request.model or models.default(kind)
-    if caller.cached_only and name not in (loaded.name for loaded in models.resident()):
+    resident = (it.name == name and request.precision in ("auto", it.precision) for it in models.resident())
+    if caller.cached_only and not any(resident):
         raise RowMissing
     with models.use(request.model, kind, request.precision, trusted=caller.trusted, progress=caller.progress) as it:
         kernels = backend_name(torch.device(it.device))

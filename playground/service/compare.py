@@ -31,18 +31,29 @@ class CompareJob(Job[Trial]):
         self.request, self._run, self._caller = request, run, caller
         self._notices: dict[str, None] = {}
         self._passes = self._sequences = 0
+        self._models: dict[bool, str] = {}  # the defaults that were used: for a denoiser, and for the rest
 
     def steps(self) -> Iterator[Trial]:
-        plans, firsts = list(self.request.plans()), list[Trial]()
+        plans = list(self.request.plans())
+        firsts: dict[tuple[int, int | None, int], Trial] = {}  # the first decoder's, by prompt, seed and sequence
         for done, plan in enumerate(plans):
             self._caller.progress(f"Run {done + 1} of {len(plans)}", done / len(plans))
-            trace = self._finished(plan.request)
-            for trial in self._trials(plan, trace):
+            for sequence, trial in enumerate(self._trials(plan, self._finished(plan.request))):
+                dice = plan.prompt, trial.seed, sequence
                 if plan.label == plans[0].label:
-                    firsts.append(trial)
-                    yield trial
+                    firsts[dice] = trial
                 else:
-                    yield replace(trial, first_difference=_first_difference(trial, firsts))
+                    rival = firsts.get(dice) or next(it for it in firsts.values() if it.prompt == plan.prompt)
+                    trial.first_difference = _first_difference(trial, rival)
+                yield trial
+
+    def repeatable(self) -> CompareRequest:
+        """The request, with the default models that it used filled in."""
+        runs = dict(self.request.runs)
+        for label, run in runs.items():
+            if run.model is None and getattr(run, "table", None) is None:
+                runs[label] = run.model_copy(update={"model": self._models.get(isinstance(run, Denoising))})
+        return self.request.model_copy(update={"runs": runs})
 
     def outputs(self, steps: Sequence[Trial]) -> list[Summary]:
         return [_summary(label, list(trials)) for label, trials in itertools.groupby(steps, lambda trial: trial.label)]
@@ -61,6 +72,9 @@ class CompareJob(Job[Trial]):
     def _finished(self, request: Any) -> Trace:
         trace = self._run(request, replace(self._caller, recall=False))
         self._notices |= dict.fromkeys(trace.notices)
+        if request.model is None and trace.request.model:
+            self._models[isinstance(request, Denoising)] = trace.request.model
+        self.prompt_tokens += trace.stats.prompt_tokens
         self._passes += trace.stats.forward_passes
         self._sequences += trace.stats.sequences_read
         if not trace.complete:
@@ -95,7 +109,7 @@ class CompareJob(Job[Trial]):
         request, judge = trace.request, self.request.judge
         if not isinstance(request, Denoising) and judge in (None, request.model):
             return request.model or "toy table", perplexity(logprobs)
-        if not text:
+        if not text.strip():
             return None, None
         context = {} if isinstance(request, Denoising) else {"prompt": request.prompt, "messages": request.messages}
         reading = self._finished(
@@ -117,10 +131,8 @@ def _written(trace: Trace, index: int) -> Written:
     return Written([step.choice.token.text for step in trace.steps if step.sequence == index], output.logprobs)
 
 
-def _first_difference(trial: Trial, firsts: Sequence[Trial]) -> int | None:
+def _first_difference(trial: Trial, rival: Trial) -> int | None:
     """Compared by characters, since two models may split the same text into different tokens."""
-    rivals = [first for first in firsts if first.prompt == trial.prompt]
-    rival = next((first for first in rivals if first.seed == trial.seed), rivals[0])
     ours, theirs = "".join(trial.tokens), "".join(rival.tokens)
     if ours == theirs:
         return None

@@ -9,7 +9,7 @@ from playground.records.base import Token
 from playground.records.sampling import DistributionOutput, Lookup, SampleStep
 from playground.requests import DistributionRequest
 from playground.requests.dialects import dialects
-from playground.requests.limits import MAX_WATCHED
+from playground.requests.limits import MAX_EXPLAINED
 from playground.sampling.chain import stages_of
 from playground.sampling.inspection import Inspection
 from playground.sampling.sampler import Sampler
@@ -23,12 +23,13 @@ from playground.service.sampling import SamplerJob, skip_notices
 
 class Inspecting(Job[SampleStep]):
     request: DistributionRequest
+    context_length: int
     _output: DistributionOutput
 
     def inspect(self, it: Inspection, watch: Sequence[int], encode: Callable[[str], list[int]]) -> Iterator[SampleStep]:
         request, choice = self.request, it.choice
         watched = it.candidates(watch)
-        shown = dict.fromkeys([*(leader.id for leader in choice.leaders), choice.token.id, *watch[:MAX_WATCHED]])
+        shown = dict.fromkeys([*(leader.id for leader in choice.leaders), choice.token.id, *watch[:MAX_EXPLAINED]])
         spellings = {text: encode(text) for word in request.why_not for text in _spellings(word)}
         lookups = {
             tuple(ids): Lookup(word, [Token(t, it.sampler.label(t)) for t in ids], it.explain(ids[0]) if ids else None)
@@ -43,7 +44,7 @@ class Inspecting(Job[SampleStep]):
             arithmetic=it.arithmetic(),
             curve=it.curve(),
             counts=it.throw(request.draws),
-            dialects=dialects(request, {stage.name: stage.label for stage in it.stages}),
+            dialects=dialects(request, {stage.name: stage.label for stage in it.stages}, self.context_length),
         )
         yield SampleStep(request.sequence, it.history.dice[2], choice)
 
@@ -66,7 +67,7 @@ class DistributionJob(SamplerJob, Inspecting):
             request, bench, prompt_of(bench, request.context), new_tokens=len(request.generated), recall=True
         )
         check_ids(bench.model.vocab_size, generated=request.generated, watch=request.watch or ())
-        self.request = request
+        self.request, self.context_length = request, bench.model.context_length
 
     def steps(self) -> Iterator[SampleStep]:
         request, ids = self.request, [*self.input.ids, *self.request.generated]
@@ -86,7 +87,7 @@ class DistributionJob(SamplerJob, Inspecting):
 
 class ToyJob(Inspecting):
     def __init__(self, request: DistributionRequest) -> None:
-        self.request = request
+        self.request, self.context_length = request, max(1, len(request.history))
         numbers = torch.tensor(request.toy, dtype=torch.float64)
         self.logits = (numbers.log() if request.probs else numbers).float()
         self.labels = request.labels or [f"token {token}" for token in range(len(numbers))]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from playground.decoding.context import Messages, Prompt, fit_chat, fit_prompt, shared_length
+from playground.decoding.context import Messages, Prompt, fit_chat, fit_prompt, fit_turns, shared_length
 from playground.decoding.detokenize import Reasoning
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
@@ -19,33 +19,39 @@ def prompt_of(bench: Bench, context: Context) -> Prompt:
     return fit_chat(bench.tokenizer, _turns(bench, context), bench.model.context_length)
 
 
-def joined(bench: Bench, context: Context, endings: Sequence[str]) -> list[list[int]]:
-    """The context with each ending, tokenised as one string. All begin with a token that they share."""
+def joined(bench: Bench, context: Context, endings: Sequence[str], *, room: int | None = None) -> list[list[int]]:
+    """The context with each ending, tokenised as one string. All begin with a token that they share.
+
+    With `room`, a conversation first loses its oldest turns until it holds at most that many tokens.
+    """
     tokenizer = bench.tokenizer
     if not isinstance(context, str):
         turns = _turns(bench, context)
+        turns = turns if room is None else fit_turns(tokenizer, turns, room)
         return [tokenizer.encode_chat(turns, ending) for ending in endings]
     gap = " " if bench.name is None else ""  # a toy's words need no typed space
     texts = [tokenizer.encode_prompt(context + gap + ending) for ending in endings]
-    anchor = tokenizer.encode_prompt(context)
-    if shared_length(anchor, *texts):
+    if shared_length(*texts):
         return texts
-    return [[*tokenizer.encode_prompt(""), *ids] for ids in texts]
+    [start] = tokenizer.encode_prompt("")
+    return [ids if ids[0] == start else [start, *ids] for ids in texts]
 
 
 def continuation(bench: Bench, context: Context, text: str, field: str) -> tuple[Prompt, Ids]:
     """`text` as tokens that follow the context. A token that straddles the two belongs to the text."""
-    [whole] = joined(bench, context, [text])
-    start = max(1, shared_length(joined(bench, context, [""])[0], whole))
-    if start == len(whole):
+    bare, whole = joined(bench, context, ["", text])
+    if (start := shared_length(bare, whole)) == len(whole):
         raise PlaygroundError(f"{field} holds no token: type at least one word.")
     prompt = prompt_of(bench, context)
-    return prompt if prompt.notices else replace(prompt, ids=whole[:start]), whole[start:]
+    ids = prompt.ids[: len(prompt.ids) - (len(bare) - start)] if prompt.notices else whole[:start]
+    return replace(prompt, ids=ids), whole[start:]
 
 
 def _turns(bench: Bench, messages: Sequence[Message]) -> Messages:
     if not bench.tokenizer.has_chat_template:
-        raise PlaygroundError(f"{bench.name} has no chat template, so it cannot read messages: use a prompt.")
+        raise PlaygroundError(
+            f"model {bench.name} has no chat template, so it cannot read messages or conversations: use a prompt."
+        )
     return [{"role": message.role, "content": _answer(bench, message)} for message in messages]
 
 

@@ -50,14 +50,10 @@ def events(request: AnyRequest, caller: Caller) -> Generator[Trace | Step, None,
                 pass
             trace = run.trace(over=True, complete=outcome == "ok")
         yield trace
+    except Cancelled:  # before there was a trace: while the model was loading
+        raise
     except Exception as error:
-        outcome = (
-            "refused"
-            if isinstance(error, PlaygroundError)
-            else "cancelled"
-            if isinstance(error, Cancelled)
-            else "failed"
-        )
+        outcome = "refused" if isinstance(error, PlaygroundError) else "failed"
         raise
     finally:
         if not caller.cached_only:  # a moving slider is not a run
@@ -92,7 +88,7 @@ class _Run:
         passes, sequences = (bench.model.passes, bench.model.sequences) if bench else job.work(steps)
         return TRACES[self.request.kind].model_construct(
             format=FORMAT,
-            request=self.request,
+            request=job.repeatable() if isinstance(job, CompareJob) else self.request,
             model=bench.info if bench else None,
             prompt=list(job.prompt),
             outputs=job.outputs(steps) if over else [],

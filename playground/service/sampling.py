@@ -63,13 +63,17 @@ class TextJob(SamplerJob):
         prompt, self.tokens = continuation(bench, request.context, request.text, "text")
         within(len(self.tokens), "The number of tokens in text", "max_new_tokens")
         super().__init__(request, bench, prompt, new_tokens=len(self.tokens), recall=False)
-        self.seed = request.seed
+        self.request = request
 
     def steps(self) -> Iterator[SampleStep]:
-        return read(self.model, self.bench.tokenizer, self.input.ids, self.tokens, self.sampler, self.seed)
+        return read(self.model, self.bench.tokenizer, self.input.ids, self.tokens, self.sampler, self.request.seed)
 
     def outputs(self, steps: Sequence[SampleStep]) -> list[TextOutput]:
         return [TextOutput(**vars(_output(steps)), removed_by=[step.choice.token.removed_by for step in steps])]
+
+    def notices(self, steps: Sequence[SampleStep]) -> list[str]:
+        by_chance = "XTC acts by chance, so another seed may spare a token that it removed here."
+        return super().notices(steps) + [by_chance] * (0 < self.request.xtc_probability < 1)
 
 
 def _output(steps: Sequence[SampleStep]) -> SampleOutput:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from playground.decoding.context import shared_length
 from playground.decoding.score import ScoreSettings, score
-from playground.errors import PlaygroundError
+from playground.errors import Cancelled, PlaygroundError
 from playground.records.sampling import ScoreOutput
 from playground.requests import ScoreRequest
 from playground.requests.knobs import GREEDY_TEMPERATURE
@@ -12,44 +12,51 @@ from playground.service.bench import Bench
 from playground.service.caller import Caller
 from playground.service.job import Job
 from playground.service.prompts import Context, joined, prompt_of
+from playground.wording import count
 
 
 class ScoreJob(Job[ScoreOutput]):
     def __init__(self, request: ScoreRequest, bench: Bench, caller: Caller) -> None:
         self.request, self.bench, self.caller = request, bench, caller
         self.cropped = 0
-        self.questions = [self._question(context) for context in request.contexts]
-        self.prompt_tokens = sum(shared_length(*texts) for texts in self.questions)
-        longest = max(len(ids) for texts in self.questions for ids in texts)
-        bench.model.tokens = longest * min(request.block_size, len(self.questions))
+        # Contexts are joined to the candidates a block at a time, since a thousand by 64 would hold up Stop.
+        self.sizes = [len(prompt_of(bench, context).ids) for context in request.contexts]
+        self.prompt_tokens = sum(self.sizes)
+        endings = sum(len(bench.tokenizer.encode(candidate)) for candidate in request.candidates)
+        bench.model.tokens = (max(self.sizes) + endings) * min(request.block_size, len(self.sizes))
 
     def steps(self) -> Iterator[ScoreOutput]:
-        request, size, total = self.request, self.request.block_size, len(self.questions)
+        request, total = self.request, len(self.sizes)
         temperature = request.temperature if request.temperature > GREEDY_TEMPERATURE else 0.0
         settings = ScoreSettings(temperature, on_tokens=request.temperature_on == "token")
-        for start in range(0, total, size):
+        for start in range(0, total, request.block_size):
             if start:
                 self.caller.progress(f"Scored {start:,} of {total:,}", start / total)
-            yield from score(self.bench.model, self.questions[start : start + size], request.candidates, settings)
+            questions = [self._question(context) for context in request.contexts[start : start + request.block_size]]
+            yield from score(self.bench.model, questions, request.candidates, settings)
 
     def outputs(self, steps: Sequence[ScoreOutput]) -> Sequence[ScoreOutput]:
         return list(steps)
 
     def notices(self, steps: Sequence[ScoreOutput]) -> list[str]:
-        limit = self.bench.model.context_length
-        return [f"{self.cropped} of the contexts outgrew the model's {limit:,} tokens and lost their oldest."] * bool(
-            self.cropped
-        )
+        contexts, limit = count(self.cropped, "context"), self.bench.model.context_length
+        return [f"{contexts} outgrew the model's {limit:,} tokens, and lost the oldest text."] * bool(self.cropped)
 
     def new_tokens(self, steps: Sequence[ScoreOutput]) -> int:
         return 0
 
     def _question(self, context: Context) -> list[list[int]]:
-        texts = joined(self.bench, context, self.request.candidates)
-        if (excess := max(map(len, texts)) - self.bench.model.context_length) <= 0:
+        if self.caller.cancelled.is_set():
+            raise Cancelled
+        bench, candidates, limit = self.bench, self.request.candidates, self.bench.model.context_length
+        texts = joined(bench, context, candidates)
+        if max(map(len, texts)) <= limit:
             return texts
-        head = prompt_of(self.bench, context).head
-        if head + excess >= shared_length(*texts):
-            raise PlaygroundError("candidates: the longest does not fit the model's context. Shorten it.")
         self.cropped += 1
+        if not isinstance(context, str):
+            longest = max(map(len, texts)) - len(joined(bench, context, [""])[0])
+            texts = joined(bench, context, candidates, room=limit - longest)
+        head, excess = prompt_of(bench, context).head, max(0, max(map(len, texts)) - limit)
+        if excess and head + excess >= shared_length(*texts):
+            raise PlaygroundError(f"candidates: the longest does not fit the model's {limit:,} tokens. Shorten it.")
         return [ids[:head] + ids[head + excess :] for ids in texts]

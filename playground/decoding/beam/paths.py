@@ -3,19 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from torch import Tensor
 
+from playground.decoding.beam.record import shortfall
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.detokenize import text_after
 from playground.decoding.text import rows_along
 from playground.protocols import Ids, LanguageModel, Tokenizer
 from playground.records.base import Token
-from playground.records.beam import BeamStep, Hypothesis, PathReport
+from playground.records.beam import BeamStep, Hypothesis, PathReport, Verdict
 from playground.wording import quoted
-
-Verdict = Literal["won", "search_error", "model_error", "impossible", "open"]
 
 
 @dataclass
@@ -23,6 +21,8 @@ class Path:
     ids: list[int] = field(default_factory=list)
     totals: list[float] = field(default_factory=list)
     """Running sums, which end before a token that is blocked or impossible."""
+    stuck: bool = False
+    """Every token that could follow is blocked."""
 
     def add(self, token: int, logprob: float) -> None:
         if len(self.totals) == len(self.ids) and logprob > -math.inf:
@@ -40,7 +40,10 @@ class GreedyShadow:
         self._model, self._prompt, self._rules = model, prompt, rules
         self.vocab_size, self.context_length = model.vocab_size, model.context_length
         self.path = Path()
-        self.done = False
+
+    @property
+    def done(self) -> bool:
+        return self.path.stuck or self.path.complete(self._rules)
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
         if self.done:
@@ -51,7 +54,8 @@ class GreedyShadow:
         logprob, token = self._rules.logprobs(logits[batch.index(text)][None], [text]).final[0].max(0)
         if logprob > -math.inf:
             self.path.add(int(token), float(logprob))
-        self.done = bool(logprob == -math.inf) or self.path.complete(self._rules)
+        else:
+            self.path.stuck = True
         return logits[: len(sequences)]
 
     def finish(self) -> Path:
@@ -103,12 +107,12 @@ class Outcome:
         for step, token in zip(self.steps, path.ids, strict=False):
             where = f"at step {step.step + 1}, on {quoted(self.tokenizer.label(token))}"
             if step.step == len(path.totals):
-                return step.step, None, f"It ends {where}."
+                return step.step, None, f"It could not go on {where}."
             listed = {(it.parent, it.id): at for at, it in enumerate(step.extensions) if it.fate != "pruned"}
             if (node := listed.get((node, token))) is None:
                 total, line = path.totals[step.step], step.finish_cut if token in self.rules.stop_ids else step.cut
                 margin = max(0.0, (total if line is None else line) - total)
-                sums = f"its sum of {total:.2f} was {margin:.3g} below the cut line at {total + margin:.2f}"
+                sums = f"its sum of {total:.2f} was {shortfall(margin, total + margin)}"
                 return step.step, margin, f"It fell out of the beam {where}: {sums}."
         if len(path.ids) > len(self.steps):
             return None, None, f"It was still in the beam when the search ended, after step {len(self.steps)}."
@@ -121,6 +125,8 @@ class Outcome:
         if len(path.totals) < len(path.ids):
             token = quoted(self.tokenizer.label(path.ids[len(path.totals)]))
             return "impossible", f"No search could write it: {token} is blocked there, or has no chance at all."
+        if path.stuck:
+            return "impossible", "No search could finish it: every token that could follow is blocked."
         if score is not None and score > winner.score + 1e-6:
             return (
                 "search_error",

@@ -11,6 +11,12 @@ from playground.records.beam import BeamStep, Extension, Fate, Hypothesis
 from playground.wording import count, quoted
 
 
+def shortfall(margin: float, line: float) -> str:
+    if margin:
+        return f"{margin:.3g} below the cut line at {line:.2f}"
+    return "level with the cut line, and a tie goes to the earlier beam, then to the lower token id"
+
+
 class Recorder:
     def __init__(self, tokenizer: Tokenizer, prompt: Ids, rules: BeamRules) -> None:
         self._tokenizer, self._prompt, self._rules = tokenizer, prompt, rules
@@ -53,18 +59,13 @@ class Recorder:
         elif fate == "finished":
             divisor = rules.divisor(len(beam.ids))
             cause = "it ends in the stop token" if stops else "it was cut off at the length limit"
-            why = f"Finished: {cause}. Its score is {beam.total:.2f} ÷ {divisor:.3f} = {beam.total / divisor:.3f}."
+            why = f"Finished: {cause}. Its score is {beam.total:.2f} ÷ {divisor:.4g} = {beam.total / divisor:.3f}."
         else:
             line = step.finish_cut if stops else step.cut
             assert line is not None, "nothing is pruned while there is room"
             margin = line - beam.total
             rule = f"a stop token must rank in the first {rules.width}" if stops else f"there is room for {rules.width}"
-            short = (
-                f"is {margin:.3g} below the cut line at {line:.2f}"
-                if margin
-                else "ties with the cut line, but is later"
-            )
-            why = f"Pruned: it ranks {rank}, and {rule}. Its sum of {beam.total:.2f} {short}."
+            why = f"Pruned: it ranks {rank}, and {rule}. Its sum of {beam.total:.2f} is {shortfall(margin, line)}."
         return self._extension(round_, beam, rank, fate, margin, why)
 
     def _blocked(self, round_: Round, cut: float | None) -> list[Extension]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.sampling.penalties import NoRepeatNgram, Penalties
 from playground.sampling.stage import History
@@ -41,8 +40,6 @@ class BeamRules:
     def logprobs(self, logits: Tensor, texts: Sequence[Ids]) -> Logprobs:
         logits, histories = logits.cpu(), [History(ids) for ids in texts]
         raw = unblocked = logits.log_softmax(-1)
-        if raw[:, 0].isnan().any():
-            raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
         if self.repetition_penalty != 1:
             penalised = Penalties(self.repetition_penalty)(logits if self.gnmt else raw, histories)
             unblocked = penalised.log_softmax(-1) if self.gnmt else penalised

@@ -68,21 +68,19 @@ class Denoiser:
             scheduled = cosine(masks, step + 1, steps)
             due = quota(len(masked), scheduled)
             sure = sum(it.confidence >= self.settings.threshold for it in ranked) if self._policy.adaptive else 0
-            for proposal in ranked[: max(due, sure)]:
+            committed = ranked[: max(due, sure)]
+            for proposal in committed:
                 frame.ids[frame.places[proposal.position]] = proposal.token
                 masked.remove(proposal.position)
-            cells = [self._cell(it, ranked.index(it) + 1, len(ranked), due, max(due, sure)) for it in proposals]
-            if self.settings.check_clashes and max(due, sure) > 1:
+            cells = [self._cell(it, ranked.index(it) + 1, len(ranked), due, len(committed)) for it in proposals]
+            if self.settings.check_clashes and len(committed) > 1:
                 self._recheck(frame, [cell for cell in cells if cell.committed])
             yield DenoiseStep(frame.block, step, frame.hidden, scheduled, due, len(masked), cells)
             if not masked:
                 return
 
     def _logits(self, ids: Sequence[int]) -> Tensor:  # [masks, vocab]
-        logits = self.model.logits(ids).cpu()
-        if logits[:, 0].isnan().any():
-            raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
-        return logits.index_fill(-1, self._banned, -math.inf)
+        return self.model.logits(ids).cpu().index_fill(-1, self._banned, -math.inf)
 
     def _propose(self, frame: Frame, masked: list[int], step: int) -> list[Proposal]:
         logits = self._logits(frame.ids)
@@ -91,9 +89,8 @@ class Denoiser:
         pool = run_chain(self._stages, logits, [])[-1]
         columns, _ = draw(pool.probability(pool.logits), [dart(*keys) for keys in dice])
         tokens = pool.tokens_at(columns[:, None])
-        logprobs = logits.log_softmax(-1)
-        probs = logprobs.exp()
-        entropies = (-probs.mul(logprobs).nansum(-1) / math.log(2)).tolist()
+        probs = logits.softmax(-1)
+        entropies = (-probs.mul(logits.log_softmax(-1)).nansum(-1) / math.log(2)).tolist()
         drawn = zip(masked, tokens[:, 0].tolist(), probs.gather(-1, tokens)[:, 0].tolist(), strict=True)
         return [
             Proposal(*proposal, top[0].p - sum(it.p for it in top[1:2]), entropy, dart(*keys, "order"), top)

@@ -1,0 +1,93 @@
+"""What pydantic found wrong, said in one line that names the field and the fix."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from playground.errors import PlaygroundError
+
+_BOUNDS = {"ge": "at least", "le": "at most", "lt": "under"}
+_TYPES = {  # by the first word of pydantic's name for the error
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list",
+    "dict": "an object",
+    "model": "an object",
+}
+
+
+def refusal(error: ValidationError) -> PlaygroundError:
+    first = error.errors(include_url=False)[0]
+    field, complaint = _field(first), _complaint(first)
+    if complaint.endswith((".", "?")) and first["type"] == "value_error":  # a whole sentence, about a whole object
+        return PlaygroundError(f"{field}: {complaint}" if field else complaint)
+    return PlaygroundError(f"{field} {complaint}" + "." * (not complaint.endswith("?")))
+
+
+def nearest(name: object, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name[:60].lower(), list(known), 1, 0.4) if isinstance(name, str) else []
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def named(key: object) -> str:
+    return key if isinstance(key, str) and key.isprintable() and 0 < len(key) <= 60 else shown(key)
+
+
+def shown(value: object) -> str:
+    if isinstance(value, list | tuple | Mapping):
+        return "an object" if isinstance(value, Mapping) else "a list"
+    if isinstance(value, int) and abs(value) > 10**30:
+        return "a number that large"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    text = " ".join(repr(value).splitlines())
+    return text if len(text) <= 40 else text[:39] + "…"
+
+
+def _field(error: ErrorDetails) -> str:
+    path = list(error["loc"])
+    if is_key := "[key]" in path[2:]:
+        del path[path.index("[key]", 2) - 1 :]
+    # After a value that may be of several types, pydantic names the type that it tried.
+    if path[:1] == ["runs"]:
+        del path[2:3]
+    if "pins" in path[::2]:
+        del path[2 * path[::2].index("pins") + 2 :]
+    if path[:2] == ["sweep", "values"]:
+        del path[3:]
+    return "Each key of " * is_key + ".".join(map(named, path))
+
+
+def _complaint(error: ErrorDetails) -> str:
+    context, given = error.get("ctx", {}), shown(error["input"])
+    for bound, words in _BOUNDS.items():
+        if bound in context:
+            limit = context[bound]
+            return f"must be {words} {int(limit) if limit == int(limit) else limit:,}, not {given}"
+    match error["type"]:
+        case "value_error":
+            return str(context["error"])
+        case "missing":
+            return "is missing: add it"
+        case "literal_error":
+            choices = context["expected"].replace("'", "")
+            hint = nearest(error["input"], choices.replace(" or ", ", ").split(", "))
+            return f"must be {choices}, not {given}" + f".{hint}" * bool(hint)
+        case "union_tag_not_found" | "union_tag_invalid":
+            return "needs a kind: sample, text, beam, infill or continue"
+        case "string_too_short":
+            return "is empty: type something"
+        case "string_too_long":
+            return f"is too long: give at most {context['max_length']:,} characters"
+        case "string_unicode":
+            return "holds half of a character: type it again"
+        case "too_short":
+            return "is empty: give at least one entry"
+        case "too_long":
+            return f"is too long: give at most {context['max_length']:,} entries"
+    return f"must be {_TYPES.get(error['type'].partition('_')[0], 'a plain JSON value')}, not {given}"
