@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from math import inf
 from time import monotonic
 
 import torch
@@ -18,14 +17,14 @@ from playground.engines.scheduler import Budget, Piece, Share
 from playground.errors import Cancelled, PlaygroundError
 from playground.protocols import Ids, LanguageModel
 
-_PATIENCE_SECONDS = 0.003  # for each run that was just answered and is expected back
+_PATIENCE_SECONDS = 0.02
 
 
 @dataclass(eq=False)
 class _Call:
-    seat: Seat
-    cancelled: threading.Event
     todo: deque[Piece]
+    cancelled: threading.Event
+    thread: int = field(default_factory=threading.get_ident)
     rows: list[Tensor] = field(default_factory=list)
     error: BaseException | None = None
     abandoned: bool = False
@@ -41,7 +40,7 @@ class Batcher:
         self._admission = Admission(getattr(engine, "token_capacity", None))
         self._changed = threading.Condition()
         self._calls: list[_Call] = []
-        self._expected: set[Seat] = set()
+        self._awaited: int | None = None  # the thread that was answered last
         self._closed = False
         self._thread = threading.Thread(target=self._serve, name="batcher", daemon=True)
         self._thread.start()
@@ -58,9 +57,7 @@ class Batcher:
             try:
                 yield _RunModel(self, seat, cancelled, self.vocab_size, self.context_length)
             finally:
-                with self._changed:
-                    self._expected.discard(seat)
-                    self._changed.notify()
+                self._come_back()
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -73,9 +70,7 @@ class Batcher:
     def _ask(self, call: _Call) -> Tensor:
         with self._changed:
             self._calls.append(call)
-            self._expected.discard(call.seat)
-            if len(self._calls) == 1 or not self._expected:
-                self._changed.notify()
+            self._come_back()
         try:
             while not call.cancelled.is_set() and not call.done.wait(POLL_SECONDS):
                 if self._closed:
@@ -93,13 +88,7 @@ class Batcher:
             self._run(self._schedule(self._gather()))
 
     def _gather(self) -> list[_Call]:
-        """Wait for a call, and then briefly for the runs of the last pass: a pass costs little more with them in it."""
         with self._changed:
-            deadline = inf
-            while self._expected and (now := monotonic()) < deadline:
-                deadline = min(deadline, now + _PATIENCE_SECONDS * len(self._expected))
-                self._changed.wait(_PATIENCE_SECONDS)
-            self._expected.clear()
             self._changed.wait_for(lambda: self._closed or self._calls)
             calls, self._calls = self._calls, []
         return [call for call in calls if not call.abandoned and not call.cancelled.is_set()]
@@ -136,6 +125,10 @@ class Batcher:
             self._run({call: share})
 
     def _deliver(self, shares: dict[_Call, Share], parts: Sequence[Tensor]) -> None:
+        """Wake the runs one by one, each when the last is back with its next call, and so fill the next pass.
+
+        Woken together, they would take twice as long, fighting for Python's lock between small torch operations.
+        """
         with self._changed:
             for (call, share), rows in zip(shares.items(), parts, strict=True):
                 call.rows.append(rows if len(rows) else rows.clone())  # even an empty view holds the whole batch
@@ -143,9 +136,16 @@ class Batcher:
                     call.todo.popleft()
                 if call.todo:
                     self._calls.append(call)
-                else:
-                    self._expected.add(call.seat)
+                elif not call.abandoned:
+                    self._awaited = call.thread
                     call.done.set()
+                    self._changed.wait_for(lambda: self._awaited is None, _PATIENCE_SECONDS)
+
+    def _come_back(self) -> None:
+        with self._changed:
+            if self._awaited == threading.get_ident():
+                self._awaited = None
+            self._changed.notify()
 
     @staticmethod
     def _fail(call: _Call, error: BaseException) -> None:
@@ -168,6 +168,6 @@ class _RunModel:
             return torch.empty(0, self.vocab_size, dtype=torch.float32)
         self.seat.idle_since = None
         try:
-            return self.batcher._ask(_Call(self.seat, self.cancelled, todo))
+            return self.batcher._ask(_Call(todo, self.cancelled))
         finally:
             self.seat.idle_since = monotonic()
