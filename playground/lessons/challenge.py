@@ -1,0 +1,82 @@
+"""Judging a student's run against a lesson's challenge."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playground.errors import PlaygroundError
+from playground.lessons.lesson_file import Lesson
+from playground.lessons.measures import NotInRun, plainly
+from playground.lessons.shelf import lessons
+from playground.requests import AnyRequest, Knobs
+from playground.trace import Trace
+
+ALWAYS_FREE = frozenset(
+    {"seed", "preset", "precision", "watch", "why_not", "draws", "sequence", "greedy", "check_clashes"}
+    | {"num_return_sequences"}
+)
+"""The dice, and fields that only ask for more detail. A preset acts through the knobs, which are judged."""
+
+_TOY = "This challenge is not about that source of text. Press Start over to get the lesson's back."
+_WAYS_BACK = {
+    "table": _TOY,
+    "probs": _TOY,
+    "logits": _TOY,
+    "messages": "This challenge is about the lesson's own prompt, sent as the lesson sends it. Press Start over.",
+    "text": "This challenge is about the lesson's own gaps. Press Start over.",
+    "force": "This run has a forced token, and the model must choose them all. Make a fresh run.",
+    "pins": "This run has a pinned token, and the model must choose them all. Press Denoise for a fresh run.",
+    "generated": "This challenge is about the token straight after the prompt. Press Start over, and do not press Run.",
+}
+"""For changes that are not a matter of setting one control back. The first that applies is reported."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    message: str
+
+
+def check_challenge(lesson_id: str, trace: Trace) -> Verdict:
+    """Praise, or the first thing that the run does not yet achieve."""
+    if lesson_id not in lessons():
+        raise PlaygroundError("lesson is not one that this playground offers. Reload the page.")
+    return judge(lessons()[lesson_id], trace)
+
+
+def judge(lesson: Lesson, trace: Trace) -> Verdict:
+    if trace.request.kind != lesson.start.kind:
+        return Verdict(False, f"This challenge needs a run of the kind {lesson.start.kind}. Press Start over.")
+    if not (trace.complete and trace.outputs):
+        return Verdict(False, "This run was stopped part of the way. Let one finish.")
+    if objection := _objection(lesson, trace.request):
+        return Verdict(False, objection)
+    try:
+        for goal, otherwise in lesson.goals:
+            if not goal.holds(trace):
+                return Verdict(False, otherwise.filled(trace))
+        return Verdict(True, lesson.praise.filled(trace))
+    except NotInRun as missing:
+        return Verdict(False, str(missing))
+
+
+def _objection(lesson: Lesson, request: AnyRequest) -> str | None:
+    """Whatever the lesson does not set free must be as in its own run, so no new field can become a way round."""
+    fields = type(request).model_fields
+    free = ALWAYS_FREE | {*lesson.script.challenge.may_change}
+    if _setting(lesson.start, "model") is None:
+        free |= {"model"}  # the lesson takes the host's default, whose name a trace fills in
+    changed = [name for name in fields if name not in free and _setting(request, name) != _setting(lesson.start, name)]
+    if not changed:
+        return None
+    if way_back := next((words for name, words in _WAYS_BACK.items() if name in changed), None):
+        return way_back
+    label, wanted = fields[changed[0]].title, _setting(lesson.start, changed[0])
+    if isinstance(wanted, bool) or not isinstance(wanted, int | float | str):
+        return f"“{label}” is not part of this challenge. Put it back as it was, or press Start over."
+    shown = f"“{wanted}”" if isinstance(wanted, str) else plainly(wanted)
+    return f"“{label}” is not part of this challenge. Set it back to {shown}, or press Start over."
+
+
+def _setting(request: AnyRequest, name: str) -> Any:
+    # A lesson may name two stages where the page names them all.
+    return request.running_order() if name == "order" and isinstance(request, Knobs) else getattr(request, name)

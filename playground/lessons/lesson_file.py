@@ -1,0 +1,152 @@
+"""One lesson's TOML file, read and checked as far as that is possible without a model."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from playground.errors import PlaygroundError
+from playground.lessons.conditions import Condition, Sentence
+from playground.requests import KINDS, AnyRequest
+from playground.requests.fields import Fields, Index, Text
+from playground.requests.parsing import validate
+from playground.requests.refusals import named, nearest
+
+Tab = Literal["chat", "sampler", "beam", "denoise"]
+
+TAB_KINDS: dict[Tab, tuple[str, ...]] = {
+    "chat": ("sample",),
+    "sampler": ("sample", "distribution"),
+    "beam": ("beam",),
+    "denoise": ("infill", "continue"),
+}
+
+
+class Goal(Fields):
+    check: Text
+    otherwise: Text
+
+
+class Challenge(Fields):
+    task: Text
+    hint: Text
+    kind: Text | None = None
+    may_change: list[Text] = Field(min_length=1)
+    goals: list[Goal] = Field(min_length=1)
+    praise: Text
+    solution: dict[str, Any]
+
+
+class Claim(Fields):
+    says: Text
+    check: Text | None = None
+    given: dict[str, Any] = Field(default_factory=dict)
+
+
+class Script(Fields):
+    """The file as it is written."""
+
+    title: Text
+    tab: Tab
+    intro: Text
+    question: Text
+    options: list[Text] = Field(min_length=2)
+    answer: Index
+    """From 1, as a teacher counts."""
+    explanation: Text
+    look: Text
+    request: dict[str, Any]
+    challenge: Challenge
+    claims: list[Claim] = Field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A claim, with the run that it is about."""
+
+    says: Sentence
+    check: Condition | None
+    request: AnyRequest
+
+
+@dataclass(frozen=True)
+class Lesson:
+    id: str
+    script: Script
+    request: AnyRequest
+    start: AnyRequest
+    """The same, as a request of the kind that the challenge judges."""
+    goals: list[tuple[Condition, Sentence]]
+    praise: Sentence
+    solution: AnyRequest
+    facts: list[Fact]
+
+
+def read_lesson(path: Path) -> Lesson:
+    with _within(path.name):
+        try:
+            fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise PlaygroundError(f"cannot be read: {error.strerror}.") from None
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise PlaygroundError(f"is not valid TOML in UTF-8: {error}.") from None
+        return _lesson(path.stem, Script(**fields))
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except PlaygroundError as problem:
+        raise PlaygroundError(f"{place}: {problem}") from None
+
+
+def _lesson(name: str, script: Script) -> Lesson:
+    if not 1 <= script.answer <= len(script.options):
+        raise PlaygroundError(f"answer must be the number of an option, from 1 to {len(script.options)}.")
+    with _within("request"):
+        request = _on_tab(validate(script.request), script.tab)
+    challenge = script.challenge
+    with _within("challenge"):
+        kind = challenge.kind or request.kind
+        start = _on_tab(_varied(script.request, {"kind": kind}), script.tab)
+        for field in challenge.may_change:
+            if field not in (known := KINDS[kind].model_fields):
+                raise PlaygroundError(f"may_change: a {kind} request has no {named(field)}.{nearest(field, known)}")
+        goals = [(Condition(goal.check, kind), Sentence(goal.otherwise, kind)) for goal in challenge.goals]
+        praise = Sentence(challenge.praise, kind)
+        with _within("solution"):
+            solution = _varied(script.request, challenge.solution | {"kind": kind})
+    facts = []
+    for number, claim in enumerate(script.claims, 1):
+        with _within(f"claim {number}"):
+            facts.append(_fact(claim, script))
+    return Lesson(name, script, request, start, goals, praise, solution, facts)
+
+
+def _fact(claim: Claim, script: Script) -> Fact:
+    request = _on_tab(_varied(script.request, claim.given), script.tab)
+    says = Sentence(claim.says, request.kind)
+    if not (claim.check or says.has_blanks):
+        raise PlaygroundError("it checks nothing: give it a check, or put a {measure} in what it says.")
+    return Fact(says, Condition(claim.check, request.kind) if claim.check else None, request)
+
+
+def _on_tab(request: AnyRequest, tab: Tab) -> AnyRequest:
+    if request.kind not in TAB_KINDS[tab]:
+        raise PlaygroundError(f"kind must be {' or '.join(TAB_KINDS[tab])} on the {tab} tab.")
+    if tab == "chat" and not getattr(request, "messages", None):
+        raise PlaygroundError("messages is missing: the chat tab needs a conversation.")
+    return request
+
+
+def _varied(request: Mapping[str, Any], changes: Mapping[str, Any]) -> AnyRequest:
+    """A change of kind drops the fields that the new kind lacks."""
+    kind = KINDS.get(str(changes.get("kind")))
+    return validate(
+        {name: value for name, value in request.items() if not kind or name in kind.model_fields} | {**changes}
+    )

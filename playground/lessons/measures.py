@@ -1,0 +1,265 @@
+"""What a lesson can say about a run. Steps, positions and places count from 1, as they do on the page."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from playground.records.beam import PathReport
+from playground.records.denoise import Cell
+from playground.records.sampling import Candidate, Choice
+from playground.trace import Trace
+from playground.wording import percent, quoted
+
+Value = bool | int | float | str
+Item = TypeVar("Item")
+
+SAMPLING = ("sample", "distribution")
+DENOISING = ("infill", "continue")
+WRITING = ("sample", "beam", *DENOISING)
+
+
+class NotInRun(Exception):
+    """The run does not hold what was asked about. The message is one sentence for the student."""
+
+
+def plainly(value: Value) -> str:
+    return value if isinstance(value, str) else f"{value:,.10g}".replace("-", "−")
+
+
+def _decimals(places: int) -> Callable[[float], str]:
+    return lambda value: f"{value:.{places}f}".replace("-", "−")
+
+
+@dataclass(frozen=True)
+class Measure:
+    read: Callable[..., Value]
+    show: Callable[[Any], str]
+    """Writes the value as the page does."""
+
+
+MEASURES: dict[str, dict[str, Measure]] = {kind: {} for kind in (*SAMPLING, *WRITING)}
+"""By kind of run, then by name."""
+
+
+def _measure(*kinds: str, name: str = "", show: Callable[[Any], str] = plainly) -> Callable[[Item], Item]:
+    def register(read: Any) -> Any:
+        for kind in kinds:
+            MEASURES[kind][name or read.__name__] = Measure(read, show)
+        return read
+
+    return register
+
+
+def _nth(items: Sequence[Item], number: int, noun: str) -> Item:
+    if not 1 <= number <= len(items):
+        raise NotInRun(f"This run has no {noun} {number}.")
+    return items[number - 1]
+
+
+# One step of the sampler
+
+
+def _choices(trace: Trace) -> list[Choice]:
+    return [step.choice for step in trace.steps if step.sequence == trace.steps[0].sequence]
+
+
+def _choice(trace: Trace, step: int) -> Choice:
+    return _nth(_choices(trace), step, "token")
+
+
+def _candidate(trace: Trace, token: str, step: int) -> Candidate:
+    choice = _choice(trace, step)
+    looked_up = [lookup.first for lookup in getattr(trace.outputs[0], "why_not", ()) if lookup.first]
+    for candidate in (*choice.leaders, choice.token, *looked_up):
+        if candidate.text == token:
+            return candidate
+    raise NotInRun(f"{quoted(token)} is not among the bars of this run.")
+
+
+@_measure(*SAMPLING, show=percent)
+def p(trace: Trace, token: str, step: int = 1) -> float:
+    return _candidate(trace, token, step).p
+
+
+@_measure(*SAMPLING, show=percent)
+def final(trace: Trace, token: str, step: int = 1) -> float:
+    return _candidate(trace, token, step).final
+
+
+@_measure(*SAMPLING)
+def best(trace: Trace, step: int = 1) -> str:
+    return _choice(trace, step).leaders[0].text
+
+
+@_measure(*SAMPLING, show=percent)
+def best_p(trace: Trace, step: int = 1) -> float:
+    return _choice(trace, step).leaders[0].p
+
+
+@_measure(*SAMPLING)
+def best_final(trace: Trace, step: int = 1) -> str:
+    return max(_choice(trace, step).leaders, key=lambda leader: leader.final).text
+
+
+@_measure(*SAMPLING, show=percent)
+def others_p(trace: Trace, step: int = 1) -> float:
+    return _choice(trace, step).tail
+
+
+@_measure(*SAMPLING, show=percent)
+def others_final(trace: Trace, step: int = 1) -> float:
+    return _choice(trace, step).final_tail
+
+
+@_measure(*SAMPLING)
+def possible(trace: Trace, step: int = 1) -> int:
+    return _choice(trace, step).possible
+
+
+@_measure(*SAMPLING)
+def kept(trace: Trace, step: int = 1) -> int:
+    return _choice(trace, step).kept
+
+
+@_measure(*SAMPLING, show=_decimals(1))
+def entropy(trace: Trace, step: int = 1) -> float:
+    return _choice(trace, step).entropy
+
+
+@_measure(*SAMPLING)
+def stages(trace: Trace) -> str:
+    return ", ".join(row.stage for row in _choice(trace, 1).funnel)
+
+
+# A whole text
+
+
+@_measure(*SAMPLING, *WRITING)
+def prompt_tokens(trace: Trace) -> int:
+    return len(trace.prompt)
+
+
+@_measure(*SAMPLING, "beam")
+def prompt(trace: Trace) -> str:
+    return trace.request.messages[-1].content if trace.request.messages else trace.request.prompt or ""
+
+
+def _written(trace: Trace, place: int) -> Any:
+    return _nth(trace.details.ranking if trace.request.kind == "beam" else trace.outputs, place, "text")
+
+
+@_measure(*WRITING)
+def text(trace: Trace, place: int = 1) -> str:
+    return _written(trace, place).text.strip()
+
+
+@_measure(*WRITING)
+def length(trace: Trace, place: int = 1) -> int:
+    return len(_written(trace, place).token_ids)
+
+
+@_measure(*WRITING)
+def cut_off(trace: Trace, place: int = 1) -> bool:
+    return _written(trace, place).finish_reason == "length"
+
+
+@_measure("sample")
+def loop_period(trace: Trace) -> int:
+    return loop.period if (loop := _written(trace, 1).loop) else 0
+
+
+@_measure("sample", name="token")
+def sampled_token(trace: Trace, step: int) -> str:
+    return _choice(trace, step).token.text
+
+
+@_measure("sample", name="token_p", show=percent)
+def sampled_token_p(trace: Trace, step: int) -> float:
+    return _choice(trace, step).token.p
+
+
+@_measure("sample")
+def worst_rank(trace: Trace) -> int:
+    return max((choice.rank for choice in _choices(trace)), default=0)
+
+
+# Beam search
+
+
+@_measure("beam", name="sum", show=_decimals(2))
+def total(trace: Trace, place: int = 1) -> float:
+    return _written(trace, place).total
+
+
+@_measure("beam", name="token")
+def winning_token(trace: Trace, step: int) -> str:
+    return _nth(_written(trace, 1).tokens, step, "step")
+
+
+@_measure("beam", name="token_p", show=percent)
+def winning_token_p(trace: Trace, step: int) -> float:
+    return math.exp(_nth(_written(trace, 1).logprobs, step, "step"))
+
+
+def _greedy(trace: Trace) -> PathReport:
+    if not (trace.details.greedy and trace.details.greedy.totals):
+        raise NotInRun("This run did not follow the greedy path.")
+    return trace.details.greedy
+
+
+@_measure("beam")
+def greedy_text(trace: Trace) -> str:
+    return _greedy(trace).text.strip()
+
+
+@_measure("beam", show=_decimals(2))
+def greedy_sum(trace: Trace) -> float:
+    return _greedy(trace).totals[-1]
+
+
+@_measure("beam")
+def greedy_lost_at(trace: Trace) -> int:
+    return 0 if (step := _greedy(trace).lost_at) is None else step + 1
+
+
+# Denoising
+
+
+def _committed(trace: Trace) -> list[Cell]:
+    return [cell for step in trace.steps for cell in step.cells if cell.committed]
+
+
+def _cell(trace: Trace, position: int) -> Cell:
+    for cell in _committed(trace):
+        if cell.position == position - 1:
+            return cell
+    raise NotInRun(f"The model did not fill position {position} in this run.")
+
+
+@_measure(*DENOISING)
+def filled(trace: Trace) -> str:
+    return "".join(cell.text for cell in sorted(_committed(trace), key=lambda cell: cell.position)).strip()
+
+
+@_measure(*DENOISING, name="token")
+def filled_token(trace: Trace, position: int) -> str:
+    return _cell(trace, position).text
+
+
+@_measure(*DENOISING, name="token_p", show=percent)
+def filled_token_p(trace: Trace, position: int) -> float:
+    return _cell(trace, position).confidence
+
+
+@_measure(*DENOISING)
+def steps_taken(trace: Trace) -> int:
+    return len(trace.steps)
+
+
+@_measure(*DENOISING)
+def clashes(trace: Trace) -> int:
+    together = len(_committed(trace)) > len(trace.steps)
+    if together and not trace.request.check_clashes:
+        raise NotInRun("This run has not been checked yet: press Check for clashes, below the heat map.")
+    return sum(cell.recheck.clash for cell in _committed(trace) if cell.recheck)
