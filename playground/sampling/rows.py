@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 _CACHED = 2**18  # values that stay in a core's cache from one operation to the next
-_GROUP = 128
+_GROUP = 64
 
 
 def blank(rows: Tensor) -> Tensor:
@@ -48,7 +48,7 @@ def at_least(rows: Tensor, floor: Tensor | float) -> Tensor:
 
 
 def count_above(rows: Tensor, floor: Tensor) -> Tensor:  # [batch, 1]
-    if not rows.is_cpu:
+    if not _wide(rows):
         return (rows > floor).sum(-1, keepdim=True)
     pairs = zip(rows.numpy(), floor.numpy(), strict=True)
     return torch.tensor([[int(np.count_nonzero(row > least))] for row, least in pairs])
@@ -62,7 +62,7 @@ def keep(logits: Tensor, kept: Tensor) -> Tensor:
 def group_maxima(rows: Tensor) -> Tensor:
     """The largest value of each whole group of columns, and then the columns that are left over."""
     groups = rows.shape[1] // _GROUP
-    if not rows.is_cpu or groups < 32:
+    if not _wide(rows):
         return rows
     whole, rest = rows.tensor_split([groups * _GROUP], 1)
     return torch.cat([whole.unflatten(1, (groups, _GROUP)).amax(-1), rest], 1)
@@ -72,10 +72,15 @@ def largest(rows: Tensor, k: int, maxima: Tensor | None = None) -> tuple[Tensor,
     """`rows.topk(k)`. The k largest values lie in the k groups with the largest maxima, or among the left-overs."""
     batch, vocab = rows.shape
     groups = vocab // _GROUP
-    if not rows.is_cpu or groups < max(4 * k, 32):
+    if not _wide(rows) or groups < 4 * k:
         return rows.topk(k)
     best_groups = (group_maxima(rows) if maxima is None else maxima)[:, :groups].topk(k, sorted=False).indices
     members = best_groups[:, :, None] * _GROUP + torch.arange(_GROUP)
     columns = torch.cat([members.flatten(1), torch.arange(groups * _GROUP, vocab).expand(batch, -1)], 1)
     values, places = rows.gather(1, columns).topk(k)
     return values, columns.gather(1, places)
+
+
+def _wide(rows: Tensor) -> bool:
+    """On a GPU, and on short rows, the obvious way is the fastest."""
+    return rows.is_cpu and rows.shape[1] >= 4096
