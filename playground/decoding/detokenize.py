@@ -16,10 +16,11 @@ class Detokenizer:
         tails = (list(prompt[-size:]) for size in range(1, 5))
         self._anchor(next((tail for tail in tails if BROKEN not in self._decode(tail)), []))
 
-    def push(self, token: int) -> str:
+    def push(self, token: int, *, whole: bool = False) -> str:
+        """`whole` promises that the token ends a character, even if that is U+FFFD itself."""
         self._ids.append(token)
         text = self._decode(self._ids)
-        new = text.rstrip(BROKEN)[self._sent :]  # the rest of the last character may be in the next token
+        new = (text if whole else text.rstrip(BROKEN))[self._sent :]  # a character may end in the next token
         self._sent += len(new)
         if not text.endswith(BROKEN):
             self._anchor(self._ids[self._anchored :])

@@ -32,8 +32,9 @@ def read(
     for steps, logits in rows_along(model, prompt, tokens):
         histories = [History([*prompt, *tokens[:step]], len(prompt), seed) for step in steps]
         for step, choice in zip(steps, sampler.choose(logits, histories, [tokens[s] for s in steps]), strict=True):
-            text = detokenizer.push(require_possible(choice, "text", step))
-            yield SampleStep(0, step, choice, text, "", "length" if step == len(tokens) - 1 else None)
+            last = step == len(tokens) - 1
+            text = detokenizer.push(require_possible(choice, "text", step), whole=last)
+            yield SampleStep(0, step, choice, text, "", "length" if last else None)
 
 
 def perplexity(logprobs: Sequence[float]) -> float | None:

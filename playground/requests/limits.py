@@ -1,14 +1,16 @@
 """The limits that a host can change. They apply to running a request, never to opening a stored trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, get_origin
 
 from playground.errors import PlaygroundError
 from playground.requests.compare import AnyRequest, CompareRequest
 from playground.requests.fields import Message
 from playground.requests.kinds import BeamRequest, DistributionRequest, SampleRequest, ScoreRequest
+from playground.requests.refusals import named
 from playground.settings import settings, variable
 
+MAX_ENTRIES = 300_000
 MAX_TRIALS = 512
 MAX_WATCHED = 1000
 MAX_EXPLAINED = 100
@@ -20,6 +22,19 @@ def within(amount: int, what: str, setting: str) -> None:
         raise PlaygroundError(
             f"{what} is {shown}, over the limit of {limit:,}: lower it, or have the host raise {variable(setting)}."
         )
+
+
+def check_entries(given: Mapping[object, object]) -> None:
+    """Count what the lists and objects hold, before the much slower work of checking each entry."""
+    entries = len(given)
+    for name, field in given.items():
+        pending = [field]
+        while pending and entries <= MAX_ENTRIES:
+            if isinstance(value := pending.pop(), list | tuple | dict):
+                entries += len(value)
+                pending += value.values() if isinstance(value, dict) else value
+        if entries > MAX_ENTRIES:
+            raise PlaygroundError(f"{named(name)} takes the request over {MAX_ENTRIES:,} entries in all: give fewer.")
 
 
 def check_limits(request: AnyRequest) -> None:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from playground.errors import PlaygroundError
 from playground.requests.compare import AnyRequest
 from playground.requests.fields import Request
-from playground.requests.limits import check_limits
+from playground.requests.limits import check_entries, check_limits
 from playground.requests.refusals import nearest, refusal, shown
 
 KINDS: dict[str, type[AnyRequest]] = {kind.model_fields["kind"].default: kind for kind in get_args(AnyRequest)}
@@ -30,7 +30,10 @@ def read_json(text: str | bytes, what: str = "The request") -> Any:
 
 def parse(given: object) -> AnyRequest:
     """Check a request object or dict against its kind's rules and the host's limits."""
-    request = validate(given.model_dump() if isinstance(given, Request) else given)
+    given = given.model_dump() if isinstance(given, Request) else given
+    if isinstance(given, Mapping):
+        check_entries(given)
+    request = validate(given)
     check_limits(request)
     return request
 

@@ -29,6 +29,8 @@ class Metered:
         self.context_length: int = bare.context_length
         self.tokens = 0
         """How many the run expects to keep in the model's cache."""
+        self.checks = True
+        """Whether to look for logits that overflowed. On a GPU that costs a wait."""
         self.passes = self.sequences = 0
         self._admit, self._caller = admit, caller
         self._model: Any = None
@@ -42,7 +44,7 @@ class Metered:
         if self._model is None:
             self._model = self.seat.enter_context(self._admit(self.tokens))
         logits = self._model.logits(ids, *last)
-        if not logits.amax(-1).isfinite().all():  # one NaN in a row makes its maximum NaN
+        if self.checks and not logits.amax(-1).isfinite().all():  # one NaN in a row makes its maximum NaN
             raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
         self.passes += 1
         self.sequences += 1 if isinstance(ids[0], int) else len(ids)
@@ -70,6 +72,10 @@ def check_ids(vocab_size: int, **fields: Iterable[int]) -> None:
             raise PlaygroundError(f"{name} names token {highest}, but ids end at {vocab_size - 1}: use a lower one.")
 
 
+def kind_of(request: WithModel) -> Kind:
+    return "masked" if isinstance(request, Denoising) else "causal"
+
+
 @contextmanager
 def bench_for(request: WithModel, caller: Caller) -> Iterator[Bench]:
     if (table := getattr(request, "table", None)) is not None:
@@ -79,7 +85,7 @@ def bench_for(request: WithModel, caller: Caller) -> Iterator[Bench]:
         yield Bench(None, info, Metered(toy, lambda _: nullcontext(toy), free), toy, frozenset({toy.end_id}))
         return
     models = registry()
-    kind: Kind = "masked" if isinstance(request, Denoising) else "causal"
+    kind = kind_of(request)
     name = request.model or models.default(kind)
     resident = (it.name == name and request.precision in ("auto", it.precision) for it in models.resident())
     if caller.cached_only and not any(resident):

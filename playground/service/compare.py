@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 
 from playground.decoding.context import shared_length
 from playground.decoding.text import distinct, find_loop, perplexity
-from playground.errors import Cancelled
+from playground.engines.catalogue import Kind
+from playground.engines.registry import registry
+from playground.errors import Cancelled, PlaygroundError
 from playground.records.compare import Summary, Trial
 from playground.requests import CompareRequest, TextRequest
 from playground.requests.compare import Plan
 from playground.requests.kinds import Denoising
 from playground.requests.parsing import parse
+from playground.service.bench import kind_of
 from playground.service.caller import Caller
 from playground.service.job import Job
 from playground.trace import BeamTrace, ContinueTrace, InfillTrace, Trace
@@ -31,7 +34,15 @@ class CompareJob(Job[Trial]):
         self.request, self._run, self._caller = request, run, caller
         self._notices: dict[str, None] = {}
         self._passes = self._sequences = 0
-        self._models: dict[bool, str] = {}  # the defaults that were used: for a denoiser, and for the rest
+        self._defaults: dict[Kind, str] = {}  # the models that ran where none was named
+        for decoder in request.decoders().values():
+            if decoder.model:
+                registry().find(decoder.model, kind_of(decoder), trusted=caller.trusted)
+        if request.judge:
+            try:
+                registry().find(request.judge, "causal", trusted=caller.trusted)
+            except PlaygroundError as error:
+                raise PlaygroundError(f"judge: {error}") from None
 
     def steps(self) -> Iterator[Trial]:
         plans = list(self.request.plans())
@@ -52,7 +63,7 @@ class CompareJob(Job[Trial]):
         runs = dict(self.request.runs)
         for label, run in runs.items():
             if run.model is None and getattr(run, "table", None) is None:
-                runs[label] = run.model_copy(update={"model": self._models.get(isinstance(run, Denoising))})
+                runs[label] = run.model_copy(update={"model": self._defaults.get(kind_of(run))})
         return self.request.model_copy(update={"runs": runs})
 
     def outputs(self, steps: Sequence[Trial]) -> list[Summary]:
@@ -73,7 +84,7 @@ class CompareJob(Job[Trial]):
         trace = self._run(request, replace(self._caller, recall=False))
         self._notices |= dict.fromkeys(trace.notices)
         if request.model is None and trace.request.model:
-            self._models[isinstance(request, Denoising)] = trace.request.model
+            self._defaults[kind_of(request)] = trace.request.model
         self.prompt_tokens += trace.stats.prompt_tokens
         self._passes += trace.stats.forward_passes
         self._sequences += trace.stats.sequences_read

@@ -47,6 +47,14 @@ def test_an_absurd_size_is_refused_with_the_real_limit():
         parse({"kind": "sample", "max_new_tokens": 10**40})
 
 
+def test_a_huge_or_endless_structure_is_refused_before_its_entries_are_checked():
+    endless = []
+    endless.append(endless)
+    for conversations in ([[None] * 1000] * 1000, endless):
+        with pytest.raises(PlaygroundError, match=r"conversations.*300,000 entries"):
+            parse({"kind": "score", "conversations": conversations})
+
+
 def test_too_many_trials_are_refused_before_they_are_planned():
     with pytest.raises(PlaygroundError, match="512"):
         parse(compare(32, 1) | {"prompts": ["a"] * 32})

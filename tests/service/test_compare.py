@@ -1,5 +1,6 @@
 import pytest
 
+from playground import PlaygroundError, stream
 from tests.service.asking import PETS, answer, ask, turns
 
 TOY = {"table": PETS, "prompt": "The"}
@@ -73,6 +74,12 @@ def test_perplexities_of_different_models_come_with_a_warning_unless_one_judges(
     assert judged.steps[0].perplexity == pytest.approx(
         answer("text", prompt="The", text=judged.steps[0].text).perplexity
     )
+
+
+def test_a_model_that_cannot_be_used_is_refused_before_any_run(small):
+    runs = {"first": {"kind": "sample", **TOY}, "second": {"kind": "sample", "model": "filler"}}
+    with pytest.raises(PlaygroundError, match="filler"):
+        next(stream({"kind": "compare", "runs": runs}))
 
 
 def test_a_prompt_replaces_the_last_message_of_a_chat(small):

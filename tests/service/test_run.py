@@ -89,6 +89,7 @@ def test_a_visitor_may_name_only_the_catalogue(small):
     [
         ("infill", {"model": "writer"}, "writer is a causal model"),
         ("beam", {"model": "filler"}, "filler is a masked model"),
+        ("compare", FIELDS["compare"] | {"judge": "filler"}, "judge: .*filler is a masked model"),
         ("sample", {"force": {0: 384}}, "force names token 384"),
         ("sample", {"stop_token_ids": [384]}, "stop_token_ids names token 384"),
         ("sample", {"logit_bias": {384: 1}}, "logit_bias names token 384"),

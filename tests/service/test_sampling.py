@@ -88,6 +88,10 @@ def test_a_pasted_text_shows_which_tokens_the_knobs_could_not_have_written():
     assert "by chance" in ask("text", table=PETS, text="The", xtc_probability=0.5).notices[0]
 
 
+def test_a_pasted_text_comes_back_as_typed_even_if_it_ends_in_a_replacement_character():
+    assert answer("text", text="a\ufffd b\ufffd").text == "a\ufffd b\ufffd"
+
+
 def test_a_pasted_text_gets_the_probabilities_that_sampling_it_would(forcing):
     force = forcing(" the 中文 <b>")
     sampled = answer("sample", messages=turns("Hi"), force=force, max_new_tokens=len(force))

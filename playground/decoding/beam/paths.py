@@ -127,16 +127,11 @@ class Outcome:
             return "impossible", f"No search could write it: {token} is blocked there, or has no chance at all."
         if path.stuck:
             return "impossible", "No search could finish it: every token that could follow is blocked."
-        if score is not None and score > winner.score + 1e-6:
-            return (
-                "search_error",
-                f"It scores {score:.3f}, above the winner's {winner.score:.3f}: the search missed it.",
-            )
         if score is not None:
-            return (
-                "model_error",
-                f"It scores {score:.3f}, and the model does not put that above the winner's {winner.score:.3f}.",
-            )
+            scores, best = f"It scores {score:.3f}", f"the winner's {winner.score:.3f}"
+            if score > winner.score + 1e-6:
+                return "search_error", f"{scores}, above {best}: the search missed it."
+            return "model_error", f"{scores}, which does not beat {best}: the model, not the search, passed it over."
         ceiling = self.rules.best_possible(path.totals[-1], len(path.ids) + 1)
         if ceiling <= winner.score:
             bound = f"However it went on, it could score at most {ceiling:.3f}"
