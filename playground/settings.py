@@ -28,6 +28,7 @@ class Settings:
     kv_cache_mb: int = _setting(0, "Key-value cache of each causal model. 0 chooses a size for the device.")
     model_memory_mb: int = _setting(0, "Weights kept loaded; idle models are unloaded past it. 0 chooses a size.")
     models_dir: str = _setting("", "A folder of further model files.")
+    lessons_dir: str = _setting("", "A folder of further lesson files.")
     zerogpu_models: str = _setting("", "Models offered on ZeroGPU, with commas between. Empty offers all that load.")
     engine: str = _setting("transformers", "Engine of causal models whose file names none.", ("transformers", "vllm"))
     kernels: str = _setting("auto", "Back end of the sampling kernels.", ("auto", "flashinfer", "triton", "torch"))

@@ -71,6 +71,10 @@ def prepare() -> None:
     os.environ[variable("kernels")] = "torch"  # This process must never try a GPU kernel. Its rows are on the CPU.
 
 
+def active() -> bool:
+    return _relay is not None
+
+
 def events(request: AnyRequest, caller: Caller) -> Generator[Trace | Step, None, None]:
     """`run.events`, on a borrowed GPU if this is ZeroGPU and the request needs one."""
     if _relay is None or caller.cached_only or getattr(request, "table", None) is not None:

@@ -1,0 +1,6 @@
+"""What a Hugging Face Space runs. On your own machine, `playground serve` does the same."""
+
+from playground.ui import serve
+
+if __name__ == "__main__":
+    serve()

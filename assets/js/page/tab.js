@@ -1,0 +1,75 @@
+// What the four tabs have in common: a form, a main panel, and folded tools with panels of their own.
+
+import { Panel } from "./panel.js";
+
+export class Tab {
+  /** The visitor's newest trace of each kind, which a lesson's challenge judges. */
+  latest = {};
+  /** The elements to draw in the form's slots, by name. */
+  slots = {};
+  tools = {};
+
+  constructor(form, config) {
+    Object.assign(this, { form, config, name: form.tab, values: form.values });
+  }
+
+  tool(name, options = {}) {
+    this.tools[name] = new Panel(this, options);
+    this.slots[name] = this.tools[name].node;
+  }
+
+  /** A button was pressed. Its method may throw what the user should read. */
+  async act(action) {
+    const method = action.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+    try {
+      await this[method]();
+    } catch (error) {
+      (this.tools[action] ?? this.panel).report(error);
+    }
+  }
+
+  stop() {
+    this.panel.stop();
+  }
+
+  seedTyped() {
+    if (document.activeElement?.closest(`#${this.name}-seed`)) this.form.write({ seed_locked: true });
+  }
+
+  onBusy() {
+    this.form.present({ busy: this.panel.busy });
+  }
+
+  /** The user changed these controls. */
+  changed() {
+    this.form.present({ modes: this.modes() });
+  }
+
+  modes() {
+    return [this.values.source];
+  }
+
+  /** Write a request into the controls, and give the panel that shows its kind. */
+  restore(request, { lock = true } = {}) {
+    const tool = this.toolFor(request);
+    const first = request.kind === "compare" ? Object.values(request.runs)[0] : request;
+    this.write(first, request);
+    if (lock && first.seed != null) this.form.write({ seed_locked: true });
+    this.form.present({ modes: this.modes() });
+    if (!tool) return this.panel;
+    this.form.unfold(tool === "overlay" ? "text" : tool);
+    setTimeout(() => this.tools[tool].node.scrollIntoView({ block: "center" }), 400);
+    return this.tools[tool];
+  }
+
+  /** Repeat a request from a link or a lesson. */
+  async repeat(request, branches = []) {
+    const panel = this.restore(request);
+    this.branches?.set(branches.map((earlier) => ({ request: earlier })));
+    return [panel, await panel.run(request)];
+  }
+
+  present(trace, origin, options) {
+    this.restore(trace.request, options).show(trace, origin);
+  }
+}

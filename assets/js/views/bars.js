@@ -1,0 +1,101 @@
+// One step's distribution: the funnel, the bars, and the dart.
+
+import { h } from "../dom.js";
+import { count, percent, quoted, sum, visible, whole } from "../format.js";
+import { chip } from "./tokens.js";
+
+const SLICES = 10;
+
+export const stageOf = (choice, name) => choice.funnel.find((row) => row.stage === name);
+
+/** A token's fate from the step's own record, for when the model is not at hand to say more. */
+export function fate(choice, token) {
+  const row = stageOf(choice, token.removed_by);
+  if (row) return `The model gave it ${percent(token.p)}. Removed by ${row.label}: ${row.reason}.`;
+  if (!choice.funnel.length) return `No knob is on, so it is drawn with the model's own ${percent(token.p)}.`;
+  return `It survives every stage, and goes from the model's ${percent(token.p)} to ${percent(token.final)}.`;
+}
+
+export function funnel(choice, onStage) {
+  const stage = (row) => {
+    const filters = row.cut != null && !row.skipped;
+    const line = filters ? ` The least likely token that it kept had ${percent(row.cut)}.` : "";
+    const onclick = () => onStage(`${row.label}: ${row.reason}.${line}`);
+    const effect = filters ? `keeps ${whole(row.kept)} · ${percent(row.mass)}` : row.skipped ? "skipped" : "reshapes";
+    const attributes = { type: "button", "data-key": row.stage, "data-stage": row.stage, onclick };
+    return h("li", h("button.stage", attributes, h("strong", row.label), effect, filters && h("small", `cut at ${percent(row.cut)}`)));
+  };
+  return h(
+    "ol.funnel",
+    { "aria-label": "What each stage kept" },
+    h("li", h("span.stage", h("strong", "model"), count(choice.possible, "token"))),
+    choice.funnel.length ? choice.funnel.map(stage) : h("li", h("span.stage.off", "no knob is on")),
+  );
+}
+
+/** Widths are true shares of the longest bar, with the model behind and "after the knobs" in front. */
+export function bars(choice, { chosen, counts, draws, explained, onExplain, onForce }) {
+  const tokens = [...choice.leaders];
+  const others = { p: choice.tail, final: choice.final_tail };
+  if (chosen && !tokens.some(({ id }) => id === chosen.id)) {
+    tokens.push(chosen);
+    others.p = Math.max(0, others.p - chosen.p);
+    others.final = Math.max(0, others.final - chosen.final);
+  }
+  const hits = (token) => (token === others ? draws - sum(Object.values(counts)) : counts[token.id]);
+  const longest = Math.max(...[...tokens, others].flatMap((it) => [it.p, it.final, draws ? (hits(it) ?? 0) / draws : 0]));
+  const bar = (kind, p) => h(`span.bar.${kind}`, { style: { width: `${(100 * p) / longest}%` } });
+  const track = (it) => h("span.track", bar("model", it.p), bar("final", it.final), draws > 0 && bar("drawn", (hits(it) ?? 0) / draws));
+  const numbers = (it) => [h("span.number.was", percent(it.p)), draws > 0 && h("span.number.hits", hits(it) == null ? "–" : whole(hits(it)))];
+
+  const row = (token) => {
+    const stage = stageOf(choice, token.removed_by);
+    const explain = () => onExplain(token);
+    const title = onForce ? `Force ${quoted(token.text)} and continue from there` : `Explain ${quoted(token.text)}`;
+    const take = { type: "button", title, "aria-label": title, "data-key": `take ${token.id}`, onclick: onForce ? () => onForce(token) : explain };
+    const why = { type: "button", title: "Why?", "data-key": `why ${token.id}`, onclick: explain };
+    const [was, drawn] = numbers(token);
+    return h(
+      ".row",
+      { class: [stage && "removed", token.id === chosen?.id && "chosen", token.id === explained && "explained"], "data-token": token.id },
+      h("button.take", take, h("span.name", chip(token.text)), track(token)),
+      was,
+      h("button.number.now", why, stage ? `✕ ${stage.label}` : percent(token.final)),
+      drawn,
+    );
+  };
+  const [was, drawn] = numbers(others);
+  const key = (kind, label) => h("span.number", h(`span.key.${kind}`), label);
+  return h(
+    ".bars",
+    { class: [draws > 0 && "thrown"] },
+    h(".row.head", h("span"), key("model", "model"), key("final", "after the knobs"), draws > 0 && key("drawn", "hits")),
+    tokens.map(row),
+    choice.possible > tokens.length &&
+      h(".row.others", h("span.take", h("span.name", "all other tokens"), track(others)), was, h("span.number.now", percent(others.final)), drawn),
+  );
+}
+
+/** The tokens laid end to end from 0 to 1. The dart is shown once it has been thrown. */
+export function dartBar(choice, thrown) {
+  const alive = choice.leaders.filter((token) => token.final > 0).sort((a, b) => b.final - a.final || a.id - b.id);
+  const slices = alive.slice(0, SLICES);
+  const rest = choice.kept > slices.length ? 1 - sum(slices.map((token) => token.final)) : 0;
+  const hit = choice.hit ?? choice.token;
+  const share = (p) => `${100 * p}%`;
+  const slice = (token) => h("span.slice", { style: { width: share(token.final) }, title: `${quoted(token.text)}: ${percent(token.final)}` }, token.final > 0.04 && visible(token.text));
+  const landing = `The dart landed at ${choice.dart.toFixed(3)}, on ${quoted(hit.text)}`;
+  const forced = choice.forced ? `, but ${quoted(choice.token.text)} was forced.` : ".";
+  return h(
+    ".dartboard",
+    h(
+      ".board",
+      { "aria-hidden": "true" },
+      slices.map(slice),
+      rest > 0 && h("span.slice.rest", { style: { width: share(rest) } }, rest > 0.08 && "others"),
+      thrown && h("span.hit", { style: { left: share(choice.hit_start), width: share(hit.final) } }),
+      thrown && h("span.dart", { style: { left: share(choice.dart) } }),
+    ),
+    h("p.help.scale", h("span", "0"), h("span", thrown ? landing + forced : "A draw is a dart thrown at this bar: a wider slice is hit more often."), h("span", "1")),
+  );
+}

@@ -1,0 +1,39 @@
+// Which view draws which kind of trace. A view has `node`, and `update()` for when its trace has grown or ended.
+
+import { h } from "../dom.js";
+import { clipped, count, duration } from "../format.js";
+import { BeamView } from "./beam.js";
+import { CompareView } from "./compare.js";
+import { DenoiseView } from "./denoise.js";
+import { SampleView } from "./sample.js";
+import { ScoreView } from "./score.js";
+
+const KINDS = {
+  sample: [SampleView, "Sampling"],
+  distribution: [SampleView, "The next token"],
+  text: [SampleView, "A given text"],
+  beam: [BeamView, "Beam search"],
+  infill: [DenoiseView, "Filling gaps"],
+  continue: [DenoiseView, "Continuing by denoising"],
+  score: [ScoreView, "Ranked answers"],
+  compare: [CompareView, "A comparison"],
+};
+
+/** `actions` are what the view may ask of a live model. A replay has none. */
+export const viewFor = (trace, actions = {}) => new KINDS[trace.request.kind][0](trace, actions);
+
+export function titleOf({ request }) {
+  const subject = request.messages?.at(-1).content || request.text || request.prompt || request.prefix;
+  return KINDS[request.kind][1] + (subject ? `: ${clipped(subject, 60)}` : "");
+}
+
+/** The facts of a run, in one line. */
+export function caption({ request, model, stats, complete }) {
+  const seeded = request.seed != null && request.temperature > 0 && request.kind !== "text";
+  const work = stats.forward_passes ? count(stats.forward_passes, "forward pass", "forward passes") : "no model call";
+  const kernels = model && `${model.engine}, ${model.precision}, ${model.kernels} kernels`;
+  const facts = [!complete && "Stopped", request.model ?? model?.id, seeded && `seed ${request.seed}`, work];
+  return [...facts, duration(stats.latency_ms), request.model && kernels].filter(Boolean).join(" · ");
+}
+
+export const notices = (trace) => trace.notices.map((notice) => h("p.notice", notice));

@@ -1,0 +1,108 @@
+// A sampled text, a given text or a single distribution: the tokens, and the inspector on one of them.
+
+import { button, fill, fold, h, help } from "../dom.js";
+import { count, decimal } from "../format.js";
+import { Inspector, stepTarget } from "./inspector.js";
+import { Timeline } from "./timeline.js";
+import { TokenText, legend, promptTokens, sequencesOf, trailingSpace } from "./tokens.js";
+
+const LONG_PROMPT = 24;
+
+/** With `actions.moved`, which says whether the knobs have changed since the run, the inspector follows the knobs. */
+export class SampleView {
+  inspector = new Inspector();
+  #timeline = new Timeline((step) => this.select(this.#focus.sequence, step));
+  #head = h("div");
+  #body = h(".text.story");
+  #foot = h(".underline");
+  #texts = [];
+  #prompt = [];
+  #focus = { sequence: 0, step: 0 };
+  #following = true;
+  #next = button("next token ▸", () => this.select(0, sequencesOf(this.trace)[0].length), { class: ["next"] });
+
+  constructor(trace, actions = {}) {
+    this.actions = actions;
+    this.node = h(".view", h("section.card", this.#head, this.#body, this.#foot), this.inspector.card, this.#timeline.node, this.inspector.depth);
+    this.show(trace);
+  }
+
+  show(trace) {
+    const { request, prompt } = (this.trace = trace);
+    this.#following = true;
+    this.#prompt = promptTokens(prompt);
+    this.#texts = sequencesOf(trace).map((_, sequence) => new TokenText((step) => this.select(sequence, step)));
+    const folded = prompt.length > LONG_PROMPT;
+    const ending = request.messages ? h("p.asked", request.messages.at(-1).content) : ["…", promptTokens(prompt.slice(-LONG_PROMPT / 2))];
+    fill(this.#head, trailingSpace(trace), folded && fold(`The whole prompt, as ${count(prompt.length, "token")}`, h(".text", this.#prompt)));
+    const sequences = this.#texts.length > 1 ? h("ol.sequences", this.#texts.map(({ node }) => h("li", node))) : this.#texts[0].node;
+    fill(this.#body, folded ? ending : this.#prompt, sequences);
+    this.#body.classList.toggle("pasted", request.kind === "text");
+    this.#body.parentNode.hidden = request.kind === "distribution" && !prompt.length;
+    this.#timeline.node.hidden = request.kind === "distribution";
+    this.update();
+    return this;
+  }
+
+  update() {
+    const { trace } = this;
+    const sequences = sequencesOf(trace);
+    this.#texts.forEach((text, sequence) => text.update(sequences[sequence], trace.outputs[sequence]?.token_ids && trace.outputs[sequence]));
+    if (this.#following) {
+      this.#focus = { sequence: 0, step: trace.request.kind === "text" ? 0 : Math.max(0, sequences[0].length - 1) };
+      if (trace.request.kind !== "text") this.#body.scrollTop = this.#body.scrollHeight;
+    }
+    const open = trace.request.kind === "sample" && trace.outputs[0] && trace.outputs[0].finish_reason !== "stop";
+    if (open && this.actions.moved && sequences.length === 1) this.#body.append(this.#next);
+    fill(this.#foot, this.#summary());
+    if (this.#following || !trace.running) this.refresh();
+  }
+
+  select(sequence, step) {
+    this.#following = false;
+    this.#focus = { sequence, step };
+    return this.refresh();
+  }
+
+  /** Draw the inspector again, as after a knob has moved. */
+  async refresh() {
+    const { trace, actions } = this;
+    const focus = this.#focus;
+    const steps = sequencesOf(trace)[focus.sequence];
+    const target = { ...stepTarget(trace, steps, focus.sequence, focus.step, actions), point: (places) => this.#point(places) };
+    this.#texts.forEach((text, sequence) => text.select(sequence === focus.sequence ? focus.step : -1));
+    this.#next.classList.toggle("selected", focus.step === steps.length);
+    if (trace.request.kind === "distribution") return trace.steps.length && this.inspector.show(this.#alone(target));
+    this.#timeline.show(steps, focus.step, trace.outputs[focus.sequence]?.loop);
+    if (target.choice && (trace.running || !actions.moved?.())) return this.inspector.show({ ...target, passing: trace.running });
+    if (trace.running || !target.ask) return;
+    const live = await target.ask(this.inspector.questions(), true).catch(actions.report);
+    if (!live || focus !== this.#focus || trace !== this.trace) return;
+    const title = target.choice ? `${target.title}, with the knobs as they are now` : "The next token";
+    this.inspector.show({ ...target, title, thrown: false, choice: live.steps[0].choice, detail: live.outputs[0] });
+  }
+
+  #alone(target) {
+    const { request, steps, outputs } = this.trace;
+    const toy = Boolean(request.probs ?? request.logits);
+    const title = request.generated.length ? `The token after ${count(request.generated.length, "more token")}` : toy ? "One draw" : "The next token";
+    const force = toy || request.generated.length ? null : target.force;
+    return { ...target, title, force, thrown: toy, choice: steps[0].choice, detail: outputs[0], draws: request.draws };
+  }
+
+  #point(places) {
+    for (const span of this.node.querySelectorAll(".cause")) span.classList.remove("cause");
+    const spans = [...this.#prompt, ...this.#texts[this.#focus.sequence].spans()];
+    for (const place of places) spans[place]?.classList.add("cause");
+  }
+
+  #summary() {
+    const { request, outputs, prompt } = this.trace;
+    if (request.kind === "distribution") return help(`The prompt is ${count(prompt.length, "token")}. A dot marks a space.`);
+    const { perplexity, removed_by } = outputs[0] ?? {};
+    const lost = removed_by?.filter(Boolean).length;
+    const impossible = removed_by && ` The knobs could never have written ${lost} of its ${count(removed_by.length, "token")}${lost ? ", shown struck through" : ""}.`;
+    const measure = outputs.length === 1 && perplexity && `Perplexity ${decimal(perplexity, 1)}: as unsure, on average, as a fair choice among that many tokens.`;
+    return [legend(), removed_by ? h("p.sentence", measure, impossible) : help("Click a token to see why.", Object.keys(request.force).length > 0 && " ⚑ marks a forced one.")];
+  }
+}

@@ -1,0 +1,91 @@
+// Tokens on the page: one at a time as chips, and in running text tinted by probability.
+
+import { h, pickable, roving, tabStop } from "../dom.js";
+import { ENDINGS, percent, quoted } from "../format.js";
+
+const BLANKS = { " ": "space", "\n": "newline", "\t": "tab" };
+const UNLIKELY = 0.1;
+
+/** The text as it is, with each space and newline wrapped so that the style sheet can show it. */
+export const marked = (text) => text.split(/([ \n\t])/).map((part) => (Object.hasOwn(BLANKS, part) ? h(`span.${BLANKS[part]}`, part) : part));
+
+export const chip = (text, attributes = {}) => h("span.chip", attributes, marked(text));
+
+export const tint = (p, ...classes) => ({ style: { "--p": p }, class: ["tinted", p < UNLIKELY && "unlikely", ...classes] });
+
+export const ending = (reason) => ENDINGS[reason] && h("span.badge", ENDINGS[reason]);
+
+export const legend = (what = "the model's probability") =>
+  h("span.legend", `Tint is ${what}: `, [0.03, 0.3, 0.6, 1].map((p) => h("span.token", tint(p), p < UNLIKELY ? "under 10%" : percent(p))));
+
+export const promptTokens = (tokens) => tokens.map(({ id, text }) => h("span.token.given", { title: `token ${id}` }, marked(text)));
+
+export function trailingSpace({ request }) {
+  const warning = "The prompt ends with a space. Most tokens bring their own, so the model now expects something odd.";
+  return !request.table && request.prompt?.endsWith(" ") && h("p.notice", warning);
+}
+
+/** One sequence's steps as running text. It only ever appends, so a step costs the same at any length. */
+export class TokenText {
+  #spans = [];
+  #over = false;
+
+  constructor(onSelect) {
+    this.onSelect = onSelect;
+    this.answer = h("span.written");
+    this.thoughts = h(".text");
+    this.reasoning = h("details.fold.reasoning", { hidden: true }, h("summary", "Reasoning"), this.thoughts);
+    this.node = roving(h("span.sequence", this.reasoning, this.answer));
+  }
+
+  /** `output` is there once the run is over. */
+  update(steps, output) {
+    for (const step of steps.slice(this.#spans.length)) this.#append(step);
+    if (this.#spans.length && !this.node.querySelector('[tabindex="0"]')) tabStop(this.node);
+    if (!output || this.#over) return;
+    this.#over = true;
+    if (output.loop) {
+      const { start, period } = output.loop;
+      this.#spans.slice(start).forEach((span, index) => span.classList.add(index % period ? "loop" : "lap"));
+      this.answer.append(h("span.badge.warm", `loop from token ${start + 1}, period ${period}`));
+    }
+    if (!output.removed_by) this.answer.append(ending(output.finish_reason) ?? "");
+  }
+
+  select(step) {
+    this.node.querySelector(".selected")?.classList.remove("selected");
+    this.#spans[step]?.classList.add("selected");
+    if (this.#spans[step]) tabStop(this.node, this.#spans[step]);
+  }
+
+  spans() {
+    return this.#spans;
+  }
+
+  #append({ step, choice, text, reasoning, finish_reason }) {
+    const { token, forced } = choice;
+    const stop = finish_reason === "stop" && !text && !reasoning;
+    const notes = [forced && "forced", token.removed_by && "the knobs would remove it"].filter(Boolean);
+    const title = [`${quoted(token.text)}: ${percent(token.p)}`, ...notes].join(", ");
+    const looks = tint(token.p, stop && "stop", forced && "forced", token.removed_by && "impossible");
+    const attributes = { ...pickable(step, () => this.onSelect(step)), ...looks, title, "aria-label": title };
+    const span = h("span.token.pick", attributes, marked(text || reasoning));
+    this.#spans.push(span);
+    if (!text && !reasoning && /^<0x/.test(token.text)) span.classList.add("bytes");
+    if (text && reasoning) this.thoughts.append(reasoning);
+    const thinking = !text && (reasoning || (!stop && !this.reasoning.hidden && !this.answer.textContent));
+    if (reasoning) this.reasoning.hidden = false;
+    (thinking ? this.thoughts : this.answer).append(span);
+  }
+}
+
+/** A trace's steps, sequence by sequence. Call it again as the trace grows. */
+const sorted = new WeakMap();
+export function sequencesOf(trace) {
+  if (!sorted.has(trace)) sorted.set(trace, { seen: 0, all: Array.from({ length: trace.request.n ?? 1 }, () => []) });
+  const state = sorted.get(trace);
+  if (trace.request.kind === "distribution") return state.all;
+  for (const step of trace.steps.slice(state.seen)) state.all[step.sequence].push(step);
+  state.seen = trace.steps.length;
+  return state.all;
+}

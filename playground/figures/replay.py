@@ -1,0 +1,58 @@
+"""One HTML file that replays traces with no server and no network, using the page's own views."""
+
+import base64
+import json
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from playground.paths import ASSETS
+
+if TYPE_CHECKING:
+    from playground.trace import Trace
+
+_IMPORT = re.compile(r'(?<=from ")\.[^"]+(?=")')
+
+
+def plotly_js() -> str:
+    return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+
+
+def replay_html(traces: Sequence["Trace"]) -> str:
+    """The page makes its own exports from the file with no traces, by filling in the same JSON element."""
+    runs = [{"trace": trace.to_dict(), "note": ""} for trace in traces]
+    # JavaScript would round a large seed, and "<" could close the element.
+    data = re.sub(r'(?<=[{,] "seed": )\d{16,}', r'"\g<0>"', json.dumps({"runs": runs})).replace("<", "\\u003c")
+    before, _, after = _shell().partition("{{data}}")
+    return before + data + after
+
+
+@cache
+def _shell() -> str:
+    parts = {
+        "styles": (ASSETS / "css" / "views.css").read_text(encoding="utf-8"),
+        "plotly": _data_url(plotly_js()),
+        "modules": json.dumps({"imports": _modules()}),
+    }
+    template = (ASSETS / "replay.html").read_text(encoding="utf-8")
+    return re.sub(r"\{\{(styles|plotly|modules)}}", lambda match: parts[match[1]], template)
+
+
+def _modules() -> dict[str, str]:
+    """An import map of the scripts that draw. A module in a data URL has no folder, so its imports become names."""
+    root, modules = ASSETS / "js", {}
+    for path in sorted([*root.glob("*.js"), *root.glob("views/*.js")]):
+        name = path.relative_to(root).as_posix()
+        modules[name] = _data_url(_with_named_imports(path.read_text(encoding="utf-8"), posixpath.dirname(name)))
+    return modules
+
+
+def _with_named_imports(source: str, folder: str) -> str:
+    return _IMPORT.sub(lambda match: posixpath.normpath(posixpath.join(folder, match[0])), source)
+
+
+def _data_url(source: str) -> str:
+    return "data:text/javascript;charset=utf-8;base64," + base64.b64encode(source.encode()).decode()

@@ -1,0 +1,85 @@
+"""Groups of controls that more than one tab has."""
+
+import gradio as gr
+
+from playground.requests import Knobs, SampleRequest
+from playground.requests.knobs import PRESETS
+from playground.ui.form import Form
+
+MAIN_KNOBS = ("temperature", "top_k", "top_p", "min_p")
+PENALTIES = (
+    "repetition_penalty",
+    "frequency_penalty",
+    "presence_penalty",
+    "no_repeat_ngram_size",
+    "penalty_scope",
+    "penalize_stop",
+)
+FURTHER = tuple(
+    name for name in Knobs.model_fields if name not in (*MAIN_KNOBS, *PENALTIES, "preset", "order", "logit_bias")
+)
+NUMERIC_KNOBS = [
+    (str(Knobs.model_fields[name].title), name)
+    for name in (*MAIN_KNOBS, *PENALTIES, *FURTHER)
+    if Knobs.model_fields[name].json_schema_extra
+]
+PRESET_CHOICES = [("raw (every knob off)" if name == "raw" else name, name) for name in PRESETS]
+
+
+def main_knobs(form: Form, preset: str) -> None:
+    choices = [*PRESET_CHOICES, ("your own", "custom")]
+    form.field(Knobs, "preset", value=preset, choices=choices, info="A ready-made set of knobs.")
+    for name in MAIN_KNOBS:
+        form.field(Knobs, name, value=PRESETS[preset][name])
+
+
+def further_knobs(form: Form) -> None:
+    with form.fold("penalties", "Penalties for repeats"):
+        for name in PENALTIES:
+            form.field(Knobs, name)
+    with form.fold("stages", "More stages"):
+        for name in FURTHER:
+            form.field(Knobs, name)
+        form.field(
+            Knobs,
+            "logit_bias",
+            placeholder="7042: -5",
+            info="One token id and amount a line. “Why not?” gives ids.",
+            lines=2,
+        )
+    with form.fold("order", "Order of the stages"):
+        form.slot("order")
+
+
+def limits(form: Form, max_new_tokens: int) -> None:
+    form.field(SampleRequest, "max_new_tokens", value=max_new_tokens, slider=False)
+    form.field(
+        SampleRequest, "stop", lines=2, info="The text ends just before any of these. One a line; \\n is a newline."
+    )
+
+
+def seed(form: Form) -> None:
+    box = form.field(SampleRequest, "seed", max_lines=1)
+    form.on("seed_typed", box.input)  # type: ignore[attr-defined]
+    form.add("seed_locked", gr.Checkbox(False, label="Lock the seed", info="Unlocked, each run rolls a new one."))
+
+
+def chat_switch(form: Form) -> None:
+    info = "The model then answers the prompt, and does not continue it."
+    form.add("as_chat", gr.Checkbox(label="Send the prompt as a chat message", info=info))
+
+
+TOY_TABLE = """\
+<start>: The 1
+The: nice 0.5, dog 0.4, car 0.1
+nice: woman 0.4, house 0.3, day 0.3
+dog: barks 0.9, runs 0.05, and 0.05
+car: drives 0.5, is 0.3, turns 0.2
+and: The 1"""
+
+
+def toy_table(form: Form) -> None:
+    with gr.Column(elem_classes="when when-table"):
+        info = "Each line gives some words, then what may follow them. After a word with no line, the text ends."
+        form.field(SampleRequest, "table", value=TOY_TABLE, lines=6, info=info, elem_classes="code")
+        form.field(SampleRequest, "prompt", "table_prompt", value="The", info="Words from the table.", max_lines=1)

@@ -1,0 +1,105 @@
+"""A tab's controls, made from the request types, and their ties to the tab's script in assets/js/page."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import gradio as gr
+from gradio.blocks import Block
+from gradio.components import Component
+from pydantic import BaseModel
+
+from playground.ui.menu import Models
+from playground.ui.static import PREFIX
+
+C = TypeVar("C", bound=Component)
+
+
+def script(function: str, *arguments: str) -> str:
+    """A JavaScript expression that calls an export of assets/js/page/main.js."""
+    module = f"import(new URL('.{PREFIX}/js/page/main.js', document.baseURI).href)"
+    return f"{module}.then((page) => page.{function}({', '.join(arguments)}))"
+
+
+def slot(name: str, **options: Any) -> gr.HTML:
+    """A place that the scripts draw in. The template stays empty, since Gradio evaluates templates as code."""
+    on_load = script("attach", json.dumps(name), "element")
+    return gr.HTML(html_template="", js_on_load=on_load, apply_default_css=False, **options)
+
+
+class Form:
+    def __init__(self, tab: str) -> None:
+        self.tab = tab
+        self._inputs: dict[str, Component] = {}
+        self._folds: dict[str, Block] = {}
+        self._actions: list[tuple[str, Any]] = []
+
+    def add(self, key: str, component: C) -> C:
+        component.elem_id = f"{self.tab}-{key}"
+        component.interactive = True
+        self._inputs[key] = component
+        return component
+
+    def field(self, owner: type[BaseModel], name: str, key: str | None = None, **options: Any) -> Component:
+        """The control for a request's field, with the field's own label, help, default and range."""
+        info = owner.model_fields[name]
+        default = None if info.is_required() else info.default
+        options = {"label": info.title, "info": info.description, "value": default} | options
+        extra: Any = info.json_schema_extra or {}
+        component: Component
+        if get_origin(info.annotation) is Literal:
+            choices = [(choice.replace("_", " "), choice) for choice in get_args(info.annotation)]
+            component = gr.Dropdown(**{"choices": choices, "filterable": False} | options)
+        elif isinstance(default, bool):
+            component = gr.Checkbox(**options)
+        elif "slider" in extra and options.pop("slider", True):
+            low, high, step = extra["slider"]
+            component = gr.Slider(low, high, step=step, buttons=[], **options)
+        elif isinstance(default, int | float) and name != "seed":
+            component = gr.Number(**options)
+        else:
+            component = gr.Textbox(**options | {"value": str(options["value"] or "")})
+        return self.add(key or name, component)
+
+    def model(self, models: Models, key: str = "model", **options: Any) -> None:
+        options = {"label": "Model", "info": "A model downloads the first time that it is used."} | options
+        self.add(key, gr.Dropdown(models.choices, value=models.first, filterable=False, **options))
+
+    def button(self, action: str, label: str, *, primary: bool = False) -> None:
+        variant: Any = "primary" if primary else "secondary"
+        button = gr.Button(label, variant=variant, size="md", min_width=56, elem_id=f"{self.tab}-{action}-button")
+        self.on(action, button.click)
+
+    def on(self, action: str, event: Any) -> None:
+        self._actions.append((action, event))
+
+    def slot(self, name: str) -> None:
+        slot(f"{self.tab}.{name}")
+
+    @contextmanager
+    def fold(self, key: str, label: str) -> Iterator[None]:
+        with gr.Accordion(label, open=False, elem_id=f"{self.tab}-{key}-fold") as self._folds[key]:
+            yield
+
+    def description(self) -> dict[str, object]:
+        menus = {key: control for key, control in self._inputs.items() if isinstance(control, gr.Dropdown)}
+        return {
+            "values": {key: control.value for key, control in self._inputs.items()},
+            "choices": {key: [value for _, value in menu.choices] for key, menu in menus.items()},
+            "folds": list(self._folds),
+        }
+
+    def wire(self, bridge: gr.HTML) -> None:
+        """These handlers run in the browser alone: the server hears nothing until there is a request to run."""
+        inputs, tab = list(self._inputs.values()), json.dumps(self.tab)
+        options: dict[str, Any] = {"fn": None, "trigger_mode": "multiple", "show_progress": "hidden"}
+
+        def telling(action: str | None) -> str:
+            return f"(...values) => void {script('tell', tab, 'values', json.dumps(action))}"
+
+        gr.on([control.change for control in inputs], inputs=inputs, js=telling(None), **options)  # type: ignore[attr-defined]
+        for action, event in self._actions:
+            event(inputs=inputs, js=telling(action), **options)
+        write = getattr(bridge, f"write_{self.tab}")
+        write(outputs=[*inputs, *self._folds.values()], js=f"() => {script('writes', tab)}", **options)

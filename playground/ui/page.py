@@ -1,0 +1,103 @@
+"""The whole page: four tabs, the lines that carry their runs, and the "/run" endpoint."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+import gradio as gr
+
+from playground.errors import PlaygroundError
+from playground.requests.parsing import read_json
+from playground.ui.errands import Errands
+from playground.ui.form import Form, script, slot
+from playground.ui.menu import Menu
+from playground.ui.runs import RunQueue
+from playground.ui.static import PREFIX
+from playground.ui.tabs import beam, chat, denoise, sampler
+
+TABS = {"chat": chat, "sampler": sampler, "beam": beam, "denoise": denoise}
+LINES = 3
+"""How many runs one visitor can have going at once."""
+
+# Linked, since Gradio rewrites the selectors of styles that it is given, and a replay must look the same.
+HEAD = "".join(f'<link rel="stylesheet" href=".{PREFIX}/css/{name}.css">' for name in ("views", "page"))
+THEME = gr.themes.Default(
+    primary_hue="blue",
+    neutral_hue="slate",
+    font=["system-ui", "sans-serif"],
+    font_mono=["ui-monospace", "monospace"],
+).set(
+    button_primary_background_fill="#1d4ed8",
+    button_primary_background_fill_dark="#2563eb",
+    button_primary_background_fill_hover="#1e40af",
+    body_text_color_subdued="#475569",
+    body_text_color_subdued_dark="#a8b5c7",
+)
+
+
+def build_page(menu: Menu) -> gr.Blocks:
+    queue, forms = RunQueue(), {name: Form(name) for name in TABS}
+    with gr.Blocks(title="Decoding Playground", fill_width=True, analytics_enabled=False) as page:
+        slot("header")
+        with gr.Tabs(elem_id="tabs") as tabs:
+            for name, module in TABS.items():
+                with gr.Tab(name.title(), id=name, elem_id=f"{name}-tab"):
+                    module.build(forms[name], menu)
+        bridge = _bridge(queue, forms)
+        for form in forms.values():
+            form.wire(bridge)
+        bridge.show_tab(None, outputs=tabs, js=f"() => {script('tabToShow')}", trigger_mode="multiple")
+        for index in range(LINES):
+            _line(queue, index)
+        _endpoint(queue)
+    return page
+
+
+def _hidden(on_load: str, events: list[str], **options: Any) -> gr.HTML:
+    # Gradio accepts a custom event only if its name appears, quoted, in the script.
+    on_load = f"{on_load} // {json.dumps(events)}"
+    return gr.HTML(html_template="", js_on_load=on_load, elem_classes="unseen", **options)
+
+
+def _bridge(queue: RunQueue, forms: dict[str, Form]) -> gr.HTML:
+    """The scripts' way to reach the server outside the queue, and to write into the controls."""
+    described = json.dumps({name: form.description() for name, form in forms.items()})
+    events = ["show_tab", *(f"write_{name}" for name in forms)]
+    errands = Errands()
+
+    async def errand(order: Any) -> str:
+        return await errands.answer(order)
+
+    async def stop_run(name: Any) -> None:
+        queue.stop(str(name))
+
+    return _hidden(script("start", "server", "trigger", described), events, server_functions=[errand, stop_run])
+
+
+def _line(queue: RunQueue, index: int) -> None:
+    """Carries one run at a time: the request goes up as an event, and the trace comes down as the value."""
+
+    async def stream(event: gr.EventData) -> AsyncIterator[str]:
+        order = event._data if isinstance(event._data, dict) else {}
+        name, recall = str(order.get("run"))[:64], bool(order.get("recall"))
+        async with aclosing(queue.lines(name, order.get("request"), recall=recall)) as texts:
+            async for text in texts:
+                yield text
+
+    line = _hidden(script("connect", str(index), "trigger", "props", "watch"), ["submit"])
+    line.postprocess = lambda value: value  # type: ignore[method-assign]  # it would search all the text for tags
+    options: dict[str, Any] = {"concurrency_limit": None, "trigger_mode": "multiple", "show_progress": "hidden"}
+    event = line.submit(stream, outputs=line, api_name=f"line_{index}", api_visibility="undocumented", **options)
+    event.failure(None, js=f"() => void {script('broken', str(index))}")
+
+
+def _endpoint(queue: RunQueue) -> None:
+    async def run(request: Any) -> dict:  # type: ignore[type-arg]
+        """Run a request, given as a JSON object. Returns its trace, or {"error": "..."} if it is refused."""
+        try:
+            return await queue.result(read_json(request) if isinstance(request, str) else request)
+        except PlaygroundError as error:
+            return {"error": str(error)}
+
+    gr.api(run, api_name="run", concurrency_limit=None)

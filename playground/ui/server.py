@@ -1,0 +1,62 @@
+"""Starts the web server, and warms the models up behind the page."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Sequence
+
+import gradio as gr
+
+from playground.engines.cores import use_threads
+from playground.errors import PlaygroundError
+from playground.paths import ASSETS
+from playground.requests import parse
+from playground.service import zerogpu
+from playground.service.caller import Caller
+from playground.settings import settings
+from playground.ui.menu import Menu
+from playground.ui.openers import opener_requests
+from playground.ui.page import HEAD, THEME, build_page
+from playground.ui.static import routes
+
+SPARE_THREADS = 64
+"""Gradio runs no more handlers at once than it has threads, even async ones. These are left to say "busy"."""
+
+
+def launch(host: str | None, port: int | None, open_browser: bool, first_models: Sequence[str]) -> gr.Blocks:
+    menu = Menu.of_catalogue(first_models)
+    page = build_page(menu)
+    try:
+        page.launch(
+            server_name=host,
+            server_port=port,
+            inbrowser=open_browser,
+            prevent_thread_lock=True,
+            theme=THEME,
+            head=HEAD,
+            favicon_path=ASSETS / "icon.svg",
+            app_kwargs={"routes": routes()},
+            max_threads=settings().max_runs + settings().max_waiting + SPARE_THREADS,
+            max_file_size=f"{settings().max_upload_mb}mb",
+            footer_links=["api", "settings"],
+            run_history=False,
+            enable_monitoring=False,
+            ssr_mode=False,
+        )
+    except OSError as error:
+        raise PlaygroundError("The port is taken, or the host is not this machine: choose another --port.") from error
+    if not zerogpu.active():
+        threading.Thread(target=_warm_up, args=(menu,), name="warm-up", daemon=True).start()
+    return page
+
+
+def _warm_up(menu: Menu) -> None:
+    """Running the openers loads their models, and leaves the rows that the first knob will need."""
+    use_threads(1)
+    for request in opener_requests(menu).values():
+        try:
+            with contextlib.closing(zerogpu.events(parse(request), Caller())) as events:
+                for _ in events:
+                    pass
+        except PlaygroundError as error:
+            logging.getLogger("playground").warning("%s", error)

@@ -1,0 +1,79 @@
+"""What the page fetches: its scripts and examples, plotly, the empty replay file, and its configuration."""
+
+import gzip
+import hashlib
+from collections.abc import Callable
+from functools import cache, partial
+
+from pydantic_core import to_json
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from playground.figures.replay import plotly_js, replay_html
+from playground.lessons import lesson_cards
+from playground.paths import ASSETS
+from playground.requests import Knobs
+from playground.requests.dialects import ORDERS
+from playground.requests.knobs import PRESETS
+from playground.sampling.stage import Stage
+from playground.service import zerogpu
+from playground.settings import settings
+
+PREFIX = "/playground"
+_TYPES = {"js": "text/javascript", "css": "text/css", "json": "application/json", "txt": "text/plain"}
+
+
+def routes() -> list[BaseRoute]:
+    files: dict[str, Callable[[], str]] = {
+        "plotly.js": plotly_js,
+        "replay.txt": lambda: replay_html([]),
+        "config.json": lambda: to_json(_config()).decode(),
+    }
+    for pattern in ("js/**/*.js", "css/*.css", "examples/*.json"):
+        for path in ASSETS.glob(pattern):
+            files[path.relative_to(ASSETS).as_posix()] = partial(path.read_text, encoding="utf-8")
+    return [Route(f"{PREFIX}/{name}", _endpoint(name, read)) for name, read in files.items()]
+
+
+def _endpoint(name: str, read: Callable[[], str]) -> Callable[[Request], Response]:
+    @cache
+    def packed() -> tuple[bytes, str]:
+        """Compressed once: plotly is nearly 5 MB, and a whole class asks for it in the same minute."""
+        body = gzip.compress(read().encode(), compresslevel=6, mtime=0)
+        return body, f'"{hashlib.sha256(body).hexdigest()[:20]}"'
+
+    def respond(request: Request) -> Response:
+        body, etag = packed()
+        headers = {"ETag": etag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
+        if request.headers.get("if-none-match") == etag:
+            return Response(status_code=304, headers=headers)
+        if "gzip" in request.headers.get("accept-encoding", ""):
+            headers["Content-Encoding"] = "gzip"
+        else:
+            body = gzip.decompress(body)
+        return Response(body, media_type=_TYPES[name.rpartition(".")[2]] + "; charset=utf-8", headers=headers)
+
+    return respond
+
+
+def _config() -> dict[str, object]:
+    return {
+        "knobs": Knobs(preset="raw").model_dump(mode="json"),
+        "knobLabels": {name: field.title for name, field in Knobs.model_fields.items()},
+        "presets": PRESETS,
+        "orders": ORDERS,
+        "stages": _stage_labels(Stage),
+        "lessons": lesson_cards(),
+        "uploadBytes": settings().max_upload_mb * 2**20,
+        "maxBeamTokens": settings().max_beam_tokens,
+        "metered": zerogpu.active(),
+    }
+
+
+def _stage_labels(family: type[Stage]) -> dict[str, str]:
+    """Each stage's label by its name. Where two share a name, the plainer one speaks for both."""
+    labels = {}
+    for member in family.__subclasses__():
+        labels |= _stage_labels(member)
+    return labels | {member.name: member.label for member in family.__subclasses__() if "name" in vars(member)}

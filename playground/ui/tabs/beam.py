@@ -1,0 +1,41 @@
+"""The Beam tab's controls. assets/js/page/beam.js drives them."""
+
+import gradio as gr
+
+from playground.requests import BeamRequest
+from playground.ui import controls
+from playground.ui.form import Form
+from playground.ui.menu import Menu
+from playground.ui.openers import opener
+
+SOURCES = [("Real model", "model"), ("Toy model", "table")]
+
+
+def build(form: Form, menu: Menu) -> None:
+    example = opener("beam")
+    with gr.Row(elem_classes="workspace"):
+        with gr.Column(elem_classes="input"):
+            form.add(
+                "source", gr.Radio(SOURCES, value="model", label="Source", show_label=False, elem_classes="switch")
+            )
+            with gr.Column(elem_classes="when when-model"):
+                form.field(BeamRequest, "prompt", value=example["prompt"], lines=2, max_lines=6)
+            controls.toy_table(form)
+            with gr.Row(elem_classes="actions"):
+                form.button("run", "Search", primary=True)
+                form.button("stop", "Stop")
+        with gr.Column(elem_classes="output"):
+            form.slot("main")
+        with gr.Column(elem_classes="knobs"):
+            for name in ("beam_width", "max_new_tokens", "length_penalty"):
+                form.field(BeamRequest, name, value=example[name])
+            with form.fold("rules", "More rules"):
+                for name in ("no_repeat_ngram_size", "repetition_penalty", "early_stopping", "scoring"):
+                    form.field(BeamRequest, name)
+            with form.fold("setup", "Model and chat mode"):
+                form.model(menu.causal)
+                controls.chat_switch(form)
+    with form.fold("widths", "Does a wider beam pay? Compare widths 1, 2, 4 and 8"):
+        with gr.Row(elem_classes="actions"):
+            form.button("widths", "Compare the widths", primary=True)
+        form.slot("widths")

@@ -1,0 +1,39 @@
+"""`playground serve` in a process of its own, on a free loopback port, for tests, screenshots and benchmarks."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO
+
+START_SECONDS = 180
+
+
+@contextmanager
+def local_server(environment: Mapping[str, str] | None = None, log: IO[bytes] | None = None) -> Iterator[str]:
+    """Yields the page's address once it answers."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "playground", "serve", "--host", "127.0.0.1", "--port", str(port)]
+    process = subprocess.Popen(command, env={**os.environ, **(environment or {})}, stdout=log, stderr=log)
+    try:
+        yield _when_up(f"http://127.0.0.1:{port}", process)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _when_up(url: str, process: subprocess.Popen[bytes]) -> str:
+    deadline = time.monotonic() + START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            with urllib.request.urlopen(f"{url}/config", timeout=5):
+                return url
+        except OSError:
+            time.sleep(0.25)
+    raise RuntimeError(f"playground serve did not start (exit status {process.poll()}).")
