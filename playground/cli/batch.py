@@ -53,6 +53,8 @@ def _requests(file: str) -> list[Entry]:
 def _run(entry: Entry, title: str) -> Trace:
     if entry.problem:
         raise PlaygroundError(entry.problem)
+    if isinstance(entry.value, list):
+        raise PlaygroundError(f"Line {entry.line:,} is a list. A request is a JSON object: put one on each line.")
     request = parse(entry.value)
     with ProgressLine(title, request) as progress:
         from playground.service.run import events  # imports torch, which a refused request need not wait for

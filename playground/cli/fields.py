@@ -51,7 +51,7 @@ def _values(schema: dict[str, Any]) -> str:
         return noun
     if high is None or high == _UNBOUNDED:
         return f"{noun}, from {low:g}"
-    return f"{noun}, {low:,g} to {'2^63 - 1' if high == 2**63 - 1 else format(high, ',.12g')}"
+    return f"{noun}, {low:,.12g} to {'2^63 - 1' if high == 2**63 - 1 else format(high, ',.12g')}"
 
 
 def _default(kind: str, name: str) -> str:

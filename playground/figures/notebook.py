@@ -8,6 +8,7 @@ from playground.trace import Trace
 from playground.wording import percent
 
 MAX_ROWS = 50
+_CELL = "text-align:left;white-space:pre-wrap;padding:2px 8px;"
 
 
 def notebook_html(trace: Trace) -> str:
@@ -23,7 +24,7 @@ def _block(block: Block) -> str:
         case Passage(title, spans):
             return f'{_title(title)}<p style="white-space:pre-wrap;line-height:1.8">{"".join(map(_token, spans))}</p>'
         case Table(title, header, rows):
-            head = "".join(f'<th style="text-align:left">{_text(name)}</th>' for name in header)
+            head = "".join(f'<th style="{_CELL}">{_text(name)}</th>' for name in header)
             body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows[:MAX_ROWS])
             more = _block(f"And {len(rows) - MAX_ROWS:,} more rows.") if len(rows) > MAX_ROWS else ""
             return f"{_title(title)}<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
@@ -44,7 +45,7 @@ def _token(span: Span) -> str:
 
 def _cell(cell: Cell) -> str:
     text, p = Span(cell) if isinstance(cell, str) else cell
-    return f'<td style="text-align:left;white-space:pre-wrap;{"" if p is None else _colours(p)}">{_text(text)}</td>'
+    return f'<td style="{_CELL}{"" if p is None else _colours(p)}">{_text(text)}</td>'
 
 
 def _colours(p: float) -> str:

@@ -20,6 +20,8 @@ _COLUMNS = {name + ending: name for name in (*_ASKS, "system", "id", "role", "co
     "system prompt": "system",
     "conversation id": "id",
 }
+_ROLES = ("system", "user", "assistant")
+_NO_HEADER = "name a column prompt, user or question, or name three id, role and content"
 MAX_MESSAGES = 100_000
 
 
@@ -71,17 +73,18 @@ def _from_table(text: str) -> Iterator[tuple[str, Context]]:
         where = f"Line {line:,}"
         if count > MAX_MESSAGES:
             raise PlaygroundError(f"The file holds more than {MAX_MESSAGES:,} messages: split it.")
-        if {"role", "content"} <= row.keys():
+        turns = {"role", "content"} <= row.keys()
+        needed = ("role", "content") if turns else _ASKS
+        if blank := [name for name in needed if name in row and not row[name].strip()]:
+            raise PlaygroundError(f"{where} has nothing in its {blank[0]} column: fill it in, or delete the row.")
+        if turns:
             key = row.get("id", "").strip() or key  # a spreadsheet's merged cell is written once
             conversations.setdefault(key, (where, []))[1].append(_message(row, where))
-        elif blank := [name for name in _ASKS if name in row and not row[name].strip()]:
-            raise PlaygroundError(f"{where} has nothing in its {blank[0]} column: fill it in, or delete the row.")
+        elif row.get("user", "").strip().lower() in _ROLES:  # the "header" was a row whose role is user
+            raise PlaygroundError(f"{where} holds a role, but no header names the columns: {_NO_HEADER}.")
         else:
             yield where, _context(row, where)
     yield from conversations.values()
-
-
-_NO_HEADER = "name a column prompt, user or question, or name three id, role and content"
 
 
 def _is_header(names: set[str]) -> bool:
@@ -120,7 +123,7 @@ def _message(value: object, where: str) -> Message:
     role, content = record.get("role"), record.get("content")
     if not isinstance(role, str) or not isinstance(content, str):
         raise PlaygroundError(f"{where}: each message needs a role and a content, both as text.")
-    if (role := role.strip().lower()) not in ("system", "user", "assistant"):
+    if (role := role.strip().lower()) not in _ROLES:
         raise PlaygroundError(f"{where}: role must be system, user or assistant, not {role[:40]!r}.")
     return Message.model_validate({"role": role, "content": _text(content, where)})
 

@@ -63,7 +63,13 @@ def decode(data: bytes, errors: str = "strict") -> str:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise PlaygroundError(f"Line {line:,} is not readable text: save the file as UTF-8.") from None
     # Files that were joined end to end keep a byte-order mark at each seam.
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
+    return _unfenced(text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff"))
+
+
+def _unfenced(text: str) -> str:
+    """Text that was copied from Markdown comes with its fence. The first line stays, empty, to keep the numbering."""
+    opening, body = re.match(r"```\w*(?=\n)", text), text.rstrip()
+    return body[opening.end() : -3] if opening and body.endswith("\n```") else text
 
 
 def _encoding(data: bytes) -> str:

@@ -44,7 +44,11 @@ def _problem(error: Exception, line: int, end: int) -> str:
         return f"Line {line:,} is JSON that is nested too deeply."
     if not isinstance(error, json.JSONDecodeError):
         return f"Line {line:,} is not valid JSON: it holds an endless number."
+    if error.doc.startswith(("#", "//", "/*"), error.pos):
+        return f"Line {error.lineno:,} is not valid JSON, which has no comments: remove it."
     if error.pos >= end:
         return f"Line {line:,} is not valid JSON: it ends too soon. Close every bracket and quote."
     cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+    if error.doc.startswith(("]", "}"), error.pos) and error.doc[: error.pos].rstrip().endswith(","):
+        cause = "a comma comes just before the closing bracket"
     return f"Line {error.lineno:,} is not valid JSON: {cause} at column {error.colno:,}."

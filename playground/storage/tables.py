@@ -16,10 +16,15 @@ _NO_SEPARATOR = "\x1f"  # in a table of one column, a comma is part of the text
 
 
 class _Header(NamedTuple):
-    known: int
+    names: set[str]
     cells: list[str]
     line: int
     separator: str
+
+    @classmethod
+    def of(cls, text: str, line: int, separator: str, columns: Mapping[str, str]) -> "_Header":
+        cells = next(csv.reader([text[:10_000].rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
+        return cls({columns[name] for name in map(column_name, cells) if name in columns}, cells, line, separator)
 
 
 def column_name(cell: str) -> str:
@@ -52,16 +57,17 @@ def rows(
 
 
 def _find_header(lines: list[str], columns: Mapping[str, str], is_header: Callable[[set[str]], bool]) -> _Header | None:
+    title = None
     for number, line in enumerate(lines, 1):
-        readings = []
-        for separator in _NO_SEPARATOR + SEPARATORS:
-            cells = next(csv.reader([line[:10_000].rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
-            names = {columns[name] for name in map(column_name, cells) if name in columns}
-            if is_header(names):
-                readings.append(_Header(len(names), cells, number, separator))
-        if readings:
-            return max(readings, key=lambda header: (header.known, len(header.cells)))
-    return None
+        readings = [_Header.of(line, number, separator, columns) for separator in _NO_SEPARATOR + SEPARATORS]
+        header = max(readings, key=lambda header: (len(header.names), len(header.cells)))
+        if not is_header(header.names):
+            continue
+        filled = [column_name(cell) for cell in header.cells if cell.strip()]
+        if len(filled) > 1 or filled[0] in header.names:
+            return header
+        title = title or header  # "Questions", alone on its line, is the header only if no better one follows
+    return title
 
 
 def _records(text: str, header: _Header) -> Iterator[tuple[int, list[str]]]:

@@ -10,6 +10,8 @@ from pydantic_core import SchemaValidator, from_json, to_json
 
 from playground.errors import PlaygroundError
 from playground.requests import KINDS
+from playground.requests.compare import Sweep
+from playground.requests.fields import Fields, Message
 from playground.storage.coherence import check_coherence
 from playground.storage.files import check_size, decode, inflate, read_file, upload_limit
 from playground.trace import FORMAT, TRACES, Trace
@@ -21,6 +23,7 @@ BYTES_A_VALUE = 8
 MAX_REQUEST_VALUES = 600_000
 
 _FOREIGN = "This file is not a trace: open one that was downloaded from the page or written by Trace.save."
+_PARTS: dict[str, type[Fields]] = {"messages": Message, "conversations": Message, "sweep": Sweep}
 # Left alone, pydantic lists every fault, and a damaged file can hold millions.
 _RULES: dict[str, dict[str, object]] = {
     "list": {"fail_fast": True},
@@ -43,7 +46,7 @@ def read_trace(data: bytes) -> Trace:
 
 def _read(data: bytes) -> Trace:
     stored = _parsed(_unpacked(data))
-    if not isinstance(stored, dict) or type(stored.get("format")) is not int or stored["format"] < 1:
+    if not isinstance(stored, dict) or type(stored.get("format")) not in (int, float) or stored["format"] < 1:
         raise PlaygroundError(_FOREIGN)
     if stored["format"] > FORMAT:
         raise PlaygroundError(f"This trace has a newer format than {FORMAT}: update the playground to open it.")
@@ -102,12 +105,24 @@ def _field(kind: str, name: str, stored: dict[str, Any]) -> Any:
             return _validator(kind, name).validate_python(stored.get(name))
         if _values(to_json(stored[name])) > MAX_REQUEST_VALUES:
             raise PlaygroundError("This trace is damaged: its request is too large.")
-        return KINDS[kind].model_validate(stored[name], extra="ignore")
+        return KINDS[kind].model_validate(_known(stored[name], KINDS[kind]))
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(ascii(part).strip("'")[:40] for part in (name, *first["loc"]))
         fault = "is missing" if first["type"] == "missing" else "holds a value that does not belong there"
         raise PlaygroundError(f"This trace is damaged: {place} {fault}.") from None
+
+
+def _known(given: Any, shape: type[Fields] | None = None) -> Any:
+    """A request refuses a field that it does not know, but a later release may have stored one."""
+    if isinstance(given, list):
+        return [_known(item, shape) for item in given]
+    if not isinstance(given, dict) or (shape := shape or KINDS.get(str(given.get("kind")))) is None:
+        return given
+    known = {name: value for name, value in given.items() if name in shape.model_fields}
+    if isinstance(known.get("runs"), dict):
+        known["runs"] = {label: _known(run) for label, run in known["runs"].items()}
+    return known | {name: _known(known[name], part) for name, part in _PARTS.items() if name in known}
 
 
 @functools.cache

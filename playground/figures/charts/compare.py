@@ -30,7 +30,8 @@ def measures(trace: CompareTrace) -> go.Figure:
         figure.add_bar(name=name, x=values, y=places(decoders), text=texts, orientation="h", row=1, col=column)
         scale = {"range": [0, 1], "tickformat": form} if "%" in form else {"rangemode": "tozero"}
         figure.update_xaxes(title=name, row=1, col=column, **scale)
-    return figure.update_traces(marker_color=HIGH).update_yaxes(row_axis([label(it.label) for it in decoders]))
+    figure.update_traces(marker_color=HIGH, textposition="auto", constraintext="none")
+    return figure.update_yaxes(row_axis([label(it.label) for it in decoders]))
 
 
 def surprise(trace: CompareTrace) -> go.Figure:

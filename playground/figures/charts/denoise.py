@@ -12,7 +12,7 @@ from playground.figures.charts.frame import (
     step_axis,
     token_label,
 )
-from playground.figures.look import CUT, HIGH
+from playground.figures.look import CUT, HIGH, INK
 from playground.trace import ContinueTrace, InfillTrace
 
 MAX_WRITTEN = 12
@@ -31,7 +31,7 @@ def confidence(trace: InfillTrace | ContinueTrace) -> go.Figure:
         x=[x for _, cell in committed for x in (*(cell.position + 1 + dx for dx, _ in corners), None)],
         y=[y for row, _ in committed for y in (*(row + dy for _, dy in corners), None)],
         mode="lines",
-        line={"color": CUT, "width": 2},
+        line={"color": INK, "width": 2},
         hoverinfo="skip",
         showlegend=True,
     )
