@@ -11,7 +11,7 @@ import psutil
 import torch
 import transformers
 
-from benchmarks import alone
+from benchmarks import alone, page
 from benchmarks.contest import HEADING
 
 ROWS = {
@@ -22,7 +22,10 @@ ROWS = {
     "chain": alone.chain,
     "score": alone.score,
     "tenth-turn": alone.tenth_turn,
+    "class": page.classroom,
+    "knob": page.knob,
     "long-run": alone.long_run,
+    "bytes": page.bytes_sent,
 }
 
 

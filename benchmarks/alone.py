@@ -13,14 +13,12 @@ import torch
 
 import playground
 from benchmarks import baselines, sampler
-from benchmarks.baselines import CAUSAL, MASKED
 from benchmarks.contest import Contest, Line, race, speedup, spread
+from benchmarks.workloads import CAUSAL, ENDLESS, INFILL, PREFIX, PROMPT, SUFFIX
 
-PROMPT = "The old lighthouse keeper climbed the stairs every night, and"
 GENERATE = "transformers' `generate`"
-ENDLESS = {"logit_bias": {2: -100}}  # SmolLM2's stop token, so that every run has its full length
 
-_QUESTIONS = [f"Tell me about {topic}." for topic in "tides bees glass maps salt clocks owls bread ice comets".split()]  # noqa: SIM905
+_TOPICS = ["tides", "bees", "glass", "maps", "salt", "clocks", "owls", "bread", "ice", "comets"]
 _CANDIDATES = [" the sea", " a ship", " his wife", " the storm", " nothing at all", " a light", " the rocks", " dawn"]
 
 
@@ -74,9 +72,7 @@ def beams(repeats: int) -> Iterator[Line]:
 
 
 def infill(repeats: int) -> Iterator[Line]:
-    prefix, suffix = "When the storm reached the island, the keeper", " and the ships came safely home."
-    request = {"kind": "infill", "model": MASKED, "prefix": prefix, "suffix": suffix, "missing_tokens": 16}
-    contest = Contest(lambda: playground.run(request), lambda: baselines.infill(prefix, suffix, 16))
+    contest = Contest(lambda: playground.run(INFILL), lambda: baselines.infill(PREFIX, SUFFIX, 16))
     yield speedup("Infill, 16 masks, ModernBERT", "a plain loop over the stock model", *race(contest, repeats), 2.5)
 
 
@@ -104,8 +100,8 @@ def tenth_turn(repeats: int) -> Iterator[Line]:
         return playground.run(request).outputs[0].text
 
     chat: list[dict[str, str]] = []
-    for question in _QUESTIONS:
-        chat.append({"role": "user", "content": question})
+    for topic in _TOPICS:
+        chat.append({"role": "user", "content": f"Tell me about {topic}."})
         chat.append({"role": "assistant", "content": reply(chat, 40)})
     ninth, tenth = chat[:-3], chat[:-1]
     contest = Contest(lambda: reply(tenth, 1), lambda: reply(tenth, 1), lambda: reply(ninth, 40), same_result=True)

@@ -7,9 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
+from benchmarks.workloads import CAUSAL, MASKED
 from playground.engines.catalogue import catalogue
-
-CAUSAL, MASKED = "smollm2-135m", "modernbert"
 
 
 @cache

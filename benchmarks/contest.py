@@ -62,7 +62,7 @@ def spread(seconds: Sequence[float]) -> str:
     scale, unit = (1, "s") if median(seconds) >= 1 else (1000, "ms")
     digits = 2 if unit == "s" else 1 if median(seconds) < 0.1 else 0
     middle, least, most = (f"{scale * pick(seconds):.{digits}f}" for pick in (median, min, max))
-    return f"{middle} {unit} ({least}–{most})"
+    return f"{middle} {unit}" + (f" ({least}–{most})" if len(seconds) > 1 else "")
 
 
 def _timed(work: Callable[[], object], prepare: Callable[[], object]) -> tuple[float, object]:

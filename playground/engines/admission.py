@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from playground.errors import Cancelled
+from playground.protocols import Progress
 
 POLL_SECONDS = 0.05  # an Event cannot wake a Condition, so waiters look at it this often
 IDLE_SECONDS = 2.0
@@ -33,29 +34,37 @@ class Admission:
         self._seated: set[Seat] = set()
 
     @contextmanager
-    def seat(self, tokens: int, cancelled: threading.Event) -> Iterator[Seat]:
-        seat = Seat(tokens)
+    def seat(self, tokens: int, cancelled: threading.Event, progress: Progress | None = None) -> Iterator[Seat]:
+        """A run that has to wait tells `progress` its place, and then an empty message when the wait is over."""
+        seat, told = Seat(tokens), 0
         try:
-            self._wait(seat, cancelled)
+            with self._changed:
+                self._line.append(seat)
+            while True:
+                place = self._place(seat, patience=POLL_SECONDS if told else 0)
+                if progress and place != told:
+                    progress(f"The model is full. You are number {place} in the queue." if place else "", None)
+                if not (told := place):
+                    break
+                if cancelled.is_set():
+                    raise Cancelled
             yield seat
         finally:
             with self._changed:
                 self._seated.discard(seat)
+                if seat in self._line:
+                    self._line.remove(seat)
                 self._changed.notify_all()
 
-    def _wait(self, seat: Seat, cancelled: threading.Event) -> None:
+    def _place(self, seat: Seat, patience: float) -> int:
+        """Its place in the line from 1, or 0 now that it is seated."""
         with self._changed:
-            self._line.append(seat)
-            try:
-                while self._line[0] is not seat or not self._has_room(seat):
-                    if cancelled.is_set():
-                        raise Cancelled
-                    self._changed.wait(POLL_SECONDS)
-                seat.idle_since = monotonic()
-                self._seated.add(seat)
-            finally:
-                self._line.remove(seat)
-                self._changed.notify_all()
+            if not self._changed.wait_for(lambda: self._line[0] is seat and self._has_room(seat), patience):
+                return self._line.index(seat) + 1
+            seat.idle_since = monotonic()
+            self._seated.add(self._line.popleft())
+            self._changed.notify_all()
+            return 0
 
     def _has_room(self, seat: Seat) -> bool:
         now = monotonic()

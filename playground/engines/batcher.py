@@ -15,7 +15,7 @@ from playground.engines.admission import POLL_SECONDS, Admission, Seat
 from playground.engines.cores import one_thread
 from playground.engines.scheduler import Budget, Piece, Share
 from playground.errors import Cancelled, PlaygroundError
-from playground.protocols import Ids, LanguageModel
+from playground.protocols import Ids, LanguageModel, Progress
 
 _PATIENCE_SECONDS = 0.02
 
@@ -51,9 +51,11 @@ class Batcher:
             return model.logits(sequences, last)
 
     @contextmanager
-    def admit(self, tokens: int, cancelled: threading.Event) -> Iterator[LanguageModel]:
+    def admit(
+        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
+    ) -> Iterator[LanguageModel]:
         """One run's view of the model, once the cache has room for `tokens` more. A run too large for it runs alone."""
-        with self._admission.seat(tokens, cancelled) as seat, one_thread():
+        with self._admission.seat(tokens, cancelled, progress) as seat, one_thread():
             try:
                 yield _RunModel(self, seat, cancelled, self.vocab_size, self.context_length)
             finally:

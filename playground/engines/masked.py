@@ -16,7 +16,7 @@ from playground.engines.causal import check_ids
 from playground.engines.cores import for_callers, forward_pass, one_thread, share_cores
 from playground.engines.prefix_cache import Batch
 from playground.errors import Cancelled
-from playground.protocols import Ids
+from playground.protocols import Ids, Progress
 
 _LONG_TOKENS = 256
 
@@ -49,7 +49,9 @@ class MaskedEngine:
             lane.release()
 
     @contextmanager
-    def admit(self, tokens: int, cancelled: threading.Event) -> Iterator["MaskedEngine"]:
+    def admit(
+        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
+    ) -> Iterator["MaskedEngine"]:
         """One run's view of the model, which stops waiting or working soon after `cancelled` is set."""
         view = copy.copy(self)
         view._cancelled = cancelled

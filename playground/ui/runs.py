@@ -78,7 +78,7 @@ class Run:
     def _report(self, message: str, share: float | None) -> None:
         if self.caller.cancelled.is_set():
             raise Cancelled
-        self.status = message, share
+        self.status = (message, share) if message else None
 
 
 class RunQueue:

@@ -1,3 +1,4 @@
+import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -15,12 +16,12 @@ def visit(monkeypatch):
     """Ask for a seat from another thread, and leave at once."""
     monkeypatch.setattr(admission, "IDLE_SECONDS", 60)
 
-    def enter(room, tokens, cancelled):
-        with room.seat(tokens, cancelled):
+    def enter(room, tokens, cancelled, progress):
+        with room.seat(tokens, cancelled, progress):
             return "seated"
 
     with ThreadPoolExecutor(4) as threads:
-        yield lambda room, tokens, cancelled=NEVER: threads.submit(enter, room, tokens, cancelled)
+        yield lambda room, tokens, cancelled=NEVER, tell=None: threads.submit(enter, room, tokens, cancelled, tell)
 
 
 def is_waiting(visitor) -> bool:
@@ -50,6 +51,18 @@ def test_a_waiting_run_can_be_cancelled_and_leaves_the_line(visit):
         stop.set()
         assert isinstance(visitor.exception(10), Cancelled)
         assert visit(room, 10).result(10) == "seated"
+
+
+def test_only_a_run_that_waits_is_told_its_place(visit):
+    room, messages = Admission(100), queue.Queue()
+    with room.seat(100, NEVER, lambda message, share: messages.put(message)):
+        assert messages.empty()
+        assert is_waiting(visit(room, 1, stop := threading.Event()))
+        visit(room, 1, tell=lambda message, share: messages.put(message))
+        assert "number 2 in the queue" in messages.get(timeout=10)
+        stop.set()
+        assert "number 1 in the queue" in messages.get(timeout=10)
+    assert messages.get(timeout=10) == ""
 
 
 def test_one_thread_may_hold_two_seats(visit):

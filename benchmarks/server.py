@@ -1,0 +1,139 @@
+"""A playground server of our own on loopback, and visitors who send it the events that the page's scripts send."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+
+from benchmarks.workloads import INFILL, story
+
+_START_SECONDS = 600  # a first start downloads the models
+_SILENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    process: psutil.Process
+    log: Path
+    line: int  # the page's event that carries a run
+    bridge: int  # the component that takes Stop
+
+    def gigabytes(self) -> float:
+        return self.process.memory_info().rss / 1e9
+
+    def runs_ended(self) -> int:
+        return self.log.read_text().count("outcome=")
+
+
+@dataclass
+class Visit:
+    """One run, as its visitor sees it. Times are by `time.perf_counter`."""
+
+    server: Server
+    request: dict[str, Any]
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    text: str = ""
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    updates: list[tuple[float, int, int]] = field(default_factory=list)  # the time, steps so far and bytes so far
+    statuses: list[str] = field(default_factory=list)
+    trace: dict[str, Any] | None = None
+    error: str | None = None
+
+    async def run(self) -> "Visit":
+        """Cancelling this closes the connection, as closing the tab does."""
+        order = {"run": self.name, "request": self.request, "recall": False}
+        event = {"data": [], "event_data": order, "fn_index": self.server.line, "session_hash": self.name}
+        async with client(self.server) as http:
+            (await http.post("/gradio_api/queue/join", json=event)).raise_for_status()
+            async with http.stream("GET", "/gradio_api/queue/data", params={"session_hash": self.name}) as stream:
+                async for line in stream.aiter_lines():
+                    message = json.loads(line.removeprefix("data:") or "{}")
+                    if message.get("msg") == "process_generating":
+                        self._read(message["output"]["data"][0], stream.num_bytes_downloaded)
+                    elif message.get("msg") == "process_completed":
+                        self.error = self.error if message["success"] else "The page's handler failed."
+                        break
+        return self
+
+    async def stop(self) -> None:
+        call = {"session_hash": self.name, "component_id": self.server.bridge, "fn_name": "stop_run", "data": self.name}
+        async with client(self.server) as http:
+            (await http.post("/gradio_api/component_server/", json=call)).raise_for_status()
+
+    @property
+    def complete(self) -> bool:
+        return self.trace is not None and self.trace["complete"] and not self.error
+
+    def _read(self, value: str | list[list[str]], received: int) -> None:
+        # After the first update, Gradio sends edits: here, only what to append.
+        news = value if isinstance(value, str) else "".join(addition for _, _, addition in value)
+        self.text += news
+        before = len(self.steps)
+        for message in map(json.loads, news.split("\n")[:-1]):
+            self.steps += [message["step"]] if "step" in message else []
+            self.statuses += [message["status"][0]] if message.get("status") else []
+            self.trace, self.error = message.get("trace", self.trace), message.get("error", self.error)
+        if len(self.steps) > before:
+            self.updates.append((time.perf_counter(), len(self.steps), received))
+
+
+def client(server: Server) -> httpx.AsyncClient:
+    # Plain HTTP on loopback: no proxy, and no certificates, which are slow to load for each of 300 visitors.
+    return httpx.AsyncClient(base_url=server.url, timeout=_SILENCE_SECONDS, trust_env=False, verify=False)
+
+
+async def together(server: Server, requests: Sequence[dict[str, Any]]) -> list[Visit]:
+    """Every one of them must run to its end."""
+    visits = await asyncio.gather(*(Visit(server, request).run() for request in requests))
+    if failed := [visit.error for visit in visits if not visit.complete]:
+        raise AssertionError(f"{len(failed)} of {len(visits)} runs failed: {failed[0]}")
+    return visits
+
+
+@contextmanager
+def serving() -> Iterator[Server]:
+    """With the default settings, and both default models loaded."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "playground", "serve", "--host", "127.0.0.1", "--port", str(port)]
+    with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "server.log")).open("w") as output:
+        environment = os.environ | {"GRADIO_ANALYTICS_ENABLED": "False", "PYTHONUNBUFFERED": "1"}
+        child = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
+        try:
+            config = _config(url := f"http://127.0.0.1:{port}", child, log)
+            [line] = (event["id"] for event in config["dependencies"] if event["api_name"] == "line_0")
+            [bridge] = (it["id"] for it in config["components"] if "stop_run" in (it["props"].get("server_fns") or ()))
+            server = Server(url, psutil.Process(child.pid), log, line, bridge)
+            asyncio.run(together(server, [story(0), INFILL]))
+            deadline = time.monotonic() + _START_SECONDS
+            while server.process.cpu_percent(interval=1) > 10 and time.monotonic() < deadline:
+                pass  # its own warm-up
+            yield server
+        finally:
+            child.kill()
+            child.wait()
+
+
+def _config(url: str, child: subprocess.Popen[bytes], log: Path) -> Any:
+    deadline = time.monotonic() + _START_SECONDS
+    while child.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if "Running on" in log.read_text():
+                return httpx.get(f"{url}/config", trust_env=False).json()
+        time.sleep(0.2)
+    raise RuntimeError(f"The server did not start:\n{log.read_text()}")

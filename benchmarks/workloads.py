@@ -1,0 +1,16 @@
+"""The requests that the benchmarks make."""
+
+from typing import Any
+
+CAUSAL, MASKED = "smollm2-135m", "modernbert"
+PROMPT = "The old lighthouse keeper climbed the stairs every night, and"
+ENDLESS = {"logit_bias": {"2": -100}}  # SmolLM2's stop token, so that every run has its full length
+
+PREFIX, SUFFIX = "When the storm reached the island, the keeper", " and the ships came safely home."
+INFILL = {"kind": "infill", "model": MASKED, "prefix": PREFIX, "suffix": SUFFIX, "missing_tokens": 16}
+
+
+def story(number: int, tokens: int = 64) -> dict[str, Any]:
+    """A visitor's run with the default knobs. The number leads the prompt, so two share a few digits at most."""
+    prompt = f"{number:04d}"[::-1] + f" years ago. {PROMPT}"
+    return {"kind": "sample", "model": CAUSAL, "prompt": prompt, "max_new_tokens": tokens, "seed": number} | ENDLESS
