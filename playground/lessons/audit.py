@@ -66,7 +66,8 @@ def _text_faults(lesson: Lesson, run: Run) -> Iterator[str]:
 def _claim_faults(fact: Fact, trace: Trace) -> Iterator[str]:
     if fact.check and not fact.check.holds(trace):
         yield f"{fact.check.source} is false."
-    for loose in _unbacked(fact.says.fixed_words, fact.check.source if fact.check else ""):
+    checks = [*fact.says.blanks, fact.check.source if fact.check else ""]
+    for loose in _unbacked(fact.says.fixed_words, " ".join(checks)):
         yield f"{loose!r} is neither in braces nor in its check."
 
 

@@ -25,8 +25,8 @@ _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
-    ast.In: lambda part, whole: part in whole,
-    ast.NotIn: lambda part, whole: part not in whole,
+    ast.In: lambda part, whole: part.casefold() in whole.casefold(),
+    ast.NotIn: lambda part, whole: part.casefold() not in whole.casefold(),
 }
 _STRING_OR_PERCENTAGE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|([\d.]+)%""")
 _BLANK = re.compile(r"\{([^{}]*)\}")
@@ -58,14 +58,10 @@ class Sentence:
     def __init__(self, source: str, kind: str) -> None:
         self.source = source
         self.fixed_words = _BLANK.sub(" ", source)
-        self._blanks = {blank: _compile(blank, kind) for blank in _BLANK.findall(source)}
-
-    @property
-    def has_blanks(self) -> bool:
-        return bool(self._blanks)
+        self.blanks = {blank: _compile(blank, kind) for blank in _BLANK.findall(source)}
 
     def filled(self, trace: Trace) -> str:
-        shown = {blank: term.show(term.read(trace)) for blank, term in self._blanks.items()}
+        shown = {blank: term.show(term.read(trace)) for blank, term in self.blanks.items()}
         return _BLANK.sub(lambda blank: shown[blank[1]], self.source)
 
 
@@ -75,7 +71,7 @@ def _compile(source: str, kind: str) -> _Term:
         return _term(ast.parse(python, mode="eval").body, kind)
     except PlaygroundError as problem:
         raise PlaygroundError(f"{source!r}: {problem}") from None
-    except (SyntaxError, ValueError, RecursionError):
+    except (SyntaxError, TypeError, ValueError, RecursionError):
         raise PlaygroundError(f'{source!r} cannot be read: write it like p(" Paris") > 40%.') from None
 
 
@@ -141,7 +137,7 @@ def _measured(name: str, measure: Measure, arguments: list[Value]) -> _Term:
 
 def _settings(kind: str) -> dict[str, type]:
     """The request's fields that always hold one number, truth or word."""
-    types = {}
+    types: dict[str, Any] = {}
     for name, field in KINDS[kind].model_fields.items():
         choices = get_args(field.annotation)
         if field.annotation in get_args(Value):

@@ -131,7 +131,7 @@ def _lesson(name: str, script: Script) -> Lesson:
 def _fact(claim: Claim, script: Script) -> Fact:
     request = _on_tab(_varied(script.request, claim.given), script.tab)
     says = Sentence(claim.says, request.kind)
-    if not (claim.check or says.has_blanks):
+    if not (claim.check or says.blanks):
         raise PlaygroundError("it checks nothing: give it a check, or put a {measure} in what it says.")
     return Fact(says, Condition(claim.check, request.kind) if claim.check else None, request)
 

@@ -24,6 +24,8 @@ class NotInRun(Exception):
 
 
 def plainly(value: Value) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     return value if isinstance(value, str) else f"{value:,.10g}".replace("-", "−")
 
 
@@ -129,7 +131,7 @@ def entropy(trace: Trace, step: int = 1) -> float:
 
 @_measure(*SAMPLING)
 def stages(trace: Trace) -> str:
-    return ", ".join(row.stage for row in _choice(trace, 1).funnel)
+    return ", ".join(row.label for row in _choice(trace, 1).funnel)
 
 
 # A whole text
@@ -164,6 +166,11 @@ def cut_off(trace: Trace, place: int = 1) -> bool:
     return _written(trace, place).finish_reason == "length"
 
 
+@_measure(*WRITING)
+def times(trace: Trace, words: str) -> int:
+    return text(trace).casefold().count(words.casefold())
+
+
 @_measure("sample")
 def loop_period(trace: Trace) -> int:
     return loop.period if (loop := _written(trace, 1).loop) else 0
@@ -185,6 +192,11 @@ def worst_rank(trace: Trace) -> int:
 
 
 # Beam search
+
+
+@_measure("beam")
+def texts(trace: Trace) -> int:
+    return len(trace.details.ranking)
 
 
 @_measure("beam", name="sum", show=_decimals(2))

@@ -1,0 +1,108 @@
+"""Conditions and measures, on toy models whose numbers can be worked out by hand."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import playground
+from playground.errors import PlaygroundError
+from playground.lessons.conditions import Condition, Sentence
+from playground.lessons.measures import NotInRun
+
+ODDS = {"kind": "distribution", "probs": [0.5, 0.25, 0.25], "labels": ["Sun", "rain", "5%"], "preset": "raw"}
+TABLE = "The: nice 0.5, dog 0.4, car 0.1\nnice: woman 0.4, house 0.3, day 0.3\ndog: barks 0.9, runs 0.1\ncar: is 1"
+
+
+@pytest.fixture(scope="module")
+def odds():
+    return playground.run(ODDS | {"temperature": 0.5, "top_k": 3})  # 0.25 : 0.0625 : 0.0625
+
+
+@pytest.mark.parametrize(
+    ("source", "truth"),
+    [
+        ("kept == 3", True),
+        ("kept != 3", False),
+        ("kept >= 3 and kept <= 3", True),
+        ("kept > 3 or kept < 3", False),
+        ("not kept > 3", True),
+        ("49% < best_p < 51%", True),
+        ("40% < best_p < 45%", False),
+        ('p("5%") < 26%', True),
+        ('best == "sun"', False),
+        ('"SU" in best', True),
+        ('"su" not in best', False),
+        ("temperature > -1", True),
+        ("penalize_stop", False),
+        ('penalty_scope == "all"', True),
+    ],
+)
+def test_a_condition_holds_or_not(odds, source, truth):
+    assert Condition(source, "distribution").holds(odds) is truth
+
+
+def test_a_sentence_writes_numbers_as_the_page_does(odds):
+    sentence = Sentence('{best} {p("Sun")} {final("Sun")} {entropy} {temperature} {stages}', "distribution")
+    assert sentence.filled(odds) == "Sun 50% 66.7% 1.5 0.5 temperature, top-k"
+
+
+def test_braces_in_a_students_text_stay_text():
+    trace = playground.run(ODDS | {"labels": ["{kept}", "b", "c"]})
+    assert Sentence("{best} {kept}", "distribution").filled(trace) == "{kept} 3"
+
+
+def test_the_measures_of_a_sampled_text():
+    request = {"kind": "sample", "table": "a: b 0.6, c 0.4\nb: a 1", "prompt": "a", "preset": "greedy"}
+    trace = playground.run(request | {"max_new_tokens": 20})
+    sentence = Sentence('{length} {cut_off} {loop_period} {times("B a")} {token_p(3)} {worst_rank} {kept(2)}', "sample")
+    assert sentence.filled(trace) == "20 true 2 10 60% 1 1"
+
+
+def test_the_measures_of_a_beam_search():
+    trace = playground.run({"kind": "beam", "table": TABLE, "prompt": "The", "beam_width": 2, "max_new_tokens": 2})
+    sentence = Sentence("{texts}: {text} {sum} {token_p(2)}, {text(2)}; {greedy_text} {greedy_sum}", "beam")
+    assert sentence.filled(trace) == "2: dog barks −1.02 90%, nice woman; nice woman −1.61"  # ln 0.36 and ln 0.2
+
+
+@pytest.mark.parametrize(("source", "words"), [('p("fog") > 0', "“fog” is not among"), ("kept(2) > 0", "no token 2")])
+def test_what_a_run_lacks_is_neither_true_nor_false(odds, source, words):
+    with pytest.raises(NotInRun, match=words):
+        Condition(source, "distribution").holds(odds)
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("kpet > 3", "Did you mean kept?"),
+        ("greedy_sum < 0", "a distribution run has no greedy_sum"),
+        ("kept", "not true or false"),
+        ("kept = 3", "cannot be read"),
+        ("kept + 1 > 3", "cannot be read"),
+        ("best.upper() == 'A'", "cannot be read"),
+        ("print('a') == 1", "has no print"),
+        ("kept is 3", "compare with =="),
+        ("best > 3", "a number with a number"),
+        ("3 in kept", "text in text"),
+        ("kept and best", "join comparisons"),
+        ("p > 0.5", 'write it as p("token", step)'),
+        ("p(1) > 0.5", 'write it as p("token", step)'),
+        ("stages(1) == ''", "no brackets"),
+        ("top_k(1) > 1", "no brackets"),
+    ],
+)
+def test_a_faulty_condition_is_refused_before_any_run(source, words):
+    with pytest.raises(PlaygroundError) as refused:
+        Condition(source, "distribution")
+    assert words in str(refused.value)
+
+
+WORDS = ["kept", "best", "p", "top_k", "(", ")", '"a"', "1", "5%", "-", ",", "<", "==", "in", "not", "and", "[", "]"]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.sampled_from([*WORDS, "{", "}", "None", "kept < 2", 'p("a")']), max_size=6))
+def test_a_condition_that_is_accepted_can_be_judged(odds, words):
+    try:
+        assert Condition(" ".join(words), "distribution").holds(odds) in (True, False)
+    except (PlaygroundError, NotInRun) as problem:
+        assert "\n" not in str(problem)  # noqa: PT017
