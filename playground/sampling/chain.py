@@ -1,5 +1,6 @@
 """The chain: which stages the knobs switch on, and the logits that each hands to the next."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -71,7 +72,7 @@ class Pool:
 
     @property
     def size(self) -> Tensor:
-        return count_above(self.logits, torch.full_like(self.logits[:, :1], -math.inf))
+        return count_above(self.logits, self.logits.new_full((len(self.logits), 1), -math.inf))
 
     @property
     def least(self) -> Tensor:
@@ -86,10 +87,14 @@ class Pool:
         return largest(self.logits, k, self._maxima)
 
     def logits_of(self, tokens: Tensor) -> Tensor:  # [batch, n]
+        return logits_in([self], tokens)[0]
+
+    def columns_of(self, tokens: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Where these tokens are, and which of them have no column."""
         if self.ids is None:
-            return self.logits.gather(-1, tokens)
+            return tokens, None
         columns = torch.searchsorted(self.ids, tokens.contiguous()).clamp_(max=self.ids.shape[-1] - 1)
-        return self.logits.gather(-1, columns).masked_fill_(self.ids.gather(-1, columns) != tokens, -math.inf)
+        return columns, self.ids.gather(-1, columns) != tokens
 
     def tokens_at(self, columns: Tensor) -> Tensor:
         return columns if self.ids is None else self.ids.gather(-1, columns)
@@ -99,10 +104,21 @@ class Pool:
         if not self.logits.is_cpu or 4 * width >= self.logits.shape[-1]:  # on a GPU, the check would cost a sync
             return self
         values, columns = self.largest(width + 1)
-        if (values[:, -1] == values[:, -2]).logical_and_(values[:, -1].isfinite()).any():
+        if any(inside == outside > -math.inf for inside, outside in values[:, -2:].tolist()):
             return self
         columns = columns.sort().values
         return Pool(self.logits.gather(-1, columns), self.tokens_at(columns))
+
+
+def logits_in(pools: Sequence[Pool], tokens: Tensor) -> Tensor:  # [pools, batch, n]
+    """`logits_of` in every pool. Those that share their columns share one look-up."""
+    parts = []
+    for _, alike in itertools.groupby(pools, lambda pool: id(pool.ids)):
+        group = list(alike)
+        columns, absent = group[0].columns_of(tokens)
+        part = torch.stack([pool.logits.gather(-1, columns) for pool in group])
+        parts.append(part if absent is None else part.masked_fill_(absent, -math.inf))
+    return torch.cat(parts)
 
 
 def _total(logits: Tensor, best: Tensor) -> Tensor:

@@ -8,8 +8,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from playground.errors import PlaygroundError
-
 SORTABLE = 1024
 """Up to this many tokens, sorting is quicker than bucketing."""
 
@@ -21,10 +19,11 @@ def crossing(probs: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:  # [batch,
     """Each row's first column whose running total exceeds its share, and the share laid out before that column.
 
     A tie is laid out lowest column first, sums are float64, and a column of probability zero is never chosen.
+    A row with no positive, finite sum gives some valid column, since a GPU could not refuse it without being read.
     """
     if probs.is_mps:  # Apple's GPUs have no float64.
         probs = probs.cpu()
-    if not probs.is_cpu or probs.shape[1] <= SORTABLE or not len(probs):
+    if not probs.is_cpu or not len(probs) or (probs.shape[1] <= SORTABLE and len(probs) > 1):
         return _by_sorting(probs, shares.to(probs.device, non_blocking=probs.is_cuda))
     rows = probs.detach().to(torch.promote_types(probs.dtype, torch.float32)).numpy()
     columns, before = zip(*map(_by_bucketing, rows, shares.tolist()), strict=True)
@@ -44,7 +43,7 @@ def _by_bucketing(row: NDArray[np.floating], share: float) -> tuple[int, float]:
     """Radix selection: weigh the buckets, keep the one that crosses, and sort only what is left at the end."""
     total = float(row.sum(dtype=np.float64))
     if not 0 < total < np.inf:
-        raise PlaygroundError(f"probs must have a positive, finite sum in every row, not {total}.")
+        return 0, np.nan
     # Tokens this small cannot fill what lies past the share even all together. In a peaked row that is nearly all.
     weighty = row > (1 - share) * total / (2 * len(row))
     columns, before = np.flatnonzero(weighty) if np.count_nonzero(weighty) < len(row) / 2 else None, 0.0
@@ -57,10 +56,9 @@ def _by_bucketing(row: NDArray[np.floating], share: float) -> tuple[int, float]:
         rank, before = _first_past(masses[::-1], before, share * total)
         inside = np.flatnonzero(buckets == len(masses) - 1 - rank)
         row, columns = row[inside], inside if columns is None else columns[inside]
-    assert columns is not None
     order = np.argsort(-row, kind="stable")
     rank, before = _first_past(row[order], before, share * total)
-    return int(columns[order[rank]]), before / total
+    return int(order[rank] if columns is None else columns[order[rank]]), before / total
 
 
 def _first_past(masses: NDArray[np.floating], start: float, target: float) -> tuple[int, float]:

@@ -9,12 +9,13 @@ from torch import Tensor
 
 from playground.errors import PlaygroundError
 from playground.records.sampling import Candidate, Choice, FunnelRow
-from playground.sampling.chain import Pool, run_chain
+from playground.sampling.chain import Pool, logits_in, run_chain
 from playground.sampling.draw import dart, draw
 from playground.sampling.rows import count_above, softmax
 from playground.sampling.stage import Effect, History, Stage
 
 LEADERS = 10
+NOT_NUMBERS = "The model's logits are not numbers. Set precision to fp32 or bf16 and try again."
 
 Row = dict[str, list[float]]
 
@@ -25,6 +26,7 @@ class Sampler:
     label: Callable[[int], str]
     stop_ids: frozenset[int] = frozenset()
 
+    @torch.inference_mode()
     def choose(
         self, logits: Tensor, histories: Sequence[History], forced: Sequence[int | None] | None = None
     ) -> list[Choice]:
@@ -41,18 +43,19 @@ class Sampler:
         raw, final = pools[0], pools[-1]
         device = raw.logits.device
         columns, hit_start = draw(softmax(final.logits), darts)
-        hit = final.tokens_at(columns.to(device)[:, None])
+        hit = final.tokens_at(columns[:, None])
         wanted = torch.tensor([[-1 if token is None else token] for token in forced], device=device)
         chosen = torch.where(wanted < 0, hit, wanted)
         stops = torch.tensor(sorted(self.stop_ids), dtype=torch.long, device=device).expand(len(darts), -1)
         tokens = torch.cat([chosen, hit, _leaders(raw), _leaders(final)], -1)
-        logits, entropy = raw.logits_of(tokens), raw.entropy
+        in_pools = logits_in(pools, tokens)  # [pools, batch, tokens]
+        logits, entropy = in_pools[0], raw.entropy
         numbers = {
             "tokens": tokens,
             "logits": logits,
             "p": raw.probability(logits),
-            "final": final.probability(final.logits_of(tokens)),
-            "survived": torch.stack([pool.logits_of(tokens).isfinite() for pool in pools]).sum(0),
+            "final": final.probability(in_pools[-1]),
+            "survived": (in_pools > -math.inf).sum(0),
             "logprob": logits[:, :1] - raw.best - raw.total.log(),
             "rank": count_above(raw.logits, logits[:, :1]) + 1,
             "hit_start": hit_start[:, None],
@@ -68,7 +71,7 @@ class Sampler:
 
     def _choice(self, row: Row, history: History, u: float, forced: int | None) -> Choice:
         if math.isnan(row["entropy"][0]):
-            raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
+            raise PlaygroundError(NOT_NUMBERS)
         facts = zip(row["tokens"], row["logits"], row["p"], row["final"], row["survived"], strict=True)
         by_id = {int(token): rest for token, *rest in facts}
         candidates = {token: self.candidate(token, *rest) for token, rest in by_id.items()}
@@ -120,7 +123,7 @@ class Sampler:
 def _leaders(pool: Pool) -> Tensor:
     """The likeliest tokens. If fewer are in play, the best one fills the spare places."""
     values, columns = pool.largest(min(LEADERS, pool.logits.shape[-1]))
-    return pool.tokens_at(torch.where(values.isfinite(), columns, columns[:, :1]))
+    return pool.tokens_at(torch.where(values > -math.inf, columns, columns[:, :1]))
 
 
 def _filtering(before: Pool, after: Pool) -> Tensor:  # [batch, 5]: kept, mass, best, least, skipped
@@ -131,9 +134,8 @@ def _filtering(before: Pool, after: Pool) -> Tensor:  # [batch, 5]: kept, mass, 
 
 
 def _to_host(numbers: dict[str, Tensor]) -> list[Row]:
-    """Bring all the numbers over in one copy, since each copy makes a GPU wait. Float32 holds any token id."""
-    device = numbers["tokens"].device
-    packed = torch.cat([tensor.float().to(device) for tensor in numbers.values()], -1).tolist()
+    """Bring all the numbers over in one copy, since each copy makes a GPU wait."""
+    packed = torch.cat(list(numbers.values()), -1).tolist()
     spans, start = {}, 0
     for name, tensor in numbers.items():
         spans[name] = slice(start, start := start + tensor.shape[-1])

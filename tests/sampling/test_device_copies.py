@@ -47,5 +47,5 @@ def test_a_read_that_is_not_counted_raises(read):
 @pytest.mark.parametrize("stages", [[], [Greedy()], [TopP(0.9)], BY_ID + FILTERS])
 def test_broken_logits_are_noticed_with_no_copy_of_their_own(value, vocab, stages):
     logits = torch.zeros(1, vocab).index_fill(1, torch.tensor([7]), value)
-    with pytest.raises(PlaygroundError, match=r"not numbers|finite sum"):
+    with pytest.raises(PlaygroundError, match="not numbers"):
         Sampler(stages, str).choose(logits, [History([1, 2])])

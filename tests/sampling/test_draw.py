@@ -8,7 +8,6 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playground.errors import PlaygroundError
 from playground.sampling.crossing import SORTABLE
 from playground.sampling.draw import dart, draw
 
@@ -56,6 +55,7 @@ def test_the_draw_follows_the_rule_on_any_row(n, spread, zeros, ties, dtype, see
     expected = [by_the_rule(row, u) for row, u in zip(probs.tolist(), darts, strict=True)]
     assert columns.tolist() == [column for column, _ in expected]
     assert before.tolist() == pytest.approx([start for _, start in expected], abs=1e-11)
+    assert draw(probs[2:], darts[2:])[0] == columns[2]  # A lone row takes another path.
     assert (probs.gather(1, draw(probs, [ALMOST_ONE] * 3)[0][:, None]) > 0).all()
 
 
@@ -73,6 +73,7 @@ def test_a_device_is_never_read():
 
 
 @pytest.mark.parametrize("value", [0, math.nan, math.inf])
-def test_a_wide_row_that_is_no_distribution_is_refused(value):
-    with pytest.raises(PlaygroundError, match="positive, finite sum"):
-        draw(torch.full((1, 5000), float(value)), [0.5])
+@pytest.mark.parametrize("n", [5, 5000])
+def test_a_row_that_is_no_distribution_still_gives_a_column_that_can_be_indexed(value, n):
+    columns, _ = draw(torch.full((2, n), float(value)), [0.5, 0.5])
+    assert all(0 <= column < n for column in columns.tolist())

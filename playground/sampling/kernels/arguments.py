@@ -30,14 +30,18 @@ def _rows(name: str, rows: Tensor) -> Tensor:
 
 
 def _k(top_k: PerRow, rows: Tensor) -> Tensor:
+    vocab = rows.shape[1]
+    if isinstance(top_k, int) and 0 < top_k <= vocab:  # The usual case, in one call where the rest takes ten.
+        return torch.full((len(rows),), top_k, dtype=torch.int32)
     k = _per_row("top_k", top_k, rows)
     if k.is_cpu and (wrong := k[~(k >= 0) | (k != k.floor())]).numel():
         raise PlaygroundError(f"top_k must be a whole number, 0 (off) or more, not {wrong[0].item():g}.")
-    vocab = rows.shape[1]
     return k.masked_fill((k < 1) | (k > vocab), vocab).to(torch.int32)
 
 
 def _mass(top_p: PerRow, rows: Tensor) -> Tensor:
+    if isinstance(top_p, float) and REACHED < top_p < 1:
+        return torch.full((len(rows),), top_p - REACHED, dtype=torch.float64)
     p = _per_row("top_p", top_p, rows)
     if p.is_cpu and (wrong := p[~((p >= 0) & (p <= 1))]).numel():
         raise PlaygroundError(f"top_p must be between 0 and 1, not {wrong[0].item():g}.")

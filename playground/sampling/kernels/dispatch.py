@@ -1,6 +1,7 @@
 """Choose a back end for each device by trying it, and move on to the next when it fails."""
 
 import importlib
+import os
 import threading
 import warnings
 from typing import cast
@@ -11,7 +12,7 @@ from torch import Tensor
 from playground.sampling.kernels import torch_backend
 from playground.sampling.kernels.arguments import PerRow, checked
 from playground.sampling.kernels.backend import Backend, Kernel
-from playground.settings import settings
+from playground.settings import settings, variable
 
 BACKENDS = ("flashinfer", "triton", "torch")
 """In order of preference."""
@@ -22,7 +23,7 @@ _trying = threading.Lock()
 
 def backend_name(device: torch.device) -> str:
     """The back end that serves this device now."""
-    wanted = settings().kernels
+    wanted = settings().kernels if os.environ.get(variable("kernels")) else "auto"  # Reading them all takes longer.
     automatic = BACKENDS if device.type == "cuda" else ("torch",)
     candidates = automatic if wanted == "auto" else (wanted, *automatic)
     return next(name for name in candidates if why_not(name, device, expected=name == wanted) is None)

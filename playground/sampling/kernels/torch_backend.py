@@ -25,9 +25,13 @@ def top_k_mask_logits(logits: Tensor, k: Tensor) -> Tensor:
 
 def _kth_largest(rows: Tensor, k: Tensor) -> Tensor:  # [batch, 1]
     vocab = rows.shape[1]
-    deepest = int(k.masked_fill(k == vocab, 1).max()) if k.is_cpu else vocab  # Reading a GPU's k would wait for it.
+    depths = set(k.tolist()) if k.is_cpu else None  # Reading a GPU's k would wait for it.
+    deepest = vocab if depths is None else max(depths - {vocab}, default=1)
+    leaders, _ = largest(rows, deepest)
+    if depths == {deepest}:
+        return leaders[:, -1:]
     k = k.to(rows.device, torch.int64, non_blocking=rows.is_cuda)[:, None]
-    return largest(rows, deepest)[0].gather(1, k.clamp(max=deepest) - 1).masked_fill(k == vocab, -math.inf)
+    return leaders.gather(1, k.clamp(max=deepest) - 1).masked_fill(k == vocab, -math.inf)
 
 
 def _renormalise(probs: Tensor, floor: Tensor) -> Tensor:
