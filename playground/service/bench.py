@@ -17,6 +17,7 @@ from playground.records.base import ModelInfo, Token
 from playground.requests.fields import WithModel
 from playground.requests.kinds import Denoising
 from playground.sampling.kernels import backend_name
+from playground.sampling.sampler import NOT_NUMBERS
 from playground.service.caller import Caller
 from playground.service.rows import RowMissing
 
@@ -45,7 +46,7 @@ class Metered:
             self._model = self.seat.enter_context(self._admit(self.tokens))
         logits = self._model.logits(ids, *last)
         if self.checks and not logits.amax(-1).isfinite().all():  # one NaN in a row makes its maximum NaN
-            raise PlaygroundError("The model's logits are not numbers. Set precision to fp32 or bf16 and try again.")
+            raise PlaygroundError(NOT_NUMBERS)
         self.passes += 1
         self.sequences += 1 if isinstance(ids[0], int) else len(ids)
         return logits
