@@ -97,7 +97,7 @@ class Batcher:
 
     def _schedule(self, calls: list[_Call]) -> dict[_Call, Share]:
         """A call that gets nothing goes to the front of the queue, so long readings take turns."""
-        budget, shares, passed_over = Budget(self.engine), {}, []
+        budget, shares, passed_over = Budget(self.engine, len(calls)), {}, []
         for call in calls:
             try:
                 share = budget.take(call.todo)

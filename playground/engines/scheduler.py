@@ -10,7 +10,7 @@ Piece = tuple[Ids, int]
 """A sequence, and how many rows of logits it wants."""
 
 _PASS_TOKENS = 256  # unless the engine knows better
-_ATTENTION_TOKENS = 2048  # attending to this many costs a token about as much as the rest of the model does
+_ATTENTION_TOKENS = 1024  # attending to this many costs a token about as much as the rest of the model does
 _WIDEST_STEP = 32
 
 
@@ -25,20 +25,22 @@ class Share:
 class Budget:
     """The tokens of one pass, first come, first served. A step of one token is free, and so never waits."""
 
-    def __init__(self, engine: LanguageModel) -> None:
+    def __init__(self, engine: LanguageModel, calls: int) -> None:
         self._cached = getattr(engine, "cached", lambda ids: None)
         self._left: int = getattr(engine, "pass_tokens", _PASS_TOKENS)
+        self._each = self._left if calls == 1 else ceil(self._left / 4)  # in company, shorter passes
 
     def take(self, todo: Iterable[Piece]) -> Share:
         pieces: list[Piece] = []
+        floor = max(self._left - self._each, 0)
         for ids, rows in todo:
             known = self._known(ids, pieces[-1][0] if pieces else ())
             unread = 0 if known is None else max(len(ids) - rows - known, 0)
             if unread or rows != 1 or len(pieces) >= _WIDEST_STEP:
                 price = 1 + (known or 0) // _ATTENTION_TOKENS
-                if (room := ceil(self._left / price)) <= 0:
+                if (room := ceil((self._left - floor) / price)) <= 0:
                     break
-                self._left -= price * (unread + rows)
+                self._left = max(self._left - price * (unread + rows), floor)
                 if known is not None and unread > room:
                     return Share([*pieces, (ids[: known + room], 0)], len(pieces))
             pieces.append((ids, rows))

@@ -54,10 +54,10 @@ def test_a_waiting_run_can_be_cancelled_and_leaves_the_line(visit):
 
 
 def test_only_a_run_that_waits_is_told_its_place(visit):
-    room, messages = Admission(100), queue.Queue()
+    room, messages, stop = Admission(100), queue.Queue(), threading.Event()
     with room.seat(100, NEVER, lambda message, share: messages.put(message)):
         assert messages.empty()
-        assert is_waiting(visit(room, 1, stop := threading.Event()))
+        assert is_waiting(visit(room, 1, stop))
         visit(room, 1, tell=lambda message, share: messages.put(message))
         assert "number 2 in the queue" in messages.get(timeout=10)
         stop.set()

@@ -103,23 +103,24 @@ def test_a_long_prompt_is_read_in_pieces_and_newcomers_join_in_between():
         assert stage.next_pass() == [[1] * 100]
         stage.call([[2] * 10])
         stage.call([[3]])
-        assert stage.next_pass() == [[2] * 10, [3], [1] * 190]
+        assert stage.next_pass() == [[2] * 10, [3], [1] * 125]
         stage.finish()
         assert long.result(10) == [7]
 
 
-def test_two_long_prompts_take_turns():
+def test_long_prompts_take_turns():
     with closing(Stage(CachingEcho())) as stage:
-        stage.call([[1] * 500])
-        stage.call([[2] * 500])
-        assert [stage.next_pass() for _ in range(3)] == [[[1] * 100], [[2] * 100], [[1] * 200]]
+        for token in range(1, 7):
+            stage.call([[token] * 500])
+        passes = [[(ids[0], len(ids)) for ids in stage.next_pass()] for _ in range(2)]
+        assert passes == [[(1, 25), (2, 25), (3, 25), (4, 25)], [(5, 25), (6, 25), (1, 50), (2, 50)]]
 
 
 def test_a_sweep_is_spread_over_passes_and_does_not_hold_up_a_step():
     with closing(Stage(CachingEcho())) as stage:
         sweep = stage.call([[100 + row] * 10 for row in range(50)])
         stage.call([[1]])
-        assert [len(ids) for ids in stage.next_pass()] == [10] * 10 + [1]
+        assert [len(ids) for ids in stage.next_pass()] == [10, 10, 5, 1]
         stage.finish()
         assert sweep.result(10) == list(range(100, 150))
 

@@ -56,8 +56,9 @@ def test_a_packed_layer_equals_float64_arithmetic_at_every_height(stored_as, inp
 
 @pytest.mark.parametrize("family", FUSED)
 def test_fused_layers_equal_the_stock_model(family, winning):
-    engine, oracle = CausalEngine(tiny(family, **FUSED[family])), tiny(family, **FUSED[family])
+    engine, oracle = CausalEngine(model := tiny(family, **FUSED[family])), tiny(family, **FUSED[family])
     assert isinstance(engine._forward, fused.FusedModel)
+    assert isinstance(model.get_input_embeddings(), linear.TiedEmbedding) == model.config.tie_word_embeddings
     for sequences, last in [*random_calls(8), ([[5, 6, 7] * 70], [3])]:
         assert_same(engine.logits(sequences, last), uncached(oracle, sequences, last))
         engine.claim_memory()

@@ -64,6 +64,8 @@ def _try(model: PreTrainedModel, capacity: int | None) -> "FusedModel | None":
     except BaseException:
         linear.unpack(model)
         raise
+    if whole:
+        linear.tie(model)
     linear.trim_heap()
     return whole
 

@@ -39,15 +39,19 @@ class PackedLinear(nn.Module):
 
     @property
     def weight(self) -> Tensor:
-        bits = self.panels.transpose(0, 2, 1)
-        if self.halved:
-            bits = np.concatenate([bits << 16, bits & 0xFFFF0000], axis=1)
-        rows = np.ascontiguousarray(bits).view(np.float32).reshape(self.width, -1)
-        return torch.from_numpy(rows[: self.out_features])
+        return self.rows(np.arange(self.out_features))
 
     @property
     def bias(self) -> Tensor | None:
         return None if self._bias is None else self._bias[: self.out_features]
+
+    def rows(self, outputs: np.ndarray) -> Tensor:
+        """Those rows of the weight, as it was given."""
+        panel, column = np.divmod(outputs, PANEL)
+        bits = self.panels[panel, :, column % self.panels.shape[2]]
+        if self.halved:
+            bits = np.where(column[..., None] < LANES, bits << 16, bits & 0xFFFF0000)
+        return torch.from_numpy(np.ascontiguousarray(bits).view(np.float32))
 
     def step(self, source: int, target: int, *, add: bool = False, barrier: bool = True) -> Step:
         weights, bias = self.panels.ctypes.data, 0 if self._bias is None else self._bias.data_ptr()
@@ -62,6 +66,17 @@ class PackedLinear(nn.Module):
         kernels.run(self._alone, rows, out, *_NO_ATTENTION, borrow_cores())
         kept = np.ascontiguousarray(out[:, : self.out_features])
         return torch.from_numpy(kept.reshape(*x.shape[:-1], self.out_features))
+
+
+class TiedEmbedding(nn.Module):
+    """Looks tokens up in the packed output layer, whose weights it shared. A copy would be a third of the model."""
+
+    def __init__(self, head: PackedLinear) -> None:
+        super().__init__()
+        self._rows = head.rows
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self._rows(tokens.numpy())
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -83,6 +98,15 @@ def pack(model: nn.Module) -> None:
         space = space[packed.panels.size :]
     for weight in model.parameters():  # any one of them would keep the whole checkpoint mapped into memory
         weight.data = weight.data.clone()
+
+
+def tie(model: Any) -> None:
+    """Drop the embedding table if the packed output layer holds the same weights."""
+    table, head = model.get_input_embeddings(), model.get_output_embeddings()
+    if type(table) is nn.Embedding and table.weight.shape == (head.out_features, head.in_features):
+        blocks = torch.arange(head.out_features).split(1024)
+        if all(torch.equal(table.weight[block], head.rows(block.numpy())) for block in blocks):
+            model.set_input_embeddings(TiedEmbedding(head))
 
 
 def trim_heap() -> None:
