@@ -124,6 +124,9 @@ def serving() -> Iterator[Server]:
             while server.process.cpu_percent(interval=1) > 10 and time.monotonic() < deadline:
                 pass  # its own warm-up
             yield server
+        except Exception:
+            print("The server's log ends:", log.read_text()[-3000:], sep="\n", file=sys.stderr)
+            raise
         finally:
             child.kill()
             child.wait()
@@ -136,4 +139,4 @@ def _config(url: str, child: subprocess.Popen[bytes], log: Path) -> Any:
             if "Running on" in log.read_text():
                 return httpx.get(f"{url}/config", trust_env=False).json()
         time.sleep(0.2)
-    raise RuntimeError(f"The server did not start:\n{log.read_text()}")
+    raise RuntimeError("The server did not start.")

@@ -17,7 +17,7 @@ from playground.engines.scheduler import Budget, Piece, Share
 from playground.errors import Cancelled, PlaygroundError
 from playground.protocols import Ids, LanguageModel, Progress
 
-_PATIENCE_SECONDS = 0.02
+_PATIENCE_SECONDS = 0.05  # for a run that was answered; one whose reader has paused does not come back
 
 
 @dataclass(eq=False)

@@ -58,9 +58,12 @@ class Loaded:
     def context_length(self) -> int:
         return self.model.context_length
 
-    def admit(self, tokens: int, cancelled: threading.Event) -> AbstractContextManager[Any]:
+    def admit(
+        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
+    ) -> AbstractContextManager[Any]:
         """The model for one run that will hold about `tokens` tokens in the cache."""
-        return nullcontext(self.model) if self.batcher is None else self.batcher.admit(tokens, cancelled)
+        owner = self.batcher or self.model
+        return owner.admit(tokens, cancelled, progress) if hasattr(owner, "admit") else nullcontext(owner)
 
     def close(self) -> None:
         if self.batcher is not None:

@@ -94,6 +94,6 @@ def bench_for(request: WithModel, caller: Caller) -> Iterator[Bench]:
     with models.use(request.model, kind, request.precision, trusted=caller.trusted, progress=caller.progress) as it:
         kernels = backend_name(torch.device(it.device))
         info = ModelInfo(it.id, it.revision, it.engine, it.precision, it.device, kernels, it.vocab_size)
-        model = Metered(it, lambda tokens: it.admit(tokens, caller.cancelled), caller)
+        model = Metered(it, lambda tokens: it.admit(tokens, caller.cancelled, caller.progress), caller)
         with model.seat:
             yield Bench(it.name, info, model, it.tokenizer, it.stop_ids, it.entry.reasoning, list(it.notices))

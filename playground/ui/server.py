@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import gradio as gr
 
 from playground.engines.cores import use_threads
+from playground.engines.registry import registry
 from playground.errors import PlaygroundError
 from playground.paths import ASSETS
 from playground.requests import parse
@@ -17,6 +18,7 @@ from playground.settings import settings
 from playground.ui.menu import Menu
 from playground.ui.openers import opener_requests
 from playground.ui.page import HEAD, THEME, build_page
+from playground.ui.sessions import keep_no_sessions
 from playground.ui.static import routes
 
 SPARE_THREADS = 64
@@ -45,6 +47,7 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
         )
     except OSError as error:
         raise PlaygroundError("The port is taken, or the host is not this machine: choose another --port.") from error
+    keep_no_sessions(page)
     if not zerogpu.active():
         threading.Thread(target=_warm_up, args=(menu,), name="warm-up", daemon=True).start()
     return page
@@ -60,3 +63,5 @@ def _warm_up(menu: Menu) -> None:
                     pass
         except PlaygroundError as error:
             logging.getLogger("playground").warning("%s", error)
+    for loaded in registry().resident():
+        getattr(loaded.model, "claim_memory", lambda: None)()
