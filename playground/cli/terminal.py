@@ -10,7 +10,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from playground.figures.digest import Block, Cell, Passage, Span, Table, digest, headline, sentence, step_span
-from playground.figures.look import LEGEND, UNLIKELY, harmless, tint
+from playground.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
 from playground.records.denoise import DenoiseStep
 from playground.records.sampling import SampleStep
 from playground.requests import Request
@@ -121,10 +121,7 @@ def _writes_one_text(request: Request) -> bool:
 
 
 def _style(p: float | None) -> Style:
-    if p is None:
-        return Style()
-    background, ink = tint(p)
-    return Style(color=ink, bgcolor=background)
+    return Style() if p is None else Style(color=INK, bgcolor=tint(p))
 
 
 def _table(block: Table) -> RichTable:

@@ -4,8 +4,9 @@ import re
 
 from playground.wording import percent
 
-LOW, HIGH = "#eff6ff", "#1d4ed8"
-MODEL, KNOBS, CUT, INK = "#cbd5e1", HIGH, "#ea580c", "#0f172a"
+LOW, HIGH = "#eff6ff", "#60a5fa"
+"""The ends of the scale, as in assets/css/views.css. INK can be read all along it."""
+MODEL, BLUE, CUT, INK = "#cbd5e1", "#2563eb", "#ea580c", "#0f172a"
 FADED = "#64748b"
 
 UNLIKELY = 0.1
@@ -16,12 +17,10 @@ LEGEND = f"Darker is likelier. Underlined is under {percent(UNLIKELY)}."
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def tint(p: float) -> tuple[str, str]:
-    """A background on the scale, and a text colour that can be read on it."""
+def tint(p: float) -> str:
     share = min(max(p, 0.0), 1.0)
     channels = zip(bytes.fromhex(LOW[1:]), bytes.fromhex(HIGH[1:]), strict=True)
-    background = "#" + bytes(round(low + share * (high - low)) for low, high in channels).hex()
-    return background, "#ffffff" if share > 0.79 else "#000000"
+    return "#" + bytes(round(low + share * (high - low)) for low, high in channels).hex()
 
 
 def harmless(text: str) -> str:

@@ -3,7 +3,7 @@
 import html
 
 from playground.figures.digest import Block, Cell, Passage, Span, Table, digest, headline
-from playground.figures.look import LEGEND, UNLIKELY, harmless, tint
+from playground.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
 from playground.trace import Trace
 from playground.wording import percent
 
@@ -49,8 +49,7 @@ def _cell(cell: Cell) -> str:
 
 
 def _colours(p: float) -> str:
-    background, ink = tint(p)
-    return f"background:{background};color:{ink}"
+    return f"background:{tint(p)};color:{INK}"
 
 
 def _text(text: str) -> str:

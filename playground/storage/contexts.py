@@ -22,7 +22,7 @@ _COLUMNS = {name + ending: name for name in (*_ASKS, "system", "id", "role", "co
 }
 _ROLES = ("system", "user", "assistant")
 _NO_HEADER = "name a column prompt, user or question, or name three id, role and content"
-MAX_MESSAGES = 100_000
+MAX_LINES = 100_000
 
 
 class Contexts(Fields):
@@ -35,6 +35,8 @@ class Contexts(Fields):
 def read_contexts(data: bytes, name: str) -> Contexts:
     check_size(len(data), upload_limit())
     text, limit = decode(data), settings().max_contexts
+    if max(text.count("\n"), text.count("{")) > MAX_LINES:
+        raise PlaygroundError(f"The file holds more than {MAX_LINES:,} lines or objects: split it.")
     opens_as_json = re.match(r'\s*(?:\{|\[\s*[\[{"\]])', text)
     is_json = opens_as_json or name.lower().endswith((".json", ".jsonl", ".ndjson"))
     found = list(itertools.islice(_from_json(text) if is_json else _from_table(text), limit + 1))
@@ -69,10 +71,8 @@ def _from_json(text: str) -> Iterator[tuple[str, Context]]:
 def _from_table(text: str) -> Iterator[tuple[str, Context]]:
     conversations: dict[str, tuple[str, list[Message]]] = {}
     key = ""
-    for count, (line, row) in enumerate(rows(text, _COLUMNS, _is_header, _NO_HEADER)):
+    for line, row in rows(text, _COLUMNS, _is_header, _NO_HEADER):
         where = f"Line {line:,}"
-        if count > MAX_MESSAGES:
-            raise PlaygroundError(f"The file holds more than {MAX_MESSAGES:,} messages: split it.")
         turns = {"role", "content"} <= row.keys()
         needed = ("role", "content") if turns else _ASKS
         if blank := [name for name in needed if name in row and not row[name].strip()]:
@@ -102,7 +102,7 @@ def _named(record: dict[str, Any]) -> dict[str, Any]:
 def _context(value: object, where: str) -> Context:
     if isinstance(value, str):
         return _text(value, where)
-    if isinstance(value, list) and 0 < len(value) <= MAX_MESSAGES:
+    if isinstance(value, list) and value:
         return [_message(each, where) for each in value]
     record = _named(value) if isinstance(value, dict) else {}
     given = [name for name in _TURNS if name in record][:1] or [name for name in _ASKS if name in record]

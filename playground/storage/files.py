@@ -52,6 +52,11 @@ def inflate(data: bytes, limit: int) -> bytes:
     return plain
 
 
+def count_values(json: bytes) -> int:
+    """At least as many as the JSON holds, without parsing it. Time and memory follow this more than the size."""
+    return sum(map(json.count, (b",", b"{", b"[")))
+
+
 def decode(data: bytes, errors: str = "strict") -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252, with every line ending as a newline."""
     if data.startswith(_OFFICE_FILES):

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 _DECODER = json.JSONDecoder()
 _START = re.compile(r"\S")
-_LINE_END = re.compile(r"[^\S\n]*,?[^\S\n]*(?:\n|\Z)")
+# Every repeat is possessive (*+), so that a long run of blanks is read once.
+_LINE_END = re.compile(r"[^\S\n]*+,?[^\S\n]*+(?:\n|\Z)")
 _LINE = re.compile(r".*")
-# The later lines of a pretty-printed value begin with a key or a closing bracket, or are indented.
-_SPREAD = re.compile(r"""(?:[{\[]\s*?|.*)(?=\n\s*["'])(?:\n+[\s"'}\]].*)*|[{\[][ \t]*(?:\n+[\s"'}\]].*)+""")
+# A pretty-printed value has a lone bracket on its first line, or a key on its second. Its later lines are indented,
+# or begin with a key or a closing bracket.
+_SPREAD = re.compile(r"""(?:[{\[][^\S\n]*+(?=\n)|.*+(?=\n\s*+["']))(?:\n++[\s"'}\]].*+)*+""")
 
 
 class Entry(NamedTuple):

@@ -13,12 +13,13 @@ from typing import Any, Literal
 from playground.errors import PlaygroundError
 from playground.requests import AnyRequest
 from playground.requests.parsing import read_json, validate
-from playground.storage.files import MEGABYTE, inflate
+from playground.storage.files import MEGABYTE, count_values, inflate
 from playground.trace import CompareTrace, DistributionTrace, ScoreTrace, Trace
 
 VERSION = 1
 MAX_BRANCHES = 16
 MAX_BYTES = 2 * MEGABYTE
+MAX_VALUES = 100_000
 
 Tab = Literal["chat", "sampler", "beam", "denoise"]
 
@@ -29,7 +30,7 @@ _KINDS_OF_TAB = {
     "beam": ("beam", "compare"),
     "denoise": ("infill", "continue", "compare"),
 }
-_TOO_LARGE = f"The link holds over {MAX_BYTES // MEGABYTE} MB of requests: share the trace as a file instead."
+_TOO_LARGE = f"The link holds over {MAX_BYTES // MEGABYTE} MB, or over {MAX_VALUES:,} values: share the trace instead."
 _DAMAGED = "The link is cut off or damaged: ask for it again, and copy all of it."
 
 
@@ -52,14 +53,12 @@ class Link:
 
 def make_link(given: Mapping[str, Any]) -> str:
     """The text for a URL's fragment. `given` has the fields of `Link`, with requests as objects or dicts."""
+    link = _checked(given)
     try:
-        plain = json.dumps(_checked(given).to_dict(), ensure_ascii=False, separators=(",", ":")).encode()
-    except ValueError as error:
-        if isinstance(error, PlaygroundError):
-            raise
+        plain = json.dumps(link.to_dict(), ensure_ascii=False, separators=(",", ":")).encode()
+    except ValueError:
         raise PlaygroundError("The request holds half of a character: type it again.") from None
-    if len(plain) > MAX_BYTES:
-        raise PlaygroundError(_TOO_LARGE)
+    _check_size(plain)
     return f"{VERSION}.{base64.urlsafe_b64encode(zlib.compress(plain, 9)).decode().rstrip('=')}"
 
 
@@ -76,14 +75,18 @@ def read_link(text: str) -> Link:
         plain = inflate(base64.urlsafe_b64decode(parts[2] + "=="), MAX_BYTES)
     except (ValueError, zlib.error):
         raise PlaygroundError(_DAMAGED) from None
-    if len(plain) > MAX_BYTES:
-        raise PlaygroundError(_TOO_LARGE)
+    _check_size(plain)
     given = read_json(plain, "The link")
     try:
         json.dumps(given, ensure_ascii=False).encode()
     except (UnicodeEncodeError, RecursionError):
         raise PlaygroundError(_DAMAGED) from None
     return _checked(given)
+
+
+def _check_size(plain: bytes) -> None:
+    if len(plain) > MAX_BYTES or count_values(plain) > MAX_VALUES:
+        raise PlaygroundError(_TOO_LARGE)
 
 
 def _checked(given: object) -> Link:

@@ -44,6 +44,7 @@ def rows(
     names = [columns.get(column_name(cell)) for cell in header.cells]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise PlaygroundError(f"Line {header.line} names the column {twice[0]} twice: rename one.")
+    places = {name: place for place, name in enumerate(names) if name}
     for line, cells in _records(text, header):
         if not "".join(cells).strip().strip(SEPARATORS) or cells == header.cells:
             continue
@@ -52,8 +53,7 @@ def rows(
                 f"Line {line:,} has {len(cells)} cells, and the header has {len(names)}: "
                 f"put quotes around text that holds {header.separator!r}."
             )
-        cells += [""] * (len(names) - len(cells))
-        yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        yield line, {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
 
 
 def _find_header(lines: list[str], columns: Mapping[str, str], is_header: Callable[[set[str]], bool]) -> _Header | None:

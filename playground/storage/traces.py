@@ -13,7 +13,7 @@ from playground.requests import KINDS
 from playground.requests.compare import Sweep
 from playground.requests.fields import Fields, Message
 from playground.storage.coherence import check_coherence
-from playground.storage.files import check_size, decode, inflate, read_file, upload_limit
+from playground.storage.files import check_size, count_values, decode, inflate, read_file, upload_limit
 from playground.trace import FORMAT, TRACES, Trace
 
 INFLATION = 5
@@ -67,12 +67,8 @@ def _unpacked(data: bytes) -> bytes:
             data = inflate(data, limit)
         except zlib.error:
             raise PlaygroundError("This file is cut off or damaged: download it again.") from None
-    check_size(max(len(data), _values(data) * BYTES_A_VALUE), limit)
+    check_size(max(len(data), count_values(data) * BYTES_A_VALUE), limit)
     return data
-
-
-def _values(json: bytes) -> int:
-    return sum(map(json.count, (b",", b"{", b"[")))
 
 
 def _parsed(data: bytes) -> Any:
@@ -103,7 +99,7 @@ def _field(kind: str, name: str, stored: dict[str, Any]) -> Any:
     try:
         if name != "request":
             return _validator(kind, name).validate_python(stored.get(name))
-        if _values(to_json(stored[name])) > MAX_REQUEST_VALUES:
+        if count_values(to_json(stored[name])) > MAX_REQUEST_VALUES:
             raise PlaygroundError("This trace is damaged: its request is too large.")
         return KINDS[kind].model_validate(_known(stored[name], KINDS[kind]))
     except ValidationError as error:

@@ -81,6 +81,16 @@ def test_each_kind_prints_its_result(kind, words, capsys):
     assert words in capsys.readouterr().out
 
 
+def test_reasoning_stays_out_of_the_piped_answer(capsys):
+    terminal = Terminal(make_way=lambda: None)
+    trace = playground.run({"kind": "sample", "table": TABLE, "preset": "greedy"})
+    first = trace.steps[0]
+    first.text, first.reasoning = "", first.text
+    for event in (trace, *trace.steps):
+        terminal.follow(event)
+    assert capsys.readouterr() == (" nice day", "Reasoning:  The\n\n")
+
+
 def test_a_terminal_sees_the_masks_fill(monkeypatch):
     monkeypatch.setattr(sys, "stderr", FakeTerminal())
     terminal, trace = Terminal(make_way=lambda: None), playground.load(FROZEN / "infill.json")
@@ -156,4 +166,4 @@ def test_a_real_terminal_gets_tints_and_underlines():
     assert process.returncode == 0
     assert "a c d\r\n" in COLOUR.sub("", out.decode())
     assert re.search(rb"\x1b\[4;[\d;]+m c", out)
-    assert b"48;2;29;78;216m d" in out
+    assert b"48;2;96;165;250m d" in out

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import playground
-from playground.figures.look import CUT, HIGH, KNOBS, LOW, MODEL
+from playground.figures.look import BLUE, CUT, HIGH, LOW, MODEL
 from playground.storage.traces import read_trace
 from tests.traces import FROZEN, KINDS, MARKUP, TOY, slots, stored
 
@@ -21,7 +21,7 @@ def test_bars_put_the_model_behind_and_end_with_all_other_tokens():
         "model",
         MODEL,
         "after the knobs",
-        KNOBS,
+        BLUE,
     )
     assert (names[0], names[1], names[-1]) == ("␣a", "↵", "all other tokens")
     assert len(set(model.y)) == len(names)

@@ -3,7 +3,8 @@ import re
 import pytest
 
 import playground
-from playground.figures.look import HIGH, LOW, tint
+from playground.figures.look import BLUE, HIGH, INK, LOW, MODEL, tint
+from playground.paths import ASSETS
 from tests.traces import FROZEN, KINDS, TOY, stored
 
 
@@ -50,7 +51,12 @@ def luminance(colour):
 
 
 def test_text_can_be_read_all_along_the_scale():
-    assert (tint(0)[0], tint(1)[0]) == (LOW, HIGH)
+    assert (tint(0), tint(1)) == (LOW, HIGH)
     for step in range(101):
-        darker, lighter = sorted(map(luminance, tint(step / 100)))
-        assert (lighter + 0.05) / (darker + 0.05) >= 4.5
+        assert (luminance(tint(step / 100)) + 0.05) / (luminance(INK) + 0.05) >= 4.5
+
+
+def test_the_colours_are_the_pages():
+    styles = (ASSETS / "css" / "views.css").read_text(encoding="utf-8")
+    for name, colour in {"low": LOW, "high": HIGH, "final": BLUE, "model": MODEL}.items():
+        assert f"--{name}: {colour}" in styles

@@ -111,6 +111,7 @@ def test_json_in_each_form_is_read(text, expected):
         ("a.json", b'["a", null]', "Entry 2"),
         ("a.json", b"[" * 9999, "nested too deeply"),
         ("a.jsonl", lines("a").encode() * 1001, "more than 1,000"),
+        ("a.csv", b"prompt" + b"\n" * 100_001, "more than 100,000 lines"),
         ("a.csv", b"x" * (2**20 + 1), "limit of 1 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -7,7 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from playground.figures.charts.frame import framed, height_for, label, places, row_axis, step_axis, token_label
-from playground.figures.look import CUT, FADED, HIGH, INK, MODEL, tint
+from playground.figures.look import BLUE, CUT, FADED, INK, MODEL, tint
 from playground.trace import BeamTrace
 
 Node = tuple[int, int]
@@ -23,7 +23,7 @@ def tree(trace: BeamTrace) -> go.Figure:
     marks = [
         _edges(trace, nodes, line={"color": MODEL, "width": 1}, showlegend=False),
         _edges(
-            trace, _ancestry(trace, (winner.length - 1, winner.node)), name="winner", line={"color": HIGH, "width": 4}
+            trace, _ancestry(trace, (winner.length - 1, winner.node)), name="winner", line={"color": BLUE, "width": 4}
         ),
         _edges(trace, _greedy(trace), name="greedy", line={"color": INK, "width": 2, "dash": "dash"}),
         _cut_lines(trace),
@@ -45,7 +45,7 @@ def ranking(trace: BeamTrace) -> go.Figure:
         y=places(texts),
         text=[f"{text.total:.2f} ÷ {text.divisor:.3f} = {text.score:.3f}" for text in texts],
         orientation="h",
-        marker_color=[HIGH if place == 1 else MODEL for place in places(texts)],
+        marker_color=[BLUE if place == 1 else MODEL for place in places(texts)],
     )
     axes = {"xaxis": {"title": "score (nearer 0 is better)"}, "yaxis": row_axis(names)}
     return framed("Finished texts, best first", [mark], height=height_for(len(texts), 36), **axes)
@@ -92,7 +92,7 @@ def _cut_lines(trace: BeamTrace) -> go.Scatter:
 def _nodes(trace: BeamTrace, nodes: list[Node], fate: str) -> go.Scatter:
     found = [(step, place, it) for step, place in nodes if (it := trace.steps[step].extensions[place]).fate == fate]
     ink = INK if fate in ("kept", "finished") else FADED
-    colours = [tint(math.exp(min(it.logprob, 0)))[0] for _, _, it in found]
+    colours = [tint(math.exp(min(it.logprob, 0))) for _, _, it in found]
     return go.Scatter(
         name=fate,
         x=[step + 1 for step, _, _ in found],

@@ -12,7 +12,7 @@ from playground.figures.charts.frame import (
     step_axis,
     token_label,
 )
-from playground.figures.look import HIGH
+from playground.figures.look import BLUE
 from playground.trace import CompareTrace
 
 
@@ -27,10 +27,11 @@ def measures(trace: CompareTrace) -> go.Figure:
     figure.set_subplots(1, len(panels), shared_yaxes=True, horizontal_spacing=0.06)
     for column, (name, values, form) in enumerate(panels, 1):
         texts = ["" if value is None else format(value, form) for value in values]
-        figure.add_bar(name=name, x=values, y=places(decoders), text=texts, orientation="h", row=1, col=column)
+        sides = ["auto" if value else "outside" for value in values]  # plotly hides the label of an empty bar
+        figure.add_bar(name=name, x=values, y=places(decoders), text=texts, textposition=sides, row=1, col=column)
         scale = {"range": [0, 1], "tickformat": form} if "%" in form else {"rangemode": "tozero"}
         figure.update_xaxes(title=name, row=1, col=column, **scale)
-    figure.update_traces(marker_color=HIGH, textposition="auto", constraintext="none")
+    figure.update_traces(marker_color=BLUE, orientation="h")
     return figure.update_yaxes(row_axis([label(it.label) for it in decoders]))
 
 

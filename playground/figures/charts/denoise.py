@@ -12,7 +12,7 @@ from playground.figures.charts.frame import (
     step_axis,
     token_label,
 )
-from playground.figures.look import CUT, HIGH, INK
+from playground.figures.look import BLUE, CUT, INK
 from playground.trace import ContinueTrace, InfillTrace
 
 MAX_WRITTEN = 12
@@ -49,7 +49,7 @@ def confidence(trace: InfillTrace | ContinueTrace) -> go.Figure:
 def schedule(trace: InfillTrace | ContinueTrace) -> go.Figure:
     steps = trace.steps
     marks = [
-        go.Bar(name="masks left", x=places(steps), y=[step.remaining for step in steps], marker_color=HIGH),
+        go.Bar(name="masks left", x=places(steps), y=[step.remaining for step in steps], marker_color=BLUE),
         go.Scatter(name="cosine schedule", x=places(steps), y=[step.cosine for step in steps], line_color=CUT),
     ]
     return framed(

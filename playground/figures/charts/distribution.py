@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from playground.figures.charts.frame import SHARE_AXIS, framed, height_for, label, places, row_axis, token_label
-from playground.figures.look import CUT, FADED, KNOBS, MODEL
+from playground.figures.look import BLUE, CUT, FADED, MODEL
 from playground.trace import DistributionTrace
 from playground.wording import percent
 
@@ -21,7 +21,7 @@ def bars(trace: DistributionTrace) -> go.Figure:
     ends = list(map(max, model, final))
     marks = [
         go.Bar(name="model", x=model, marker_color=MODEL, width=0.85, **shared),
-        go.Bar(name="after the knobs", x=final, marker_color=KNOBS, width=0.4, **shared),
+        go.Bar(name="after the knobs", x=final, marker_color=BLUE, width=0.4, **shared),
         go.Scatter(
             x=ends,
             y=places(names),
@@ -49,8 +49,8 @@ def funnel(trace: DistributionTrace) -> go.Figure:
         mode="lines+markers+text",
         textposition="bottom right",
         cliponaxis=False,
-        line_color=KNOBS,
-        marker={"size": 14, "color": [FADED] + [KNOBS] * len(choice.funnel)},
+        line_color=BLUE,
+        marker={"size": 14, "color": [FADED] + [BLUE] * len(choice.funnel)},
     )
     tokens = {"title": "tokens kept", "type": "log", "dtick": 1}
     layout = {"height": height_for(len(names), 44), "margin_r": 80}
@@ -61,7 +61,7 @@ def curve(trace: DistributionTrace) -> go.Figure:
     it = trace.outputs[0].curve
     labels = {row.stage: row.label for row in trace.steps[0].choice.funnel}
     name = f"after {label(labels.get(it.after, it.after))}" if it.after else "model"
-    marks = [go.Scatter(name=name, x=it.ranks, y=it.totals, mode="lines", line_color=KNOBS if it.after else FADED)]
+    marks = [go.Scatter(name=name, x=it.ranks, y=it.totals, mode="lines", line_color=BLUE if it.after else FADED)]
     for index, (stage, rank) in enumerate(it.cuts.items()):
         line = {"color": CUT, "dash": ("solid", "dash", "dot", "dashdot")[index % 4]}
         name = f"{label(labels.get(stage, stage))} keeps {rank:,}"

@@ -7,10 +7,10 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from playground.figures.look import HIGH, INK, LOW, harmless, shortened, visible
+from playground.figures.look import BLUE, HIGH, INK, LOW, harmless, shortened, visible
 
 SHARE_AXIS = {"range": [0, 1.02], "tickformat": ".0%"}
-_COLOURS = (HIGH, "#009e73", "#cc79a7", INK, "#56b4e9", "#e69f00")  # after Okabe and Ito
+_COLOURS = (BLUE, "#009e73", "#cc79a7", INK, "#56b4e9", "#e69f00")  # after Okabe and Ito
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 

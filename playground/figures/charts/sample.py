@@ -17,7 +17,7 @@ from playground.figures.charts.frame import (
     step_axis,
     token_label,
 )
-from playground.figures.look import KNOBS, MODEL
+from playground.figures.look import BLUE, MODEL
 from playground.records.sampling import Choice
 from playground.trace import SampleTrace, TextTrace
 
@@ -37,7 +37,7 @@ def probability(trace: SampleTrace | TextTrace) -> go.Figure:
     shared = {"x": places(text), "hovertext": _names(text), "hovertemplate": "%{hovertext}: %{y:.3~%}"}
     marks = [
         go.Bar(name="model", y=[it.token.p for it in text], marker_color=MODEL, width=0.85, **shared),
-        go.Bar(name="after the knobs", y=[it.token.final for it in text], marker_color=KNOBS, width=0.4, **shared),
+        go.Bar(name="after the knobs", y=[it.token.final for it in text], marker_color=BLUE, width=0.4, **shared),
     ]
     steps = named_axis(_names(text), tickangle=-60) if longest <= MAX_NAMED_STEPS else step_axis(longest)
     return framed(title, marks, barmode="overlay", xaxis=steps, yaxis=SHARE_AXIS)

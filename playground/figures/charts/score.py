@@ -16,7 +16,7 @@ from playground.figures.charts.frame import (
     token_label,
 )
 from playground.figures.digest import last_words
-from playground.figures.look import HIGH
+from playground.figures.look import BLUE
 from playground.trace import ScoreTrace
 from playground.wording import percent
 
@@ -29,7 +29,7 @@ def shares(trace: ScoreTrace) -> go.Figure:
     values = [[row.probabilities[name] for name in trace.request.candidates] for row in trace.outputs]
     texts = [[label(percent(p)) for p in row] for row in values]
     if len(values) == 1:
-        bars = go.Bar(x=values[0], y=places(names), text=texts[0], orientation="h", marker_color=HIGH)
+        bars = go.Bar(x=values[0], y=places(names), text=texts[0], orientation="h", marker_color=BLUE)
         return framed(title, [bars], xaxis=SHARE_AXIS, yaxis=row_axis(names), height=height_for(len(names), 36))
     named = len(values) <= MAX_NAMED_CONTEXTS
     contexts = [label(last_words(trace.request.contexts[index])) for index in range(len(values))]
