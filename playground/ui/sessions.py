@@ -13,8 +13,8 @@ from gradio.state_holder import SessionState, StateHolder
 class _Forgetful(StateHolder):
     def __init__(self, page: gr.Blocks) -> None:
         super().__init__()
-        self.set_blocks(page)
         self._blank = SessionState(page)
+        self.set_blocks(page)  # last, since the running page starts to use it here
 
     def __getitem__(self, session_id: str) -> SessionState:
         state = copy(self._blank)
