@@ -18,8 +18,8 @@ from playground.settings import settings
 from playground.ui.menu import Menu
 from playground.ui.openers import opener_requests
 from playground.ui.page import HEAD, THEME, build_page
-from playground.ui.sessions import keep_no_sessions
 from playground.ui.static import routes
+from playground.ui.upkeep import trim_upkeep
 
 SPARE_THREADS = 64
 """Gradio runs no more handlers at once than it has threads, even async ones. These are left to say "busy"."""
@@ -47,7 +47,7 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
         )
     except OSError as error:
         raise PlaygroundError("The port is taken, or the host is not this machine: choose another --port.") from error
-    keep_no_sessions(page)
+    trim_upkeep(page)
     if not zerogpu.active():
         threading.Thread(target=_warm_up, args=(menu,), name="warm-up", daemon=True).start()
     return page
