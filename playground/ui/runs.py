@@ -105,6 +105,9 @@ class RunQueue:
             self._named.pop(name or "", None)
             self._cancel(run)
 
+    def has(self, name: str) -> bool:
+        return name in self._named
+
     def stop(self, name: str) -> None:
         """A run's name is a random string that only its visitor knows."""
         if run := self._named.get(name):
