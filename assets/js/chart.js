@@ -83,7 +83,7 @@ export class Chart {
     for (const axis of new Set(["xaxis", "yaxis", ...Object.keys(layout).filter((key) => /^[xy]axis/.test(key))])) {
       const { title, ...rest } = layout[axis] ?? {};
       const looks = { gridcolor: grid, zerolinecolor: grid, automargin: true, fixedrange: true };
-      themed[axis] = { ...looks, title: { text: title, standoff: 6, font: { size: 13 } }, ...rest };
+      themed[axis] = { ...looks, ...(title && { title: { text: title, standoff: 6, font: { size: 13 } } }), ...rest };
     }
     return themed;
   }
@@ -94,10 +94,20 @@ export class Chart {
 }
 
 /** Tick only whole steps, however few there are. */
-export const stepAxis = (steps, title = "step") => ({ title, range: [0.5, steps + 0.5], ...(steps < 12 && { dtick: 1 }) });
+export const stepAxis = (steps, title = "step") => ({
+  title,
+  range: [0.5, steps + 0.5],
+  ...(steps < 12 && { dtick: 1 }),
+});
 
 export const upright = (x, line = {}) => ({
-  type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { color: ORANGE, width: 2, dash: "dash", ...line },
+  type: "line",
+  x0: x,
+  x1: x,
+  yref: "paper",
+  y0: 0,
+  y1: 1,
+  line: { color: ORANGE, width: 2, dash: "dash", ...line },
 });
 
 /** A picture with its title, its sentence of help, and a button that saves it. `body` is a Chart or an element. */
@@ -114,7 +124,9 @@ export function figure(title, explanation, body, ...tools) {
 /** A PNG of a picture that is made of HTML, drawn through an SVG that carries the style sheet. */
 async function photograph(node) {
   const subject = node.querySelector(":scope > .whole") ?? node;
-  const styles = document.getElementById("styles")?.textContent ?? (await (await fetch(new URL("../css/views.css", import.meta.url))).text());
+  const styles =
+    document.getElementById("styles")?.textContent ??
+    (await (await fetch(new URL("../css/views.css", import.meta.url))).text());
   const box = subject.getBoundingClientRect();
   const [width, height] = [Math.ceil(box.width) + 26, Math.ceil(box.height) + 26];
   const theme = ["photo", document.body.classList.contains("dark") && "dark"];

@@ -41,7 +41,11 @@ export const scroller = (label, ...body) => h(".scroller", { tabindex: 0, role: 
 /** A column whose heading is ["text"] holds numbers. A row is a list of cells, or a ready-made element. */
 export function table(label, headings, rows) {
   const numeric = (column) => [Array.isArray(headings[column]) && "number"];
-  const cells = (tag, row) => h("tr", row.map((cell, column) => h(tag, { class: numeric(column) }, cell)));
+  const cells = (tag, row) =>
+    h(
+      "tr",
+      row.map((cell, column) => h(tag, { class: numeric(column) }, cell)),
+    );
   const body = rows.map((row) => (Array.isArray(row) ? cells("td", row) : row));
   return scroller(label, h("table.data", h("thead", cells("th", headings)), h("tbody", body)));
 }

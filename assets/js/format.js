@@ -22,7 +22,7 @@ export const duration = (ms) => (ms < 1000 ? `${Math.max(1, Math.round(ms))} ms`
 
 /** A token with its white space spelled out, for places that take plain text. */
 export const visible = (text) =>
-  text.replaceAll(" ", "␣").replaceAll("\n", "↵").replaceAll("\t", "⇥").replaceAll("\r", "␍") || "∅";
+  text.replaceAll(" ", "·").replaceAll("\n", "↵").replaceAll("\t", "⇥").replaceAll("\r", "␍") || "∅";
 
 export const quoted = (text) => `“${visible(text)}”`;
 

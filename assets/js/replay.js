@@ -1,7 +1,7 @@
 // Starts an exported file: draws each run that it holds, with its note.
 
 import { fill, h, help } from "./dom.js";
-import { caption, notices, titleOf, viewFor } from "./views/index.js";
+import { caption, machinery, notices, titleOf, viewFor } from "./views/index.js";
 
 const { title, runs } = JSON.parse(document.getElementById("runs").textContent);
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -10,12 +10,22 @@ dark.addEventListener("change", follow);
 follow();
 
 const section = ({ trace, note }) =>
-  h("article.run", h("h2", titleOf(trace)), note && h("p.note", note), help(caption(trace)), notices(trace), viewFor(trace).node);
+  h(
+    "article.run",
+    h("h2", titleOf(trace)),
+    note && h("p.note", note),
+    help(caption(trace)),
+    notices(trace),
+    viewFor(trace).node,
+    help(machinery(trace)),
+  );
 
 if (title) document.title = title;
 fill(
   document.querySelector("main"),
   h("h1", title || "Decoding Playground"),
-  help("A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model."),
+  help(
+    "A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model.",
+  ),
   runs.map(section),
 );

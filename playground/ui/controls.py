@@ -59,8 +59,7 @@ def limits(form: Form, max_new_tokens: int) -> None:
 
 
 def seed(form: Form) -> None:
-    box = form.field(SampleRequest, "seed", max_lines=1)
-    form.on("seed_typed", box.input)  # type: ignore[attr-defined]
+    form.field(SampleRequest, "seed", max_lines=1)
     form.add("seed_locked", gr.Checkbox(False, label="Lock the seed", info="Unlocked, each run rolls a new one."))
 
 

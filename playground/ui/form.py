@@ -102,4 +102,5 @@ class Form:
         for action, event in self._actions:
             event(inputs=inputs, js=telling(action), **options)
         write = getattr(bridge, f"write_{self.tab}")
-        write(outputs=[*inputs, *self._folds.values()], js=f"() => {script('writes', tab)}", **options)
+        written = write(outputs=[*inputs, *self._folds.values()], js=f"() => {script('writes', tab)}", **options)
+        written.then(inputs=inputs, js=telling(None), **options)  # a folded control reports no change of its own

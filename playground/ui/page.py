@@ -72,7 +72,11 @@ def _bridge(queue: RunQueue, forms: dict[str, Form]) -> gr.HTML:
     async def stop_run(name: Any) -> None:
         queue.stop(str(name))
 
-    return _hidden(script("start", "server", "trigger", described), events, server_functions=[errand, stop_run])
+    async def has_run(name: Any) -> bool:
+        return queue.has(str(name))
+
+    functions = [errand, stop_run, has_run]
+    return _hidden(script("start", "server", "trigger", described), events, server_functions=functions)
 
 
 def _line(queue: RunQueue, index: int) -> None:

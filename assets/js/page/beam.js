@@ -4,26 +4,42 @@ import { promptFields, promptValues, spacedAfter } from "./knobs.js";
 import { Panel } from "./panel.js";
 import { Tab } from "./tab.js";
 
-const RULES = ["beam_width", "max_new_tokens", "length_penalty", "no_repeat_ngram_size", "repetition_penalty", "early_stopping", "scoring"];
+const RULES = [
+  "beam_width",
+  "max_new_tokens",
+  "length_penalty",
+  "no_repeat_ngram_size",
+  "repetition_penalty",
+  "early_stopping",
+  "scoring",
+];
 const WIDTHS = [1, 2, 4, 8];
 
 export class BeamTab extends Tab {
   constructor(form, config) {
     super(form, config);
-    const actions = { whyNot: (text) => this.#whyNot(text), penalty: (length_penalty) => form.write({ length_penalty }) };
+    const actions = {
+      whyNot: (text) => this.#whyNot(text),
+      penalty: (length_penalty) => form.write({ length_penalty }),
+    };
     this.panel = new Panel(this, { actions });
     this.slots = { main: this.panel.node };
     this.tool("widths");
   }
 
   #request() {
-    return { kind: "beam", ...promptFields(this.values), ...Object.fromEntries(RULES.map((name) => [name, this.form.number(name)])) };
+    return {
+      kind: "beam",
+      ...promptFields(this.values),
+      ...Object.fromEntries(RULES.map((name) => [name, this.form.number(name)])),
+    };
   }
 
   changed(keys) {
-    super.changed();
+    super.changed(keys);
     const { length_penalty } = this.values;
-    if (keys.includes("length_penalty") && Math.abs(length_penalty ?? Infinity) <= 10) this.panel.view?.rerank(length_penalty);
+    if (keys.includes("length_penalty") && Math.abs(length_penalty ?? Infinity) <= 10)
+      this.panel.view?.rerank(length_penalty);
   }
 
   run() {
@@ -33,13 +49,18 @@ export class BeamTab extends Tab {
   /** The question is about the search on show, whatever the controls say now. */
   async #whyNot(text) {
     const { request } = this.panel.trace;
-    const trace = await this.panel.run({ ...request, why_not: request.table == null ? spacedAfter(request.prompt, text) : text });
+    const trace = await this.panel.run({
+      ...request,
+      why_not: request.table == null ? spacedAfter(request.prompt, text) : text,
+    });
     if (trace) this.panel.node.querySelector(".lookups").scrollIntoView({ block: "center" });
     else this.panel.top.scrollIntoView({ block: "center" });
   }
 
   widths() {
-    const runs = Object.fromEntries(WIDTHS.map((width) => [`width ${width}`, { ...this.#request(), beam_width: width }]));
+    const runs = Object.fromEntries(
+      WIDTHS.map((width) => [`width ${width}`, { ...this.#request(), beam_width: width }]),
+    );
     return this.tools.widths.run({ kind: "compare", runs });
   }
 

@@ -1,7 +1,7 @@
 // Branching a sampled run: forcing a token, looking at one step again, and the earlier branches.
 
 import { button, fill, h } from "../dom.js";
-import { clipped, visible } from "../format.js";
+import { clipped } from "../format.js";
 import { distribution } from "./server.js";
 
 const MOST = 16;
@@ -9,17 +9,26 @@ const MOST = 16;
 /** The `distribution` request for the step that follows `ids`, under a request's own knobs. */
 export function stepRequest(request, { sequence, ids }) {
   const { max_new_tokens, n, stop, force, text, generated, ...shared } = request;
-  return { ...shared, kind: "distribution", generated: [...(generated ?? []), ...ids], sequence: request.sequence ?? sequence };
+  return {
+    ...shared,
+    kind: "distribution",
+    generated: [...(generated ?? []), ...ids],
+    sequence: request.sequence ?? sequence,
+  };
 }
 
-export const askAbout = (place, fields, needed) => distribution({ ...stepRequest(place.trace.request, place), ...fields }, needed);
+export const askAbout = (place, fields, needed) =>
+  distribution({ ...stepRequest(place.trace.request, place), ...fields }, needed);
 
 /**
  * The `force` of a run that keeps the tokens before a place, then takes `tokens`. On the same dice and knobs the
  * earlier steps repeat by themselves. Otherwise they have to be forced too.
  */
 export function forcing({ trace, sequence, ids }, tokens, sameDice) {
-  const kept = sameDice && sequence === 0 ? Object.entries(trace.request.force ?? {}).filter(([step]) => step < ids.length) : ids.entries();
+  const kept =
+    sameDice && sequence === 0
+      ? Object.entries(trace.request.force ?? {}).filter(([step]) => step < ids.length)
+      : ids.entries();
   return Object.fromEntries([...kept, ...tokens.map(({ id }, index) => [ids.length + index, id])]);
 }
 
@@ -34,14 +43,33 @@ export class Branches {
 
   keep(branch) {
     const { trace } = branch;
-    if (trace && (!trace.steps.length || this.all.some((other) => JSON.stringify(other.request) === JSON.stringify(trace.request)))) return;
+    if (
+      trace &&
+      (!trace.steps.length || this.all.some((other) => JSON.stringify(other.request) === JSON.stringify(trace.request)))
+    )
+      return;
     this.set([...this.all, { request: trace?.request, ...branch }].slice(-MOST));
   }
 
   set(all) {
     this.all = all;
     const open = (branch) => (this.set(this.all.filter((other) => other !== branch)), this.onOpen(branch));
-    const label = ({ trace }, index) => (trace ? clipped(visible(trace.steps.map(({ text }) => text).join("").trim()).replaceAll("␣", " "), 34) : `branch ${index + 1}`);
-    fill(this.node, all.length > 0 && [h("span.help", "Earlier branches:"), all.map((branch, index) => button(label(branch, index), () => open(branch))).reverse()]);
+    const label = ({ trace }, index) =>
+      trace
+        ? clipped(
+            trace.steps
+              .map(({ text }) => text)
+              .join("")
+              .trim(),
+            34,
+          ) || "(empty)"
+        : `branch ${index + 1}`;
+    fill(
+      this.node,
+      all.length > 0 && [
+        h("span.help", "Earlier branches:"),
+        all.map((branch, index) => button(label(branch, index), () => open(branch))).reverse(),
+      ],
+    );
   }
 }

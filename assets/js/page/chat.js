@@ -1,7 +1,6 @@
 // The Chat tab: a conversation with the inspector beside it, ranking answers, and measuring a pasted text.
 
-import { button, fill, h, help } from "../dom.js";
-import { count } from "../format.js";
+import { h } from "../dom.js";
 import { Inspector, stepTarget } from "../views/inspector.js";
 import { Timeline } from "../views/timeline.js";
 import { sequencesOf } from "../views/tokens.js";
@@ -9,14 +8,12 @@ import { Branches, askAbout, forcing } from "./branches.js";
 import { Conversation, contentOf, ranked } from "./conversation.js";
 import { Knobs, spacedAfter } from "./knobs.js";
 import { Panel } from "./panel.js";
-import { encoded, errand } from "./server.js";
-import { filePicker } from "./share.js";
 import { Tab } from "./tab.js";
+import { Upload } from "./upload.js";
 
 export class ChatTab extends Tab {
   turns = [];
   #focus = null;
-  #contexts = null;
   /** The turns before the reply that is about to start. Without them, they are read from its request. */
   #before = null;
 
@@ -31,18 +28,23 @@ export class ChatTab extends Tab {
       edit: (turn, text) => this.#edit(turn, text).catch((error) => this.panel.report(error)),
       choose: (turn, sequence) => this.#choose(turn, sequence),
     });
-    this.panel = new Panel(this, { display: (trace) => this.#display(trace), branches: () => this.branches.all.map(({ request }) => request) });
+    this.panel = new Panel(this, {
+      display: (trace) => this.#display(trace),
+      branches: () => this.branches.all.map(({ request }) => request),
+    });
     this.panel.top.append(this.branches.node);
-    this.side = h(".view", this.inspector.card, this.timeline.node, this.inspector.depth);
-    this.slots = { main: this.panel.node, inspector: this.side, order: this.knobs.node, upload: h(".upload") };
+    this.side = h(".view", this.timeline.node, this.inspector.card, this.inspector.depth);
+    this.inspector.depth.prepend(this.timeline.stops);
+    this.upload = new Upload(config, (error) => this.tools.rank.report(error));
+    this.slots = { main: this.panel.node, inspector: this.side, order: this.knobs.node, upload: this.upload.node };
     this.tool("rank");
     this.tool("text", { actions: { ask: askAbout } });
     this.tool("overlay");
     this.tools.read = this.tools.text;
-    this.#offerUpload();
   }
 
   changed(keys) {
+    super.changed(keys);
     this.knobs.changed(keys);
   }
 
@@ -52,7 +54,10 @@ export class ChatTab extends Tab {
 
   #messages(turns) {
     const { system } = this.values;
-    return [...(system.trim() ? [{ role: "system", content: system }] : []), ...turns.map((turn) => ({ role: turn.role, content: contentOf(turn) }))];
+    return [
+      ...(system.trim() ? [{ role: "system", content: system }] : []),
+      ...turns.map((turn) => ({ role: turn.role, content: contentOf(turn) })),
+    ];
   }
 
   /** The turns so far. The recorded example is not part of the visitor's own conversation. */
@@ -62,7 +67,14 @@ export class ChatTab extends Tab {
 
   #answer(before, { request, onStart, recall } = {}) {
     if (!request) this.form.roll();
-    request ??= { kind: "sample", model: this.values.model || null, messages: this.#messages(before), n: this.form.number("n"), ...this.knobs.fields(), ...this.knobs.limits() };
+    request ??= {
+      kind: "sample",
+      model: this.values.model || null,
+      messages: this.#messages(before),
+      n: this.form.number("n"),
+      ...this.knobs.fields(),
+      ...this.knobs.limits(),
+    };
     const begin = () => {
       if (this.turns.some((turn, index) => turn !== before[index]) && this.#own.length) this.#keep();
       this.#before = before;
@@ -142,7 +154,8 @@ export class ChatTab extends Tab {
       const steps = sequencesOf(trace)[turn.sequence];
       if (this.#focus && !this.#focus.following) return this.#inspect();
       // Follow the newest token, then rest on the one that the model was least sure of.
-      const unlikeliest = () => steps.reduce((worst, step) => (step.choice.token.p < worst.choice.token.p ? step : worst)).step;
+      const unlikeliest = () =>
+        steps.reduce((worst, step) => (step.choice.token.p < worst.choice.token.p ? step : worst)).step;
       return steps.length && this.#select(turn, turn.sequence, trace.running ? steps.length - 1 : unlikeliest(), true);
     };
     update();
@@ -164,32 +177,33 @@ export class ChatTab extends Tab {
     this.inspected = following ? null : steps[step].choice;
     const actions = { ask: askAbout, force: (place, tokens) => this.#force(turn, place, tokens) };
     const point = (places) => this.conversation.point(turn, sequence, places);
-    this.inspector.show({ ...stepTarget(turn.trace, steps, sequence, step, actions), point, passing: following && turn.trace.running });
-  }
-
-  #offerUpload(name = null) {
-    const take = async (file) => {
-      this.tools.rank.report(null);
-      this.#contexts = (await errand("contexts", await encoded(file))).contexts;
-      this.#offerUpload(file.name);
-    };
-    const picker = filePicker("Or upload many questions", ".jsonl,.json,.csv,.tsv,.txt", this.config, take, (error) => this.tools.rank.report(error));
-    const size = (this.#contexts?.prompts ?? this.#contexts?.conversations)?.length;
-    const forget = () => ((this.#contexts = null), this.#offerUpload());
-    const formats = "A JSONL file with a conversation on each line, or a CSV with a “question” or “prompt” column.";
-    fill(this.slots.upload, picker, size ? [h("span", { role: "status" }, `${name}: ${count(size, "context")}, used in place of the question.`), button("Remove", forget)] : help(formats));
+    this.inspector.show({
+      ...stepTarget(turn.trace, steps, sequence, step, actions),
+      point,
+      passing: following && turn.trace.running,
+    });
   }
 
   rank() {
     const { rank_question: question, temperature_on, model } = this.values;
     const own = this.#own;
-    const turns = question.trim() ? [...own, { role: "user", content: question }] : own.slice(0, own.findLastIndex(({ role }) => role === "user") + 1);
-    if (!turns.length && !this.#contexts) throw new Error("Question is empty: type one, or send a message first.");
-    const contexts = this.#contexts ?? { conversations: [this.#messages(turns)] };
+    const turns = question.trim()
+      ? [...own, { role: "user", content: question }]
+      : own.slice(0, own.findLastIndex(({ role }) => role === "user") + 1);
+    if (!turns.length && !this.upload.contexts)
+      throw new Error("Question is empty: type one, or send a message first.");
+    const contexts = this.upload.contexts ?? { conversations: [this.#messages(turns)] };
     // After a plain prompt, a word needs its space.
     const bare = contexts.prompts?.every((prompt) => /\S$/.test(prompt));
     const candidates = this.form.lines("candidates").map((text) => (bare ? spacedAfter(".", text) : text));
-    return this.tools.rank.run({ kind: "score", model: model || null, ...contexts, candidates, temperature: this.form.number("rank_temperature"), temperature_on });
+    return this.tools.rank.run({
+      kind: "score",
+      model: model || null,
+      ...contexts,
+      candidates,
+      temperature: this.form.number("rank_temperature"),
+      temperature_on,
+    });
   }
 
   #pasted() {
@@ -206,8 +220,17 @@ export class ChatTab extends Tab {
     const measured = await this.read();
     if (!measured?.complete) return;
     this.form.roll();
-    const same = { model: mine.model, prompt: mine.prompt, max_new_tokens: Math.min(measured.steps.length, this.config.maxBeamTokens) };
-    const runs = { "your text": mine, greedy: { kind: "sample", preset: "greedy", ...same }, beam: { kind: "beam", ...same }, sampled: { kind: "sample", ...same, ...this.knobs.fields() } };
+    const same = {
+      model: mine.model,
+      prompt: mine.prompt,
+      max_new_tokens: Math.min(measured.steps.length, this.config.maxBeamTokens),
+    };
+    const runs = {
+      "your text": mine,
+      greedy: { kind: "sample", preset: "greedy", ...same },
+      beam: { kind: "beam", ...same },
+      sampled: { kind: "sample", ...same, ...this.knobs.fields() },
+    };
     await this.tools.overlay.run({ kind: "compare", runs });
   }
 
@@ -219,13 +242,19 @@ export class ChatTab extends Tab {
     const { kind, messages, prompts, conversations, model } = request;
     if (kind === "score") {
       const single = conversations?.length === 1 && conversations[0].length === 1;
-      this.#contexts = single ? null : { prompts, conversations };
-      this.#offerUpload("From the run");
+      this.upload.hold(single ? null : { prompts, conversations }, "From the run");
       const { temperature: rank_temperature, temperature_on } = request;
-      this.form.write({ model, rank_temperature, temperature_on, candidates: request.candidates.join("\n"), rank_question: single ? conversations[0][0].content : null });
+      this.form.write({
+        model,
+        rank_temperature,
+        temperature_on,
+        candidates: request.candidates.join("\n"),
+        rank_question: single ? conversations[0][0].content : null,
+      });
     }
     if (kind === "text") this.form.write({ text_prompt: request.prompt ?? "", text: request.text });
-    if (kind === "sample") this.form.write({ n: request.n, system: messages?.[0].role === "system" ? messages[0].content : "" });
+    if (kind === "sample")
+      this.form.write({ n: request.n, system: messages?.[0].role === "system" ? messages[0].content : "" });
     if (request.order) this.knobs.restore(request);
   }
 }

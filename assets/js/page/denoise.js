@@ -5,8 +5,13 @@ import { Panel } from "./panel.js";
 import { Tab } from "./tab.js";
 
 const SHARED = ["steps", "policy", "temperature", "top_k", "threshold"];
-const OWN = { gap: ["prefix", "missing_tokens", "suffix"], gaps: ["text"], continue: ["prompt", "max_new_tokens", "block_size", "window"] };
-const CAVEAT = "The default, ModernBERT, is a masked model used as a denoiser. It was not trained as a diffusion model, and is best at gaps of up to about 14 tokens.";
+const OWN = {
+  gap: ["prefix", "missing_tokens", "suffix"],
+  gaps: ["text"],
+  continue: ["prompt", "max_new_tokens", "block_size", "window"],
+};
+const CAVEAT =
+  "The default, ModernBERT, is a masked model used as a denoiser. It was not trained as a diffusion model, and is best at gaps of up to about 14 tokens.";
 
 export class DenoiseTab extends Tab {
   constructor(form, config) {
@@ -29,7 +34,8 @@ export class DenoiseTab extends Tab {
   #request() {
     const { source, model, allow_eos, continue_allow_eos } = this.values;
     const fields = Object.fromEntries([...SHARED, ...OWN[source]].map((name) => [name, this.form.number(name)]));
-    const task = source === "continue" ? { kind: "continue", allow_eos: continue_allow_eos } : { kind: "infill", allow_eos };
+    const task =
+      source === "continue" ? { kind: "continue", allow_eos: continue_allow_eos } : { kind: "infill", allow_eos };
     this.form.roll();
     return { ...task, model: model || null, ...fields, seed: this.values.seed.trim() };
   }
@@ -46,15 +52,21 @@ export class DenoiseTab extends Tab {
   compare() {
     if (!this.values.policies.length) throw new Error("Policies: tick at least one.");
     const request = this.#request();
-    const runs = Object.fromEntries(this.values.policies.map((policy) => [policy.replaceAll("_", " "), { ...request, policy }]));
+    const runs = Object.fromEntries(
+      this.values.policies.map((policy) => [policy.replaceAll("_", " "), { ...request, policy }]),
+    );
     return this.tools.policies.run({ kind: "compare", runs });
   }
 
   /** Doubling up to one step for each mask: more steps than masks would change nothing. */
   quality() {
     const request = this.#request();
-    const gaps = [...(request.text ?? "").matchAll(/\[gap[ :=]*(\d*) *\]/gi)].reduce((total, [, size]) => total + Number(size || 3), 0);
-    const masks = request.missing_tokens ?? (request.block_size ? Math.min(request.block_size, request.max_new_tokens) : gaps);
+    const gaps = [...(request.text ?? "").matchAll(/\[gap[ :=]*(\d*) *\]/gi)].reduce(
+      (total, [, size]) => total + Number(size || 3),
+      0,
+    );
+    const masks =
+      request.missing_tokens ?? (request.block_size ? Math.min(request.block_size, request.max_new_tokens) : gaps);
     const values = [...[1, 2, 4, 8, 16, 32].filter((steps) => steps < masks), Math.max(1, masks)];
     return this.tools.quality.run({ kind: "compare", runs: { denoise: request }, sweep: { field: "steps", values } });
   }
@@ -66,6 +78,11 @@ export class DenoiseTab extends Tab {
   write(request) {
     const source = request.kind === "continue" ? "continue" : request.text == null ? "gap" : "gaps";
     const fields = Object.fromEntries([...SHARED, ...OWN[source], "model"].map((name) => [name, request[name]]));
-    this.form.write({ ...fields, source, seed: String(request.seed), [source === "continue" ? "continue_allow_eos" : "allow_eos"]: request.allow_eos });
+    this.form.write({
+      ...fields,
+      source,
+      seed: String(request.seed),
+      [source === "continue" ? "continue_allow_eos" : "allow_eos"]: request.allow_eos,
+    });
   }
 }

@@ -3,11 +3,10 @@
 import { h } from "../dom.js";
 
 const UNCHANGED = { __type__: "update" };
-const SETTLING_MS = 600;
 
 export class Form {
   #unsent = {};
-  #written = {};
+  #replaced = {};
   #style = document.head.appendChild(h("style"));
   #modes = [];
   #busy = false;
@@ -21,9 +20,9 @@ export class Form {
     const changed = [];
     Object.keys(this.values).forEach((key, index) => {
       const same = JSON.stringify(list[index]) === JSON.stringify(this.values[key]);
-      // Gradio may still report the old value of a control that was written to a moment ago.
-      const stale = key in this.#unsent || performance.now() < (this.#written[key] ?? 0);
-      if (same) delete this.#written[key];
+      // Until Gradio has reported what we wrote into a control, it may still report what was there before.
+      const stale = this.#replaced[key]?.includes(JSON.stringify(list[index]));
+      if (same && !(key in this.#unsent)) delete this.#replaced[key];
       if (same || stale) return;
       this.values[key] = list[index];
       changed.push(key);
@@ -35,7 +34,9 @@ export class Form {
   write(changes) {
     for (const [key, value] of Object.entries(changes)) {
       const offered = this.choices[key]?.includes(value) ?? true;
-      if (key in this.values && value != null && offered && value !== this.values[key]) this.values[key] = this.#unsent[key] = value;
+      if (!(key in this.values) || value == null || !offered || value === this.values[key]) continue;
+      this.#replaced[key] = [...(this.#replaced[key] ?? []), JSON.stringify(this.values[key])];
+      this.values[key] = this.#unsent[key] = value;
     }
     if (Object.keys(this.#unsent).length) this.trigger(`write_${this.tab}`);
   }
@@ -49,8 +50,9 @@ export class Form {
   takeWrites() {
     const unsent = this.#unsent;
     this.#unsent = {};
-    for (const key of Object.keys(unsent)) this.#written[key] = performance.now() + SETTLING_MS;
-    return [...Object.keys(this.values), ...this.folds.map((fold) => `fold ${fold}`)].map((key) => unsent[key] ?? { ...UNCHANGED });
+    return [...Object.keys(this.values), ...this.folds.map((fold) => `fold ${fold}`)].map(
+      (key) => unsent[key] ?? { ...UNCHANGED },
+    );
   }
 
   /** A number, or the empty text that makes the server name the field. */
@@ -64,7 +66,8 @@ export class Form {
 
   /** A new seed, unless it is locked. */
   roll() {
-    if (!this.values.seed_locked) this.write({ seed: String(crypto.getRandomValues(new Uint32Array(1))[0] % 1_000_000) });
+    if (!this.values.seed_locked)
+      this.write({ seed: String(crypto.getRandomValues(new Uint32Array(1))[0] % 1_000_000) });
   }
 
   /** Controls of the class "when-MODE" show only in that mode. A rule works even before Gradio has drawn the tab. */

@@ -27,10 +27,19 @@ export class Knobs {
   }
 
   restore(request) {
-    const logit_bias = Object.entries(request.logit_bias).map(([token, amount]) => `${token}: ${amount}`).join("\n");
+    const logit_bias = Object.entries(request.logit_bias)
+      .map(([token, amount]) => `${token}: ${amount}`)
+      .join("\n");
     const knobs = Object.fromEntries(this.names.map((name) => [name, request[name]]));
     const { max_new_tokens, stop, seed, model } = request;
-    this.form.write({ ...knobs, logit_bias, model, max_new_tokens, stop: stop?.map(escaped).join("\n"), seed: String(seed) });
+    this.form.write({
+      ...knobs,
+      logit_bias,
+      model,
+      max_new_tokens,
+      stop: stop?.map(escaped).join("\n"),
+      seed: String(seed),
+    });
     this.#arrange(request.order);
     this.#namePreset();
   }
@@ -38,24 +47,30 @@ export class Knobs {
   /** A preset sets every knob, and a moved knob makes the preset "your own". */
   changed(keys) {
     const { preset } = this.form.values;
-    if (keys.includes("preset") && preset !== "custom") this.form.write({ ...this.presetValues(preset), logit_bias: "" });
+    if (keys.includes("preset") && preset !== "custom")
+      this.form.write({ ...this.presetValues(preset), logit_bias: "" });
     else if (keys.some((key) => this.names.includes(key) || key === "logit_bias")) this.#namePreset();
   }
 
   presetValues(preset) {
-    return Object.fromEntries(this.names.map((name) => [name, this.config.presets[preset][name] ?? this.config.knobs[name]]));
+    return Object.fromEntries(
+      this.names.map((name) => [name, this.config.presets[preset][name] ?? this.config.knobs[name]]),
+    );
   }
 
   #namePreset() {
     const { values } = this.form;
-    const matches = (preset) => !values.logit_bias.trim() && Object.entries(this.presetValues(preset)).every(([name, value]) => values[name] === value);
+    const matches = (preset) =>
+      !values.logit_bias.trim() &&
+      Object.entries(this.presetValues(preset)).every(([name, value]) => values[name] === value);
     this.form.write({ preset: Object.keys(this.config.presets).find(matches) ?? "custom" });
   }
 
   #bias() {
     const entry = (line) => {
       const parts = /^\s*(\d+)\s*[:=\s]\s*([-+−]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*$/i.exec(line);
-      if (!parts) throw new Error(`Logit bias: cannot read “${line.trim()}”. Write a token id and an amount, such as 7042: -5.`);
+      if (!parts)
+        throw new Error(`Logit bias: cannot read “${line.trim()}”. Write a token id and an amount, such as 7042: -5.`);
       return [parts[1], Number(parts[2].replace("−", "-"))];
     };
     return Object.fromEntries(this.form.lines("logit_bias").map(entry));
@@ -73,11 +88,21 @@ export class Knobs {
     const row = (stage, at) => {
       const label = this.config.stages[stage];
       const move = (sign, word, to) =>
-        button(sign, () => to in this.order && choose(this.order.with(at, this.order[to]).with(to, stage)), { "aria-label": `Move ${label} ${word}`, "data-key": `${stage} ${word}` });
+        button(sign, () => to in this.order && choose(this.order.with(at, this.order[to]).with(to, stage)), {
+          "aria-label": `Move ${label} ${word}`,
+          "data-key": `${stage} ${word}`,
+        });
       return h("li", h("span", label), move("↑", "earlier", at - 1), move("↓", "later", at + 1));
     };
-    const explanation = help("Stages run from top to bottom, and each judges what the last one left. One that is off does nothing.");
-    refill(this.node, explanation, h(".tools", Object.entries(this.config.orders).map(ready)), h("ol", this.order.map(row)));
+    const explanation = help(
+      "Stages run from top to bottom, and each judges what the last one left. One that is off does nothing.",
+    );
+    refill(
+      this.node,
+      explanation,
+      h(".tools", Object.entries(this.config.orders).map(ready)),
+      h("ol", this.order.map(row)),
+    );
   }
 }
 
@@ -93,4 +118,5 @@ export function promptValues({ table, prompt, messages, model }) {
 }
 
 /** A continuation that was typed without the space that its first word needs. */
-export const spacedAfter = (prompt, text) => (/\S$/.test(prompt ?? "") && /^[\p{Script=Latin}\p{N}]/u.test(text) ? ` ${text}` : text);
+export const spacedAfter = (prompt, text) =>
+  /\S$/.test(prompt ?? "") && /^[\p{Script=Latin}\p{N}]/u.test(text) ? ` ${text}` : text;

@@ -29,14 +29,35 @@ export class Lessons {
   }
 
   choose() {
-    const item = (lesson) => h("li", button(lesson.title, () => (box.close(), this.#predict(lesson)), { class: ["link"] }), h("span.help", ` ${lesson.tab}`), this.#done.has(lesson.id) && h("span.badge", "✓ done"));
-    const box = dialog("Lessons", help("Each takes about five minutes: predict, look at a real run, then solve a small challenge."), h("ol.lessons", this.all.map(item)));
+    const item = (lesson) =>
+      h(
+        "li",
+        button(lesson.title, () => (box.close(), this.#predict(lesson)), { class: ["link"] }),
+        h("span.help", ` ${lesson.tab}`),
+        this.#done.has(lesson.id) && h("span.badge", "✓ done"),
+      );
+    const box = dialog(
+      "Lessons",
+      help("Each takes about five minutes: predict, look at a real run, then solve a small challenge."),
+      h("ol.lessons", this.all.map(item)),
+    );
   }
 
   #draw(lesson, stage, ...body) {
-    const stages = STAGES.map((name, index) => h("li", { "aria-current": index === stage && "step" }, `${index + 1} ${name}`));
+    const stages = STAGES.map((name, index) =>
+      h("li", { "aria-current": index === stage && "step" }, `${index + 1} ${name}`),
+    );
     const heading = h("h2", { tabindex: -1 }, `Lesson ${this.all.indexOf(lesson) + 1}: ${lesson.title}`);
-    fill(this.node, h("header", heading, h("ol.stages", stages), button("Close", () => (this.node.hidden = true), { class: ["quiet"] })), body);
+    fill(
+      this.node,
+      h(
+        "header",
+        heading,
+        h("ol.stages", stages),
+        button("Close", () => (this.node.hidden = true), { class: ["quiet"] }),
+      ),
+      body,
+    );
     this.node.hidden = false;
     heading.focus();
   }
@@ -44,7 +65,13 @@ export class Lessons {
   #predict(lesson) {
     this.enter(lesson.tab);
     const options = lesson.options.map((option, guess) => button(option, () => this.#look(lesson, guess)));
-    this.#draw(lesson, 0, h("p", lesson.intro), h("p", h("strong", lesson.question)), h(".tools", options, h("span.help", "Your answer loads the real run.")));
+    this.#draw(
+      lesson,
+      0,
+      h("p", lesson.intro),
+      h("p", h("strong", lesson.question)),
+      h(".tools", options, h("span.help", "Your answer loads the real run.")),
+    );
   }
 
   async #look(lesson, guess) {
@@ -54,24 +81,52 @@ export class Lessons {
     if (this.node.hidden) return;
     const again = button("Run it again", () => this.#look(lesson, guess));
     if (!trace?.complete) return this.#draw(lesson, 1, h("p", "The run did not finish."), again);
-    const verdict = guess === lesson.answer ? "✓ As you predicted." : `✕ Not quite. The answer: ${lesson.options[lesson.answer].replace(/\.$/, "")}.`;
+    const verdict =
+      guess === lesson.answer
+        ? "✓ As you predicted."
+        : `✕ Not quite. The answer: ${lesson.options[lesson.answer].replace(/\.$/, "")}.`;
     const next = button("On to the challenge", () => this.#challenge(lesson, guess), { class: ["primary"] });
-    this.#draw(lesson, 1, h("p", h("strong", verdict), ` ${lesson.explanation}`), h(".line", h("p", h("strong", "Where to look: "), lesson.look), next));
+    this.#draw(
+      lesson,
+      1,
+      h("p", h("strong", verdict), ` ${lesson.explanation}`),
+      h(".line", h("p", h("strong", "Where to look: "), lesson.look), next),
+    );
   }
 
   #challenge(lesson, guess) {
     const result = h("div", { role: "status" });
     const following = this.all[this.all.indexOf(lesson) + 1];
     const check = async () => {
-      const trace = this.enter(lesson.tab).latest[lesson.kind];
+      const trace = await this.enter(lesson.tab).newest(lesson.kind);
       if (!trace) throw new Error("There is no run of yours to check yet. Try the challenge on the tab below first.");
-      const { verdict } = await errand("challenge", await encoded(await traceFile(trace, this.config), { lesson: lesson.id }));
-      if (verdict.passed) this.#done.add(lesson.id), finished(lesson.id);
-      const next = verdict.passed && following && button("Next lesson", () => this.#predict(following), { class: ["primary"] });
+      const { verdict } = await errand(
+        "challenge",
+        await encoded(await traceFile(trace, this.config), { lesson: lesson.id }),
+      );
+      if (verdict.passed) (this.#done.add(lesson.id), finished(lesson.id));
+      const next =
+        verdict.passed && following && button("Next lesson", () => this.#predict(following), { class: ["primary"] });
       fill(result, h(".line", h("p", h("strong", verdict.passed ? "✓ Solved. " : "Not yet. "), verdict.message), next));
     };
-    const checker = button("Check my run", () => check().catch((error) => fill(result, h("p", error.message))), { class: ["primary"] });
+    const checker = button("Check my run", () => check().catch((error) => fill(result, h("p", error.message))), {
+      class: ["primary"],
+    });
     const hint = button("Hint", () => fill(result, h("p", h("strong", "Hint: "), lesson.hint)));
-    this.#draw(lesson, 2, h(".line", h("p", lesson.task), h(".tools", checker, hint, button("Start over", () => this.#look(lesson, guess)))), result);
+    this.#draw(
+      lesson,
+      2,
+      h(
+        ".line",
+        h("p", lesson.task),
+        h(
+          ".tools",
+          checker,
+          hint,
+          button("Start over", () => this.#look(lesson, guess)),
+        ),
+      ),
+      result,
+    );
   }
 }

@@ -39,7 +39,11 @@ export async function start(server, trigger, forms) {
     tab.panel.show((tab.example = examples[index]), "Recorded example");
   });
   const lessons = new Lessons(config, enter);
-  const tools = [button("Lessons", () => lessons.choose(), { class: ["primary"] }), filePicker("Open a file", ".json,.gz,.txt", config, openFile, report), handInButton];
+  const tools = [
+    button("Lessons", () => lessons.choose(), { class: ["primary"] }),
+    filePicker("Open a file", ".json,.gz,.txt", config, openFile, report),
+    handInButton,
+  ];
   const title = [h("h1", "Decoding Playground"), h("p.help", "See how a language model chooses its words.")];
   fill(header, h("header.masthead", title, h(".tools", tools)), problem, lessons.node);
   started();
@@ -73,7 +77,15 @@ function enter(name) {
 }
 
 function report(error) {
-  fill(problem, error && h("p.error.line", error.message, button("Dismiss", () => report(null))));
+  fill(
+    problem,
+    error &&
+      h(
+        "p.error.line",
+        error.message,
+        button("Dismiss", () => report(null)),
+      ),
+  );
 }
 
 function tabFor(request) {
@@ -81,9 +93,18 @@ function tabFor(request) {
   if (kind === "compare") {
     const kinds = Object.values(request.runs).map((run) => run.kind);
     const all = (...wantedKinds) => kinds.every((it) => wantedKinds.includes(it));
-    return kinds[0] === "text" ? "chat" : all("beam") ? "beam" : ["infill", "continue"].includes(kinds[0]) ? "denoise" : "sampler";
+    return kinds[0] === "text"
+      ? "chat"
+      : all("beam")
+        ? "beam"
+        : ["infill", "continue"].includes(kinds[0])
+          ? "denoise"
+          : "sampler";
   }
-  return { beam: "beam", infill: "denoise", continue: "denoise", score: "chat", text: "chat" }[kind] ?? (messages && kind === "sample" ? "chat" : "sampler");
+  return (
+    { beam: "beam", infill: "denoise", continue: "denoise", score: "chat", text: "chat" }[kind] ??
+    (messages && kind === "sample" ? "chat" : "sampler")
+  );
 }
 
 async function openLink(text) {
@@ -92,12 +113,18 @@ async function openLink(text) {
   // A single message sent from the Sampler belongs there, though Chat could show it too.
   const stays = link.tab === "sampler" && link.request.kind === "sample" && link.request.messages?.length === 1;
   const name = stays ? "sampler" : tabFor(link.request);
-  const branches = link.branches.filter((branch) => branch.kind === "sample" && (name === "sampler" || branch.messages));
+  const branches = link.branches.filter(
+    (branch) => branch.kind === "sample" && (name === "sampler" || branch.messages),
+  );
   const [panel, trace] = await enter(name).repeat(link.request, branches);
   if (!trace?.complete) return;
   const revised = link.revision && trace.model && trace.model.revision !== link.revision;
-  if (revised) panel.remark(`The model here is revision ${trace.model.revision?.slice(0, 8) ?? "unknown"}, and the sender's was ${link.revision.slice(0, 8)}.`);
-  if (link.fingerprint && link.fingerprint !== trace.fingerprint) panel.remark("This result differs from the sender's: the model, or its rounding, is not quite the same here.");
+  if (revised)
+    panel.remark(
+      `The model here is revision ${trace.model.revision?.slice(0, 8) ?? "unknown"}, and the sender's was ${link.revision.slice(0, 8)}.`,
+    );
+  if (link.fingerprint && link.fingerprint !== trace.fingerprint)
+    panel.remark("This result differs from the sender's: the model, or its rounding, is not quite the same here.");
   else if (link.fingerprint) panel.remark("Repeated from a link, with the same result as the sender's.");
 }
 

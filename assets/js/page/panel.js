@@ -1,7 +1,7 @@
 // Where a run appears: its progress, its refusal or its facts, its view, and the ways to share it.
 
 import { button, fill, h } from "../dom.js";
-import { caption, notices, viewFor } from "../views/index.js";
+import { caption, machinery, notices, viewFor } from "../views/index.js";
 import { run } from "./server.js";
 import { shareBar } from "./share.js";
 
@@ -12,7 +12,10 @@ export class Panel {
   #status = h(".status", { role: "status" });
   #problem = h(".problem", { role: "alert" });
   #notices = h("div");
+  #engine = h("p.help.engine");
   #origin = null;
+  #later = null;
+  #restUntil = 0;
 
   /** `display(trace)` makes the view. `branches()` gives the earlier requests that a link should hold. */
   constructor(tab, { actions = {}, display = (trace) => viewFor(trace, actions), branches = () => [] } = {}) {
@@ -21,7 +24,7 @@ export class Panel {
     this.share.hidden = true;
     this.body = h("div");
     this.top = h(".panel-top", h(".bar", this.#status, this.share), this.#problem, this.#notices);
-    this.node = h(".panel", this.top, this.body);
+    this.node = h(".panel", this.top, this.body, this.#engine);
   }
 
   get busy() {
@@ -35,14 +38,20 @@ export class Panel {
     const current = () => this.#runner === runner;
     const onTrace = (trace) => {
       if (!current()) return;
-      if (trace === this.trace) this.view.update();
-      else onStart?.(trace), this.#present(trace, null);
+      if (trace === this.trace) return this.#update();
+      onStart?.(trace);
+      this.#present(trace, null);
     };
     this.report(null);
     this.progress(null);
     this.tab.onBusy();
     try {
-      const trace = await run(request, { recall, signal: runner.signal, onTrace, onStatus: (status) => current() && this.progress(status) });
+      const trace = await run(request, {
+        recall,
+        signal: runner.signal,
+        onTrace,
+        onStatus: (status) => current() && this.progress(status),
+      });
       return current() ? trace : null;
     } catch (error) {
       if (current()) this.report(error);
@@ -60,7 +69,7 @@ export class Panel {
   show(trace, origin = null) {
     this.stop();
     this.#present(trace, origin);
-    this.report(null);
+    if (origin) this.report(null);
     this.#rest();
   }
 
@@ -81,14 +90,32 @@ export class Panel {
   progress(status) {
     const [text, share] = status ?? ["Running…", null];
     const stop = this.busy && this !== this.tab.panel && button("Stop", () => this.stop());
-    fill(this.#status, h("progress", { "aria-label": "Progress", ...(share != null && { value: share }) }), h("span", text), stop);
+    fill(
+      this.#status,
+      h("progress", { "aria-label": "Progress", ...(share != null && { value: share }) }),
+      h("span", text),
+      stop,
+    );
   }
 
   /** Say again what is on show. */
   describe() {
     const { trace } = this;
     this.share.hidden = !trace;
+    fill(this.#engine, trace && machinery(trace));
     fill(this.#status, trace && [this.#origin && h("span.badge", this.#origin), h("span.help", caption(trace))]);
+  }
+
+  /** Drawing gets at most a quarter of the browser's time, so that Stop still answers on a slow laptop. */
+  #update() {
+    clearTimeout(this.#later);
+    const started = performance.now();
+    if (this.trace?.running && started < this.#restUntil) {
+      this.#later = setTimeout(() => this.#update(), this.#restUntil - started);
+      return;
+    }
+    if (this.trace) this.view.update();
+    this.#restUntil = started + 4 * (performance.now() - started);
   }
 
   #present(trace, origin) {

@@ -3,10 +3,12 @@
 import { SampleView } from "../views/sample.js";
 import { sequencesOf } from "../views/tokens.js";
 import { Branches, askAbout, forcing, stepRequest } from "./branches.js";
+import { tableRequest, tableValues, versusRequest } from "./comparisons.js";
 import { Knobs, promptFields, promptValues } from "./knobs.js";
 import { Panel } from "./panel.js";
 import { distribution } from "./server.js";
 import { Tab } from "./tab.js";
+import { toyFields, toyValues } from "./toy.js";
 
 const SUBJECT = ["source", "prompt", "toy", "table", "table_prompt", "model", "as_chat"];
 const TYPING_MS = 450;
@@ -25,8 +27,9 @@ export class SamplerTab extends Tab {
     const actions = {
       ask: (place, fields, needed) => this.#ask(place, fields, needed),
       force: (place, tokens) => this.#branch(place, tokens).catch((error) => this.panel.report(error)),
+      stepping: () => this.#held,
       moved: () => !this.#unmoved(),
-      report: (error) => this.panel.report(error),
+      report: (error) => this.#stale || this.panel.report(error),
     };
     const display = (trace) => (this.view = this.view?.show(trace) ?? new SampleView(trace, actions));
     this.panel = new Panel(this, { display, branches: () => this.branches.all.map(({ request }) => request) });
@@ -42,19 +45,12 @@ export class SamplerTab extends Tab {
   }
 
   #subject() {
-    if (this.values.source !== "toy") return promptFields(this.values);
-    const entry = (line, index) => {
-      const parts = /^\s*(.*?)[\s:=,]*(?<![\d.,]|\S-)(-?(?:\d+[.,]?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*$/.exec(line);
-      if (!parts) throw new Error(`Toy odds, line ${index + 1}: write a word and then its probability, such as “rain 0.25”.`);
-      return { label: parts[1] || `token ${index}`, p: Number(parts[2].replace(",", ".")) / (parts[3] ? 100 : 1) };
-    };
-    const entries = this.form.lines("toy").map(entry);
-    if (!entries.length) throw new Error("Toy odds is empty: write a word and its probability on each line.");
-    return { probs: entries.map(({ p }) => p), labels: entries.map(({ label }) => label) };
+    return this.values.source === "toy" ? toyFields(this.form.lines("toy")) : promptFields(this.values);
   }
 
   #request(more = {}) {
-    if (this.values.source === "toy") throw new Error("Toy odds are a single step. Choose Real model or Toy model for this.");
+    if (this.values.source === "toy")
+      throw new Error("Toy odds are a single step. Choose Real model or Toy model for this.");
     return { kind: "sample", ...this.#subject(), ...this.knobs.fields(), ...this.knobs.limits(), ...more };
   }
 
@@ -73,16 +69,27 @@ export class SamplerTab extends Tab {
   }
 
   changed(keys) {
-    super.changed();
+    super.changed(keys);
     this.knobs.changed(keys);
+    this.panel.report(null);
     if (keys.some((key) => SUBJECT.includes(key))) {
       this.#leave();
       clearTimeout(this.#typing);
       const typed = keys.includes("prompt") && this.values.source === "model";
       // Where each model call is charged to the visitor, typing alone must not make one.
       if (typed && this.config.metered) this.panel.remark("Press Step or Run to ask the model about this prompt.");
-      else this.#typing = setTimeout(() => this.#redraw(), keys.every((key) => ["source", "model", "as_chat"].includes(key)) ? 0 : TYPING_MS);
+      else
+        this.#typing = setTimeout(
+          () => this.#redraw(),
+          keys.every((key) => ["source", "model", "as_chat"].includes(key)) ? 0 : TYPING_MS,
+        );
     } else if (keys.some((key) => key in this.config.knobs || key === "seed")) this.#redraw();
+  }
+
+  /** What the controls say now, even if the picture has not caught up with them. */
+  async newest(kind) {
+    if (kind !== "distribution" || this.#written) return super.newest(kind);
+    return distribution({ kind, ...this.#subject(), ...this.knobs.fields() }, true);
   }
 
   /** Put the text so far among the earlier branches. */
@@ -100,25 +107,34 @@ export class SamplerTab extends Tab {
     while (this.#stale && !this.panel.busy) {
       this.#stale = false;
       try {
-        this.panel.report(null);
         await (this.#written ? this.view.refresh() : this.#showNext());
       } catch (error) {
-        this.panel.report(error);
+        if (!this.#stale) this.panel.report(error);
       }
     }
     this.#redrawing = false;
   }
 
   async #showNext() {
-    const request = { kind: "distribution", ...this.#subject(), ...this.knobs.fields(), ...this.view?.inspector.questions() };
+    const request = {
+      kind: "distribution",
+      ...this.#subject(),
+      ...this.knobs.fields(),
+      ...this.view?.inspector.questions(),
+    };
     const onStatus = (status) => status && !this.panel.busy && this.panel.progress(status);
-    const trace = await distribution(request, true, { onStatus }).finally(() => this.panel.busy || this.panel.describe());
+    const trace = await distribution(request, true, { onStatus }).finally(
+      () => this.panel.busy || this.panel.describe(),
+    );
     if (trace && !this.panel.busy && !this.#written) this.panel.show(trace);
   }
 
   async #ask(place, fields, needed) {
     if (this.#unmoved() || place.trace.request.kind !== "sample") return askAbout(place, fields, needed);
-    const trace = await distribution({ ...stepRequest({ ...place.trace.request, ...this.knobs.fields() }, place), ...fields }, needed);
+    const trace = await distribution(
+      { ...stepRequest({ ...place.trace.request, ...this.knobs.fields() }, place), ...fields },
+      needed,
+    );
     if (trace) this.latest.distribution = trace;
     return trace;
   }
@@ -127,6 +143,7 @@ export class SamplerTab extends Tab {
     clearTimeout(this.#typing);
     const dice = this.#dice();
     await this.panel.run(this.#request(more), { recall, onStart: () => (this.writtenWith = dice) });
+    if (!this.panel.trace) this.#redraw();
   }
 
   /** The end of the text so far, less `back` tokens. */
@@ -142,7 +159,7 @@ export class SamplerTab extends Tab {
   }
 
   async run() {
-    if (this.values.source === "toy") return this.form.roll(), this.#redraw();
+    if (this.values.source === "toy") return (this.form.roll(), this.#redraw());
     const going = this.#held && this.#written?.outputs[0]?.finish_reason !== "stop";
     this.#held = false;
     if (going) return this.#onwards(this.#place());
@@ -161,7 +178,8 @@ export class SamplerTab extends Tab {
   step() {
     if (this.values.source === "toy") return this.run();
     return this.#inTurn(() => {
-      if (this.#written?.outputs[0]?.finish_reason === "stop") throw new Error("The text has ended. Press Back, or Run for a new one.");
+      if (this.#written?.outputs[0]?.finish_reason === "stop")
+        throw new Error("The text has ended. Press Back, or Run for a new one.");
       if (!this.#written && !this.#held) this.form.roll();
       this.#held = true;
       const place = this.#place();
@@ -193,28 +211,12 @@ export class SamplerTab extends Tab {
   }
 
   versus() {
-    const { versus_model: model, versus_preset: preset, versus_knob: knob } = this.values;
     this.form.roll();
-    const a = this.#request();
-    const b = { ...a, ...(preset !== "same" && { preset, ...this.knobs.presetValues(preset) }), ...(model !== "same" && { model: model || null }) };
-    if (knob !== "none") b[knob] = this.form.number("versus_value");
-    const changes = (run) => [model !== "same" && (run.model ?? "default"), preset !== "same" && (run === a ? "your knobs" : preset), knob !== "none" && `${this.config.knobLabels[knob].toLowerCase()} ${run[knob]}`];
-    const label = (letter, run) => `${letter}: ${changes(run).filter(Boolean).join(", ") || "your knobs"}`;
-    return this.tools.versus.run({ kind: "compare", runs: { [label("A", a)]: a, [label("B", b)]: b } });
+    return this.tools.versus.run(versusRequest(this.#request(), this.knobs));
   }
 
   measure() {
-    const { table_decoders, table_knob, table_values, table_seeds } = this.values;
-    if (!Number.isInteger(table_seeds) || table_seeds < 1 || table_seeds > 32) throw new Error("Seeds must be a whole number from 1 to 32.");
-    const mine = this.#request({ max_new_tokens: this.form.number("table_length") });
-    const plain = { ...this.#subject(), max_new_tokens: mine.max_new_tokens };
-    const decoder = (name) => ({ mine: ["my knobs", mine], beam: ["beam, width 4", { kind: "beam", ...plain }] })[name] ?? [name, { kind: "sample", ...plain, preset: name }];
-    const values = table_values.split(/[,;\s]+/).filter(Boolean).map((text) => (Number.isFinite(Number(text)) ? Number(text) : text));
-    const sweep = table_knob === "none" ? null : { field: table_knob, values };
-    if (!sweep && !table_decoders.length) throw new Error("Decoders: tick at least one, or choose a knob to sweep.");
-    const runs = Object.fromEntries((sweep ? ["mine"] : table_decoders).map(decoder));
-    const seeds = Array.from({ length: table_seeds }, (_, index) => index + 1);
-    return this.tools.table.run({ kind: "compare", runs, sweep, prompts: this.form.lines("table_prompts"), seeds });
+    return this.tools.table.run(tableRequest(this.#subject(), this.#request(), this.form));
   }
 
   toolFor({ kind, sweep, prompts, seeds }) {
@@ -222,18 +224,9 @@ export class SamplerTab extends Tab {
   }
 
   write(request, whole) {
-    const { probs, logits, labels } = request;
-    const best = logits?.reduce((a, b) => Math.max(a, b));
-    const total = logits?.reduce((sum, logit) => sum + Math.exp(logit - best), 0);
-    const odds = probs ?? logits?.map((logit) => Math.exp(logit - best) / total);
     clearTimeout(this.#typing);
-    if (whole.kind === "compare") {
-      const { sweep, prompts, seeds } = whole;
-      const names = Object.keys(whole.runs).map((label) => ({ "my knobs": "mine", "beam, width 4": "beam" })[label] ?? label);
-      const decoders = names.filter((name) => name in this.config.presets || name === "mine" || name === "beam");
-      if (this.toolFor(whole) === "table") this.form.write({ table_prompts: prompts.join("\n"), table_seeds: seeds.length || 1, table_length: request.max_new_tokens, table_knob: sweep?.field ?? "none", table_values: sweep?.values.join(", "), table_decoders: decoders });
-    }
-    this.form.write(odds ? { source: "toy", toy: odds.map((p, index) => `${labels?.[index] ?? `token ${index}`} ${p}`).join("\n") } : promptValues(request));
+    if (this.toolFor(whole) === "table") this.form.write(tableValues(whole, this.config));
+    this.form.write(toyValues(request) ?? promptValues(request));
     if (request.order) this.knobs.restore(request);
     this.writtenWith = whole.kind === "compare" ? null : this.#dice();
     this.#held = false;

@@ -2,6 +2,8 @@
 
 const LOST = "The connection to the server was lost. Your input is kept: try again.";
 
+const QUIET_MS = 3000;
+
 const idle = [];
 const waiting = [];
 const lines = [];
@@ -19,14 +21,31 @@ class Line {
     return new Promise((resolve, reject) => {
       this.job = { opening: `{"run":"${order.run}"}\n`, offset: 0, onMessage, resolve, reject };
       this.trigger("submit", order);
+      this.#watchOver(this.job, order.run);
     });
+  }
+
+  /** Gradio says nothing when a connection drops, so ask after a run that has gone quiet. */
+  async #watchOver(job, name) {
+    for (let heard = 0, misses = 0; this.job === job; heard = job.offset) {
+      if (misses === 2) return job.reject(new Error(LOST));
+      await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
+      if (this.job !== job) return;
+      const alive = job.offset > heard || (await functions.has_run(name).catch(() => null));
+      const queued = alive === false && !job.offset; // Gradio has not handed it over yet
+      misses = alive || queued ? 0 : misses + 1;
+    }
   }
 
   /** The value is one growing string of JSON lines, so only its new end is parsed. */
   #read(text) {
     const { job } = this;
     if (!job || !text?.startsWith(job.opening)) return;
-    const news = text.slice(job.offset).split("\n").slice(0, -1).map((line) => JSON.parse(line));
+    const news = text
+      .slice(job.offset)
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
     job.offset = text.length;
     try {
       job.onMessage(news);
@@ -62,7 +81,8 @@ export async function run(request, { recall = false, signal, onTrace, onStatus }
     for (const message of news) {
       if (message.error) throw new Error(message.error);
       if (message.run) signal?.aborted ? stop() : signal?.addEventListener("abort", stop);
-      if (message.trace && trace) Object.assign(trace, message.trace, { running: false, fingerprint: message.fingerprint });
+      if (message.trace && trace)
+        Object.assign(trace, message.trace, { running: false, fingerprint: message.fingerprint });
       else if (message.trace) trace = { ...message.trace, steps: [], running: true };
       if (message.step) trace.steps.push(message.step);
       if ("status" in message) onStatus?.(message.status);
@@ -101,7 +121,8 @@ export async function distribution(request, needed, options = {}) {
 export function encoded(blob, more = {}) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    reader.onload = () => resolve({ data: reader.result.slice(reader.result.lastIndexOf(",") + 1), name: blob.name, ...more });
+    reader.onload = () =>
+      resolve({ data: reader.result.slice(reader.result.lastIndexOf(",") + 1), name: blob.name, ...more });
     reader.onerror = () => reject(new Error("The file could not be read. Choose it again."));
     reader.readAsDataURL(blob);
   });

@@ -16,14 +16,18 @@ export function stored({ running, fingerprint, ...trace }) {
 export async function traceFile(trace, { uploadBytes }) {
   const plain = new File([JSON.stringify(stored(trace)), "\n"], `${trace.request.kind}-trace.json`);
   if (plain.size <= uploadBytes) return plain;
-  return new File([await new Response(plain.stream().pipeThrough(new CompressionStream("gzip"))).blob()], `${plain.name}.gz`);
+  return new File(
+    [await new Response(plain.stream().pipeThrough(new CompressionStream("gzip"))).blob()],
+    `${plain.name}.gz`,
+  );
 }
 
 export function filePicker(label, accept, { uploadBytes }, take, report) {
   const onchange = async () => {
     const [file] = input.files;
     try {
-      if (file.size > uploadBytes) throw new Error(`${file.name} is over the limit of ${uploadBytes / 2 ** 20} MB: choose a smaller file.`);
+      if (file.size > uploadBytes)
+        throw new Error(`${file.name} is over the limit of ${uploadBytes / 2 ** 20} MB: choose a smaller file.`);
       await take(file);
     } catch (error) {
       report(error);
@@ -31,19 +35,37 @@ export function filePicker(label, accept, { uploadBytes }, take, report) {
     input.value = "";
   };
   const input = h("input", { type: "file", accept, hidden: true, onchange });
-  return h("span", button(label, () => input.click()), input);
+  return h(
+    "span",
+    button(label, () => input.click()),
+    input,
+  );
 }
 
 async function link({ tab, trace, branches }) {
-  const content = { tab: tab.name, request: trace.request, branches: branches(), revision: trace.model?.revision, fingerprint: trace.fingerprint };
+  const content = {
+    tab: tab.name,
+    request: trace.request,
+    branches: branches(),
+    revision: trace.model?.revision,
+    fingerprint: trace.fingerprint,
+  };
   const { text } = await errand("make_link", content);
   const url = `${location.origin}${location.pathname}#${text}`;
   if (url.length > LONGEST_LINK) {
     const save = button("Save it as a file", () => download("playground-link.txt", new Blob([text])));
-    return dialog("Too long for a link", help("This request would not survive as a link. Send it as a file, which “Open a file” repeats."), save);
+    return dialog(
+      "Too long for a link",
+      help("This request would not survive as a link. Send it as a file, which “Open a file” repeats."),
+      save,
+    );
   }
   const box = copyable("Link", url, 4);
-  dialog("A link to this run", help("The link holds the whole request, and the server stores nothing. Opening it repeats the run."), box.node);
+  dialog(
+    "A link to this run",
+    help("The link holds the whole request, and the server stores nothing. Opening it repeats the run."),
+    box.node,
+  );
   return box.copy();
 }
 
@@ -52,10 +74,12 @@ async function code({ trace }) {
   dialog("This run as code", copyable("Python", python, 12).node, copyable("Command line", command, 4).node);
 }
 
-const csv = (kind, name) => async ({ tab, trace }) => {
-  const { text } = await errand(kind, await encoded(await traceFile(trace, tab.config)));
-  download(`${trace.request.kind}-${name}.csv`, new Blob([text.startsWith("\ufeff") ? "" : "\ufeff", text])); // or Excel misreads UTF-8
-};
+const csv =
+  (kind, name) =>
+  async ({ tab, trace }) => {
+    const { text } = await errand(kind, await encoded(await traceFile(trace, tab.config)));
+    download(`${trace.request.kind}-${name}.csv`, new Blob([text.startsWith("\ufeff") ? "" : "\ufeff", text])); // or Excel misreads UTF-8
+  };
 
 async function json({ tab, trace }) {
   const file = await traceFile(trace, tab.config);
@@ -74,14 +98,25 @@ export function shareBar(panel) {
   };
   const summary = button("Summary as CSV", doing(csv("summary_csv", "summary")));
   const items = [
-    button("Add to my hand-in", doing(({ trace }) => addToHandIn(stored(trace)))),
-    button("Replay as an HTML file", doing(({ trace }) => saveReplay(`${trace.request.kind}-replay.html`, { runs: [{ trace: stored(trace) }] }))),
+    button(
+      "Add to my hand-in",
+      doing(({ trace }) => addToHandIn(stored(trace))),
+    ),
+    button(
+      "Replay as an HTML file",
+      doing(({ trace }) => saveReplay(`${trace.request.kind}-replay.html`, { runs: [{ trace: stored(trace) }] })),
+    ),
     button("Trace as JSON", doing(json)),
     button("Table as CSV", doing(csv("steps_csv", "table"))),
     summary,
     button("Show as code", doing(code)),
   ];
-  const menu = h("details.menu", { ontoggle: () => (summary.hidden = panel.trace?.request.kind !== "compare") }, h("summary.btn", "Share"), h(".items", items));
+  const menu = h(
+    "details.menu",
+    { ontoggle: () => (summary.hidden = panel.trace?.request.kind !== "compare") },
+    h("summary.btn", "Share"),
+    h(".items", items),
+  );
   document.addEventListener("click", (event) => menu.contains(event.target) || (menu.open = false));
   menu.addEventListener("keydown", (event) => event.key === "Escape" && (menu.open = false));
   return h(".tools", button("Copy link", doing(link)), menu);

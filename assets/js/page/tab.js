@@ -20,20 +20,19 @@ export class Tab {
 
   /** A button was pressed. Its method may throw what the user should read. */
   async act(action) {
-    const method = action.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
     try {
-      await this[method]();
+      await this[action]();
     } catch (error) {
       (this.tools[action] ?? this.panel).report(error);
     }
   }
 
-  stop() {
-    this.panel.stop();
+  async newest(kind) {
+    return this.latest[kind];
   }
 
-  seedTyped() {
-    if (document.activeElement?.closest(`#${this.name}-seed`)) this.form.write({ seed_locked: true });
+  stop() {
+    this.panel.stop();
   }
 
   onBusy() {
@@ -41,7 +40,8 @@ export class Tab {
   }
 
   /** The user changed these controls. */
-  changed() {
+  changed(keys) {
+    if (keys.includes("seed")) this.form.write({ seed_locked: true });
     this.form.present({ modes: this.modes() });
   }
 

@@ -21,15 +21,30 @@ export function funnel(choice, onStage) {
     const filters = row.cut != null && !row.skipped;
     const line = filters ? ` The least likely token that it kept had ${percent(row.cut)}.` : "";
     const onclick = () => onStage(`${row.label}: ${row.reason}.${line}`);
-    const effect = filters ? `keeps ${whole(row.kept)} · ${percent(row.mass)}` : row.skipped ? "skipped" : "reshapes";
+    const effect = filters
+      ? `holding ${percent(row.mass)}, cut at ${percent(row.cut)}`
+      : row.skipped
+        ? "skipped"
+        : "shifts the odds";
     const attributes = { type: "button", "data-key": row.stage, "data-stage": row.stage, onclick };
-    return h("li", h("button.stage", attributes, h("strong", row.label), effect, filters && h("small", `cut at ${percent(row.cut)}`)));
+    return h(
+      "li",
+      h(
+        "button.stage",
+        attributes,
+        h("strong", row.label),
+        filters && ` keeps ${whole(row.kept)}, `,
+        h("small", effect),
+      ),
+    );
   };
   return h(
     "ol.funnel",
     { "aria-label": "What each stage kept" },
-    h("li", h("span.stage", h("strong", "model"), count(choice.possible, "token"))),
-    choice.funnel.length ? choice.funnel.map(stage) : h("li", h("span.stage.off", "no knob is on")),
+    h("li", h("span.stage", h("strong", "model"), h("small", count(choice.possible, "token")))),
+    choice.funnel.length
+      ? choice.funnel.map(stage)
+      : h("li", h("span.stage.off", "no knob is on", h("small", "so every token stays"))),
   );
 }
 
@@ -43,21 +58,36 @@ export function bars(choice, { chosen, counts, draws, explained, onExplain, onFo
     others.final = Math.max(0, others.final - chosen.final);
   }
   const hits = (token) => (token === others ? draws - sum(Object.values(counts)) : counts[token.id]);
-  const longest = Math.max(...[...tokens, others].flatMap((it) => [it.p, it.final, draws ? (hits(it) ?? 0) / draws : 0]));
+  const longest = Math.max(
+    ...[...tokens, others].flatMap((it) => [it.p, it.final, draws ? (hits(it) ?? 0) / draws : 0]),
+  );
   const bar = (kind, p) => h(`span.bar.${kind}`, { style: { width: `${(100 * p) / longest}%` } });
-  const track = (it) => h("span.track", bar("model", it.p), bar("final", it.final), draws > 0 && bar("drawn", (hits(it) ?? 0) / draws));
-  const numbers = (it) => [h("span.number.was", percent(it.p)), draws > 0 && h("span.number.hits", hits(it) == null ? "–" : whole(hits(it)))];
+  const track = (it) =>
+    h("span.track", bar("model", it.p), bar("final", it.final), draws > 0 && bar("drawn", (hits(it) ?? 0) / draws));
+  const numbers = (it) => [
+    h("span.number.was", percent(it.p)),
+    draws > 0 && h("span.number.hits", hits(it) == null ? "–" : whole(hits(it))),
+  ];
 
   const row = (token) => {
     const stage = stageOf(choice, token.removed_by);
     const explain = () => onExplain(token);
     const title = onForce ? `Force ${quoted(token.text)} and continue from there` : `Explain ${quoted(token.text)}`;
-    const take = { type: "button", title, "aria-label": title, "data-key": `take ${token.id}`, onclick: onForce ? () => onForce(token) : explain };
+    const take = {
+      type: "button",
+      title,
+      "aria-label": title,
+      "data-key": `take ${token.id}`,
+      onclick: onForce ? () => onForce(token) : explain,
+    };
     const why = { type: "button", title: "Why?", "data-key": `why ${token.id}`, onclick: explain };
     const [was, drawn] = numbers(token);
     return h(
       ".row",
-      { class: [stage && "removed", token.id === chosen?.id && "chosen", token.id === explained && "explained"], "data-token": token.id },
+      {
+        class: [stage && "removed", token.id === chosen?.id && "chosen", token.id === explained && "explained"],
+        "data-token": token.id,
+      },
       h("button.take", take, h("span.name", chip(token.text)), track(token)),
       was,
       h("button.number.now", why, stage ? `✕ ${stage.label}` : percent(token.final)),
@@ -69,10 +99,22 @@ export function bars(choice, { chosen, counts, draws, explained, onExplain, onFo
   return h(
     ".bars",
     { class: [draws > 0 && "thrown"] },
-    h(".row.head", h("span"), key("model", "model"), key("final", "after the knobs"), draws > 0 && key("drawn", "hits")),
+    h(
+      ".row.head",
+      h("span"),
+      key("model", "model"),
+      key("final", "after the knobs"),
+      draws > 0 && key("drawn", "hits"),
+    ),
     tokens.map(row),
     choice.possible > tokens.length &&
-      h(".row.others", h("span.take", h("span.name", "all other tokens"), track(others)), was, h("span.number.now", percent(others.final)), drawn),
+      h(
+        ".row.others",
+        h("span.take", h("span.name", "all other tokens"), track(others)),
+        was,
+        h("span.number.now", percent(others.final)),
+        drawn,
+      ),
   );
 }
 
@@ -83,7 +125,12 @@ export function dartBar(choice, thrown) {
   const rest = choice.kept > slices.length ? 1 - sum(slices.map((token) => token.final)) : 0;
   const hit = choice.hit ?? choice.token;
   const share = (p) => `${100 * p}%`;
-  const slice = (token) => h("span.slice", { style: { width: share(token.final) }, title: `${quoted(token.text)}: ${percent(token.final)}` }, token.final > 0.04 && visible(token.text));
+  const slice = (token) =>
+    h(
+      "span.slice",
+      { style: { width: share(token.final) }, title: `${quoted(token.text)}: ${percent(token.final)}` },
+      token.final > 0.04 && visible(token.text),
+    );
   const landing = `The dart landed at ${choice.dart.toFixed(3)}, on ${quoted(hit.text)}`;
   const forced = choice.forced ? `, but ${quoted(choice.token.text)} was forced.` : ".";
   return h(
@@ -96,6 +143,11 @@ export function dartBar(choice, thrown) {
       thrown && h("span.hit", { style: { left: share(choice.hit_start), width: share(hit.final) } }),
       thrown && h("span.dart", { style: { left: share(choice.dart) } }),
     ),
-    h("p.help.scale", h("span", "0"), h("span", thrown ? landing + forced : "A draw is a dart thrown at this bar: a wider slice is hit more often."), h("span", "1")),
+    h(
+      "p.help.scale",
+      h("span", "0"),
+      h("span", thrown ? landing + forced : "A draw is a dart thrown at this bar: a wider slice is hit more often."),
+      h("span", "1"),
+    ),
   );
 }

@@ -9,13 +9,26 @@ const MEASURES =
   "Perplexity is how surprised the model is by a text: low is predictable, which is not the same as good. " +
   "Distinct is the share of a text's single tokens, pairs and triples that are not repeats.";
 
-function text(trial) {
+const facts = ({ seed, perplexity }) => `${seed == null ? "" : `seed ${seed} · `}perplexity ${decimal(perplexity, 1)}`;
+
+function text(trial, prompt = null) {
   const token = (label, index) => {
     const p = Math.exp(trial.logprobs[index]);
-    return h("span.token", { ...tint(p, index === trial.first_difference && "split"), title: `${quoted(label)}: ${percent(p)}` }, marked(label));
+    return h(
+      "span.token",
+      { ...tint(p, index === trial.first_difference && "split"), title: `${quoted(label)}: ${percent(p)}` },
+      marked(label),
+    );
   };
-  const loop = trial.loop && h("span.badge.warm", `loop from token ${trial.loop.start + 1}, period ${trial.loop.period}`);
-  return h(".text", trial.tokens.map(token), loop, !trial.given && ending(trial.finish_reason));
+  const loop =
+    trial.loop && h("span.badge.warm", `loop from token ${trial.loop.start + 1}, period ${trial.loop.period}`);
+  return h(
+    ".text",
+    prompt && h("span.help", prompt),
+    trial.tokens.map(token),
+    loop,
+    !trial.given && ending(trial.finish_reason),
+  );
 }
 
 export class CompareView {
@@ -36,12 +49,32 @@ export class CompareView {
     const many = request.prompts.length > 0 || request.seeds.length > 0;
     const denoised = this.kinds.has("infill") || this.kinds.has("continue");
     if (!steps.length) return;
-    if (many) fill(this.#body, outputs.length ? this.#measures() : help(`${count(steps.length, "text")} written so far.`));
-    else fill(this.#body, this.runs.length === 2 && steps.length <= 2 && !request.sweep ? this.#sideBySide() : this.#trials(denoised));
+    if (many)
+      fill(this.#body, outputs.length ? this.#measures() : help(`${count(steps.length, "text")} written so far.`));
+    else
+      fill(
+        this.#body,
+        this.runs.length === 2 && steps.length <= 2 && !request.sweep ? this.#sideBySide() : this.#trials(denoised),
+      );
     if (!outputs.length) return;
-    if (this.kinds.has("text")) this.#draw("Surprise, token by token", "The running total of surprise (−log₂ of each token's probability). People pick unlikely words far more often than a decoder does.", () => this.#surprise());
-    else if (denoised && request.sweep) this.#draw(`${request.sweep.field} against quality`, `Quality here is perplexity under ${steps[0].judge}, a causal model that reads the whole result. Lower is more fluent, by that model's lights.`, () => this.#swept());
-    else if (many) this.#draw("Predictable or varied?", "Each point is a decoder. Lower left is safe and repetitive, and upper right is varied and risky.", () => this.#tradeOff());
+    if (this.kinds.has("text"))
+      this.#draw(
+        "Surprise, token by token",
+        "The running total of surprise (−log₂ of each token's probability). People pick unlikely words far more often than a decoder does.",
+        () => this.#surprise(),
+      );
+    else if (denoised && request.sweep)
+      this.#draw(
+        `${request.sweep.field} against quality`,
+        `Quality here is perplexity under ${steps[0].judge}, a causal model that reads the whole result. Lower is more fluent, by that model's lights.`,
+        () => this.#swept(),
+      );
+    else if (many)
+      this.#draw(
+        "Predictable or varied?",
+        "Each point is a decoder. Lower left is safe and repetitive, and upper right is varied and risky.",
+        () => this.#tradeOff(),
+      );
   }
 
   #draw(title, explanation, spec) {
@@ -52,13 +85,26 @@ export class CompareView {
   #sideBySide() {
     const [first, second] = this.trace.steps;
     const at = second?.first_difference;
-    const verdict = at == null ? "They wrote the same text." : `They part at ${second.label.split(":")[0]}'s token ${at + 1}, which is framed. Up to there, the same darts hit the same tokens.`;
+    const verdict =
+      at == null
+        ? "They wrote the same text."
+        : `They first differ at token ${at + 1} of the second text, which is framed in both.`;
     // The first text's own index may differ, if the two models split text differently.
     const same = second?.tokens.slice(0, at).join("").length ?? 0;
     let length = 0;
     const rival = at == null ? null : first.tokens.findIndex((token) => (length += token.length) > same);
-    const column = (trial) => h("section.card", h("h3", trial.label), text(trial), help(`Perplexity ${decimal(trial.perplexity, 1)} under ${trial.judge}`));
-    return [h(".pair", column({ ...first, first_difference: rival }), second && column(second)), second && h("p.sentence", verdict), legend()];
+    const column = (trial) =>
+      h(
+        "section.card",
+        h("h3", trial.label),
+        text(trial, this.trace.request.runs[trial.label].prompt),
+        help(facts(trial), ` under ${trial.judge}`),
+      );
+    return [
+      h(".pair", column({ ...first, first_difference: rival }), second && column(second)),
+      second && h("p.sentence", verdict),
+      legend(),
+    ];
   }
 
   #trials(denoised) {
@@ -72,51 +118,126 @@ export class CompareView {
       ...(beams ? [whole(trial.sequences_read)] : []),
       duration(trial.latency_ms),
     ];
-    const headings = ["Decoder", denoised ? "What it filled in" : "Text", [beams ? "Best score" : "Perplexity"], ["Forward passes"], ...(beams ? [["Beams read"]] : []), ["Time"]];
-    const notes = beams ? "One forward pass reads all the live beams at once. " : `Perplexity is under ${this.trace.steps[0].judge}: lower is more predictable. `;
+    const headings = [
+      "Decoder",
+      denoised ? "What it filled in" : "Text",
+      [beams ? "Best score" : "Perplexity"],
+      ["Forward passes"],
+      ...(beams ? [["Beams read"]] : []),
+      ["Time"],
+    ];
+    const notes = beams
+      ? "One forward pass reads all the live beams at once. "
+      : `Perplexity is under ${this.trace.steps[0].judge}: lower is more predictable. `;
     const frame = beams || denoised ? "A frame marks where a text leaves the first one." : "";
-    return h("section.card", table("The decoders", headings, this.trace.steps.map(row)), help(notes, frame), legend(denoised ? "confidence" : undefined));
+    return h(
+      "section.card",
+      table("The decoders", headings, this.trace.steps.map(row)),
+      help(notes, frame),
+      legend(denoised ? "confidence" : undefined),
+    );
   }
 
   #measures() {
     const { outputs, steps, request } = this.trace;
     const samples = h("div", { role: "status" });
-    const sample = (trial) => h(".lookup", help([request.prompts[trial.prompt], trial.seed != null && `seed ${trial.seed}`, `perplexity ${decimal(trial.perplexity, 1)}`].filter(Boolean).join(" · ")), text({ ...trial, first_difference: null }));
+    const sample = (trial) =>
+      h(".lookup", text({ ...trial, first_difference: null }, request.prompts[trial.prompt]), help(facts(trial)));
     const open = (label) => fill(samples, h("h3", label), steps.filter((trial) => trial.label === label).map(sample));
     const share = (value) => (value == null ? "–" : percent(value));
-    const row = (it) => [button(it.label, () => open(it.label), { class: ["link"] }), it.texts, decimal(it.perplexity, 1), ...it.distinct.map(share), percent(it.loop_rate), decimal(it.forward_passes, 0), duration(it.latency_ms)];
-    const headings = ["Decoder", ["Texts"], ["Perplexity"], ["Distinct 1"], ["Distinct 2"], ["Distinct 3"], ["Loop rate"], ["Passes"], ["Time"]];
-    const how = fold("What the measures mean", help(MEASURES, " Loop rate is the share of texts that end in a phrase said twice or more. Passes and time are means."));
-    return h("section.card", help("Click a decoder to read its texts."), table("The decoders' measures", headings, outputs.map(row)), how, samples);
+    const row = (it) => [
+      button(it.label, () => open(it.label), { class: ["link"] }),
+      it.texts,
+      decimal(it.perplexity, 1),
+      ...it.distinct.map(share),
+      percent(it.loop_rate),
+      decimal(it.forward_passes, 0),
+      duration(it.latency_ms),
+    ];
+    const headings = [
+      "Decoder",
+      ["Texts"],
+      ["Perplexity"],
+      ["Distinct 1"],
+      ["Distinct 2"],
+      ["Distinct 3"],
+      ["Loop rate"],
+      ["Passes"],
+      ["Time"],
+    ];
+    const how = fold(
+      "What the measures mean",
+      help(
+        MEASURES,
+        " Loop rate is the share of texts that end in a phrase said twice or more. Passes and time are means.",
+      ),
+    );
+    return h(
+      "section.card",
+      help("Click a decoder to read its texts."),
+      table("The decoders' measures", headings, outputs.map(row)),
+      how,
+      samples,
+    );
   }
 
   #surprise() {
     const line = (trial, index) => {
       let total = 0;
       return {
-        name: plain(trial.label), x: trial.tokens.map((_, at) => at + 1), y: trial.logprobs.map((logprob) => (total -= logprob / Math.LN2)),
-        mode: "lines+markers", line: series(index), marker: series(index), hoverinfo: "text",
-        hovertext: trial.tokens.map((token, at) => plain(`${visible(token)}: ${percent(Math.exp(trial.logprobs[at]))}`)),
+        name: plain(trial.label),
+        x: trial.tokens.map((_, at) => at + 1),
+        y: trial.logprobs.map((logprob) => (total -= logprob / Math.LN2)),
+        mode: "lines+markers",
+        line: series(index),
+        marker: series(index),
+        hoverinfo: "text",
+        hovertext: trial.tokens.map((token, at) =>
+          plain(`${visible(token)}: ${percent(Math.exp(trial.logprobs[at]))}`),
+        ),
       };
     };
     const longest = Math.max(...this.trace.steps.map(({ tokens }) => tokens.length));
-    return { data: this.trace.steps.map(line), layout: { xaxis: stepAxis(longest, "token"), yaxis: { title: "surprise so far (bits)" } } };
+    return {
+      data: this.trace.steps.map(line),
+      layout: { xaxis: stepAxis(longest, "token"), yaxis: { title: "surprise so far (bits)" } },
+    };
   }
 
   #swept() {
     const { outputs, request } = this.trace;
     const { field, values } = request.sweep;
     const x = outputs.map((_, index) => plain(values[index % values.length]));
-    const line = { x, y: outputs.map(({ perplexity }) => perplexity), mode: "lines+markers", line: { color: BLUE, width: 3 }, hovertemplate: "%{y:.1f}<extra></extra>" };
-    return { data: [line], layout: { xaxis: { title: plain(field), type: "category" }, yaxis: { title: "perplexity (log scale)", type: "log" } } };
+    const line = {
+      x,
+      y: outputs.map(({ perplexity }) => perplexity),
+      mode: "lines+markers",
+      line: { color: BLUE, width: 3 },
+      hovertemplate: "%{y:.1f}<extra></extra>",
+    };
+    return {
+      data: [line],
+      layout: {
+        xaxis: { title: plain(field), type: "category" },
+        yaxis: { title: "perplexity (log scale)", type: "log" },
+      },
+    };
   }
 
   #tradeOff() {
     const point = (it, index) => ({
-      x: [it.perplexity], y: [it.distinct[1]], mode: "markers", name: plain(`${clipped(it.label, 24)} (loops: ${percent(it.loop_rate)})`),
-      marker: { ...series(index), size: 15 }, cliponaxis: false, hovertemplate: "perplexity %{x:.1f}, distinct %{y:.0%}",
+      x: [it.perplexity],
+      y: [it.distinct[1]],
+      mode: "markers",
+      name: plain(`${clipped(it.label, 24)} (loops: ${percent(it.loop_rate)})`),
+      marker: { ...series(index), size: 15 },
+      cliponaxis: false,
+      hovertemplate: "perplexity %{x:.1f}, distinct %{y:.0%}",
     });
-    const axes = { xaxis: { title: "perplexity (log scale)", type: "log" }, yaxis: { title: "distinct pairs", tickformat: ".0%", range: [0, 1.08] } };
+    const axes = {
+      xaxis: { title: "perplexity (log scale)", type: "log" },
+      yaxis: { title: "distinct pairs", tickformat: ".0%", range: [0, 1.08] },
+    };
     return { data: this.trace.outputs.map(point), layout: { ...axes, showlegend: true } };
   }
 }

@@ -11,10 +11,22 @@ const small = (value) => (value > 0 && value < 0.001 ? value.toExponential(2) : 
 
 export function arithmetic({ after, temperature, total, rows }) {
   const best = decimal(rows[0].scaled);
-  const headings = ["Token", ["Logit"], [`÷ ${temperature}`], ["exp(that − best)"], [`÷ ${total.toFixed(4)} = probability`]];
+  const headings = [
+    "Token",
+    ["Logit"],
+    [`÷ ${temperature}`],
+    ["exp(that − best)"],
+    [`÷ ${total.toFixed(4)} = probability`],
+  ];
   return [
-    help(`The softmax, on the logits ${source(after)}. Taking off the best (${best}) keeps exp small and changes nothing. Over every token, exp adds up to ${total.toFixed(4)}.`),
-    table("The softmax", headings, rows.map((row) => [chip(row.text), decimal(row.logit), decimal(row.scaled), small(row.exp), percent(row.p)])),
+    help(
+      `The softmax, on the logits ${source(after)}. Taking off the best (${best}) keeps exp small and changes nothing. Over every token, exp adds up to ${total.toFixed(4)}.`,
+    ),
+    table(
+      "The softmax",
+      headings,
+      rows.map((row) => [chip(row.text), decimal(row.logit), decimal(row.scaled), small(row.exp), percent(row.p)]),
+    ),
   ];
 }
 
@@ -27,13 +39,30 @@ export class TailCurve {
     this.#help.textContent = `The probability ${source(after)} that the likeliest tokens hold together. A dashed line is where a stage cuts.`;
     const lines = Object.entries(cuts);
     const label = ([stage, rank], index) => ({
-      x: Math.log10(rank), y: 0.08 + 0.14 * index, xanchor: "left", showarrow: false, font: { color: ORANGE },
+      x: Math.log10(rank),
+      y: 0.08 + 0.14 * index,
+      xanchor: "left",
+      showarrow: false,
+      font: { color: ORANGE },
       text: plain(` ${stageOf(choice, stage).label}: ${whole(rank)}`),
     });
     this.#chart.draw(() => ({
-      data: [{ x: ranks, y: totals, mode: ranks.length < 20 ? "lines+markers" : "lines", line: { color: BLUE, width: 3 }, hovertemplate: "the best %{x:,} hold %{y:.1%}<extra></extra>" }],
+      data: [
+        {
+          x: ranks,
+          y: totals,
+          mode: ranks.length < 20 ? "lines+markers" : "lines",
+          line: { color: BLUE, width: 3 },
+          hovertemplate: "the best %{x:,} hold %{y:.1%}<extra></extra>",
+        },
+      ],
       layout: {
-        xaxis: { title: "how many of the likeliest tokens (log scale)", type: "log", tickformat: ",", dtick: ranks.at(-1) > 30 ? 1 : "D1" },
+        xaxis: {
+          title: "how many of the likeliest tokens (log scale)",
+          type: "log",
+          tickformat: ",",
+          dtick: ranks.at(-1) > 30 ? 1 : "D1",
+        },
         yaxis: { title: "share held", tickformat: ".0%", range: [0, 1.03] },
         shapes: lines.map(([, rank]) => upright(rank)),
         annotations: lines.map(label),
@@ -45,15 +74,24 @@ export class TailCurve {
 export const dialects = (all) => [
   help("The same knobs for transformers' generate, for vLLM, and for llama.cpp's server."),
   all.map(({ library, arguments: text, gaps }) =>
-    h(".dialect", h("strong", library), h("pre.code", text), gaps.length ? h("p.notice", `Not quite the same. ${gaps.join(" ")}`) : help("This expresses the knobs in full.")),
+    h(
+      ".dialect",
+      h("strong", library),
+      h("pre.code", text),
+      gaps.length ? h("p.notice", `Not quite the same. ${gaps.join(" ")}`) : help("This expresses the knobs in full."),
+    ),
   ),
 ];
 
 /** Each earlier use of a penalised token, with the few tokens before it. */
 export function earlierUses({ occurrences }, context) {
-  const use = (place) => h("span.use", "…", context.slice(Math.max(0, place - 3), place).join(""), h("mark", context[place]));
+  const use = (place) =>
+    h("span.use", "…", context.slice(Math.max(0, place - 3), place).join(""), h("mark", context[place]));
   const shown = occurrences.filter((place) => place < context.length).slice(-4);
-  return shown.length > 0 && h("span.uses", ` It is pushed down for ${count(occurrences.length, "earlier use")}: `, shown.map(use));
+  return (
+    shown.length > 0 &&
+    h("span.uses", ` It is pushed down for ${count(occurrences.length, "earlier use")}: `, shown.map(use))
+  );
 }
 
 export function lookup({ word, tokens, first }, choice, context, onForce) {
@@ -63,7 +101,11 @@ export function lookup({ word, tokens, first }, choice, context, onForce) {
     ".lookup",
     h(
       "p",
-      tokens.length > 1 && [`${quoted(word)} is ${tokens.length} tokens, `, tokens.map(({ text }) => chip(text)), ". Following the first: "],
+      tokens.length > 1 && [
+        `${quoted(word)} is ${tokens.length} tokens, `,
+        tokens.map(({ text }) => chip(text)),
+        ". Following the first: ",
+      ],
       chip(first.text),
       ` (token ${first.id}) is the model's choice number ${whole(first.rank)}. ${first.why}`,
       earlierUses(first, context),

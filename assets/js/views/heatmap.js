@@ -5,7 +5,7 @@ import { h, pickable, refill, roving, scroller, tabStop } from "../dom.js";
 import { percent, quoted, visible } from "../format.js";
 import { marked, tint } from "./tokens.js";
 
-export const BAND = 12;
+export const BAND = matchMedia("(max-width: 560px)").matches ? 4 : 12;
 
 /** Long texts wrap into bands of positions, as a score wraps its bars, and a block always starts a new one. */
 function bands(size, blockSize) {
@@ -37,23 +37,41 @@ export class HeatMap {
       row.classList.toggle("present", Number(row.dataset.step) === shown - 1);
     }
     this.#whole.querySelector(".selected")?.classList.remove("selected");
-    if (selected) this.#whole.querySelector(`[data-key="${selected.index}.${selected.position}"]`)?.classList.add("selected");
+    if (selected)
+      this.#whole.querySelector(`[data-key="${selected.index}.${selected.position}"]`)?.classList.add("selected");
     tabStop(this.#whole);
   }
 
   #build() {
     const { steps, details, request } = this.trace;
     const size = details.gaps.reduce((a, b) => a + b);
-    const rows = steps.map((step, index) => ({ index, cells: new Map(step.cells.map((cell) => [cell.position, cell])) }));
+    const rows = steps.map((step, index) => ({
+      index,
+      cells: new Map(step.cells.map((cell) => [cell.position, cell])),
+    }));
     const gapStarts = new Set(details.gaps.map((_, gap) => details.gaps.slice(0, gap).reduce((a, b) => a + b, 0)));
     const band = (positions) => {
       const present = rows.filter(({ cells }) => positions.some((position) => cells.has(position)));
       const edge = (position) => [position > 0 && gapStarts.has(position) && "edge"];
-      const heading = (position) => h("th", { class: edge(position), scope: "col" }, details.pins[position] ? `${position + 1} ⚑` : position + 1);
+      const heading = (position) =>
+        h("th", { class: edge(position), scope: "col" }, details.pins[position] ? `${position + 1} ⚑` : position + 1);
       const row = ({ index, cells }) =>
-        h("tr", { "data-step": index }, h("th", { scope: "row" }, index + 1), positions.map((position) => h("td", { class: edge(position) }, this.#cell(index, cells.get(position)))));
+        h(
+          "tr",
+          { "data-step": index },
+          h("th", { scope: "row" }, index + 1),
+          positions.map((position) => h("td", { class: edge(position) }, this.#cell(index, cells.get(position)))),
+        );
       const block = request.block_size && h("caption", `Block ${Math.floor(positions[0] / request.block_size) + 1}`);
-      return present.length > 0 && h("table.heat", block, h("thead", h("tr", h("th", "step"), positions.map(heading))), h("tbody", present.map(row)));
+      return (
+        present.length > 0 &&
+        h(
+          "table.heat",
+          block,
+          h("thead", h("tr", h("th", "step"), positions.map(heading))),
+          h("tbody", present.map(row)),
+        )
+      );
     };
     refill(this.#whole, bands(size, request.block_size ?? size).map(band));
     this.#built = steps.length;
@@ -62,10 +80,19 @@ export class HeatMap {
   #cell(index, cell) {
     if (!cell) return null;
     const title = `Step ${index + 1}, position ${cell.position + 1}: ${quoted(cell.text)}, ${percent(cell.confidence)}${cell.committed ? ", committed" : ""}`;
-    const attributes = { ...pickable(`${index}.${cell.position}`, () => this.onCell(index, cell.position)), title, "aria-label": title };
+    const attributes = {
+      ...pickable(`${index}.${cell.position}`, () => this.onCell(index, cell.position)),
+      title,
+      "aria-label": title,
+    };
     const looks = tint(cell.confidence, cell.committed && "committed", cell.recheck?.clash && "clash");
     const confidence = Math.min(99, Math.round(100 * cell.confidence)) || "<1";
-    return h(".cell.pick", { ...attributes, ...looks }, h("span.word", marked(cell.text)), h("small", cell.confidence > 0.995 ? ">99" : confidence));
+    return h(
+      ".cell.pick",
+      { ...attributes, ...looks },
+      h("span.word", marked(cell.text)),
+      h("small", cell.confidence > 0.995 ? ">99" : confidence),
+    );
   }
 }
 
@@ -80,19 +107,46 @@ export class Overview {
     this.chart.draw(() => {
       const { steps, request, details } = this.trace;
       const size = details.gaps.reduce((a, b) => a + b);
-      const grid = (value) => steps.map(({ cells }) => cells.reduce((row, cell) => ((row[cell.position] = value(cell)), row), Array(size).fill(null)));
-      const commits = steps.flatMap(({ cells }, index) => cells.filter((cell) => cell.committed).map((cell) => [cell.position + 1, index + 1]));
+      const grid = (value) =>
+        steps.map(({ cells }) =>
+          cells.reduce((row, cell) => ((row[cell.position] = value(cell)), row), Array(size).fill(null)),
+        );
+      const commits = steps.flatMap(({ cells }, index) =>
+        cells.filter((cell) => cell.committed).map((cell) => [cell.position + 1, index + 1]),
+      );
       const style = getComputedStyle(this.chart.node);
       const [low, high, ink] = ["--low", "--high", "--ink"].map((name) => style.getPropertyValue(name).trim());
-      const blocks = Array.from({ length: Math.ceil(size / (request.block_size ?? size)) - 1 }, (_, block) => (block + 1) * request.block_size + 0.5);
+      const blocks = Array.from(
+        { length: Math.ceil(size / (request.block_size ?? size)) - 1 },
+        (_, block) => (block + 1) * request.block_size + 0.5,
+      );
       return {
         data: [
           {
-            type: "heatmap", x0: 1, y0: 1, zmin: 0, zmax: 1, xgap: 1, ygap: steps.length > 40 ? 0 : 1, hoverongaps: false, hoverinfo: "text",
-            z: grid((cell) => cell.confidence), text: grid((cell) => plain(`${visible(cell.text)}: ${percent(cell.confidence)}`)),
-            colorscale: [[0, low], [1, high]], colorbar: { tickformat: ".0%", thickness: 10, outlinewidth: 0 },
+            type: "heatmap",
+            x0: 1,
+            y0: 1,
+            zmin: 0,
+            zmax: 1,
+            xgap: 1,
+            ygap: steps.length > 40 ? 0 : 1,
+            hoverongaps: false,
+            hoverinfo: "text",
+            z: grid((cell) => cell.confidence),
+            text: grid((cell) => plain(`${visible(cell.text)}: ${percent(cell.confidence)}`)),
+            colorscale: [
+              [0, low],
+              [1, high],
+            ],
+            colorbar: { tickformat: ".0%", thickness: 10, outlinewidth: 0 },
           },
-          { x: commits.map(([x]) => x), y: commits.map(([, y]) => y), mode: "markers", marker: { color: ink, size: 6 }, hoverinfo: "skip" },
+          {
+            x: commits.map(([x]) => x),
+            y: commits.map(([, y]) => y),
+            mode: "markers",
+            marker: { color: ink, size: 6 },
+            hoverinfo: "skip",
+          },
         ],
         layout: {
           xaxis: { ...stepAxis(size, "position"), showgrid: false, zeroline: false },

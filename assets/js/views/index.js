@@ -31,9 +31,13 @@ export function titleOf({ request }) {
 export function caption({ request, model, stats, complete }) {
   const seeded = request.seed != null && request.temperature > 0 && request.kind !== "text";
   const work = stats.forward_passes ? count(stats.forward_passes, "forward pass", "forward passes") : "no model call";
-  const kernels = model && `${model.engine}, ${model.precision}, ${model.kernels} kernels`;
   const facts = [!complete && "Stopped", request.model ?? model?.id, seeded && `seed ${request.seed}`, work];
-  return [...facts, duration(stats.latency_ms), request.model && kernels].filter(Boolean).join(" · ");
+  return [...facts, duration(stats.latency_ms)].filter(Boolean).join(" · ");
 }
+
+export const machinery = ({ request, model }) =>
+  model &&
+  request.model &&
+  `Engine: ${model.engine} on ${model.device}, ${model.precision}. Sampling kernels: ${model.kernels}.`;
 
 export const notices = (trace) => trace.notices.map((notice) => h("p.notice", notice));

@@ -2,7 +2,7 @@
 
 import { figure } from "../chart.js";
 import { askFor, button, fill, fold, h, help, refill } from "../dom.js";
-import { decimal, percent, whole } from "../format.js";
+import { decimal, whole } from "../format.js";
 import { bars, dartBar, fate, funnel, stageOf } from "./bars.js";
 import { TailCurve, arithmetic, dialects, earlierUses, lookup } from "./depth.js";
 import { chip } from "./tokens.js";
@@ -31,11 +31,17 @@ export class Inspector {
   #sentence = h("p.sentence", { role: "status" });
   #dart = h("div");
   #lookups = h(".lookups", { role: "status" });
-  #thrower = button("Draw 1,000", () => this.#throw(), { title: "Throw 1,000 darts and count the hits", "aria-pressed": "false" });
+  #thrower = button("Draw 1,000", () => this.#throw(), {
+    title: "Throw 1,000 darts and count the hits",
+    "aria-pressed": "false",
+  });
   #curve = new TailCurve();
   #folds = [
     ["The arithmetic, worked out", ({ arithmetic: it }) => arithmetic(it)],
-    ["The whole tail, and where it is cut", ({ curve }) => (this.#curve.show(curve, this.#target.choice), this.#curve.node)],
+    [
+      "The whole tail, and where it is cut",
+      ({ curve }) => (this.#curve.show(curve, this.#target.choice), this.#curve.node),
+    ],
     ["These knobs in transformers, vLLM and llama.cpp", ({ dialects: all }) => dialects(all)],
   ].map(([title, draw]) => {
     const body = h("div");
@@ -47,8 +53,16 @@ export class Inspector {
   constructor() {
     this.card = figure(this.#title, this.#help, this.#picture, this.#thrower);
     this.card.classList.add("inspector");
-    this.card.append(this.#sentence, this.#dart, askFor("Why not…", "type any word", "Look it up", (word) => this.#whyNot(word)), this.#lookups);
-    this.depth = h(".depth", this.#folds.map(({ node }) => node));
+    this.card.append(
+      this.#sentence,
+      this.#dart,
+      askFor("Why not…", "type any word", "Look it up", (word) => this.#whyNot(word)),
+      this.#lookups,
+    );
+    this.depth = h(
+      ".depth",
+      this.#folds.map(({ node }) => node),
+    );
   }
 
   /** The fields that a `distribution` request needs, to answer what is open here. */
@@ -89,15 +103,21 @@ export class Inspector {
 
   #draw() {
     const { choice, title, thrown, given, detail, context, force, ask, problem } = this.#target;
-    const draws = detail && Object.keys(detail.counts).length ? (this.#draws || this.#target.draws || 0) : 0;
+    const draws = detail && Object.keys(detail.counts).length ? this.#draws || this.#target.draws || 0 : 0;
     const chosen = thrown ? choice.token : null;
     fill(this.#title, title, chosen && [": ", chip(chosen.text)]);
-    const facts = chosen ? `The model's choice number ${whole(choice.rank)}, at ${percent(chosen.p)}. ` : "";
-    const uncertainty = `Entropy (how unsure the model is): ${decimal(choice.entropy, 1)} bits.`;
-    fill(this.#help, facts, uncertainty, force ? " Click a bar to force that token, or its last number to ask why." : " Click a row to ask why.");
+    const facts = chosen
+      ? `The model's choice no. ${whole(choice.rank)}. Entropy `
+      : "Entropy (how unsure the model is): ";
+    const hint = force ? "Click a bar to force it, or a number to ask why." : "Click a row to ask why.";
+    fill(this.#help, facts, `${decimal(choice.entropy, 1)} bits. `, hint);
     const onExplain = (token) => ((this.#explained = token.id), this.#draw());
     const options = { chosen, counts: detail?.counts, draws, explained: this.#explained, onExplain, onForce: force };
-    refill(this.#picture, funnel(choice, (text) => fill(this.#sentence, text)), bars(choice, options));
+    refill(
+      this.#picture,
+      funnel(choice, (text) => fill(this.#sentence, text)),
+      bars(choice, options),
+    );
     this.#explain(chosen);
     fill(this.#dart, !given && dartBar(choice, thrown));
 

@@ -19,13 +19,26 @@ export class Ranking {
     this.penalty = request.length_penalty;
     [this.low, this.high] = [Math.min(-1, this.penalty), Math.max(3, this.penalty)];
     const oninput = () => onPenalty(this.slider.valueAsNumber);
-    this.slider = h("input", { type: "range", min: this.low, max: this.high, step: 0.01, value: this.penalty, oninput });
+    this.slider = h("input", {
+      type: "range",
+      min: this.low,
+      max: this.high,
+      step: 0.01,
+      value: this.penalty,
+      oninput,
+    });
     const formula = request.scoring === "gnmt" ? "((5 + length) ÷ 6) ^ penalty" : "length ^ penalty";
-    const plot = figure("Where the winner changes", "The highest line wins. A dashed line marks a change of winner, and the dotted one is the present penalty.", this.#chart);
+    const plot = figure(
+      "Where the winner changes",
+      "The highest line wins. A dashed line marks a change of winner, and the dotted one is the present penalty.",
+      this.#chart,
+    );
     this.node = h(
       "section.card.ranking",
       h("header", h("h3", "Finished texts, best first"), h("label.dial", "Length penalty", this.slider, this.#value)),
-      help(`Score = sum of log-probabilities ÷ divisor, and the divisor is ${formula}. A higher length penalty favours longer text.`),
+      help(
+        `Score = sum of log-probabilities ÷ divisor, and the divisor is ${formula}. A higher length penalty favours longer text.`,
+      ),
       this.#table,
       this.#note,
       fold("Plot the scores against the length penalty", plot),
@@ -54,10 +67,21 @@ export class Ranking {
       decimal(this.#base(text) ** penalty, 3),
       h("strong", decimal(this.#score(text, penalty), 3)),
     ];
-    fill(this.#table, table("Finished texts", [["#"], "Text", ["Sum"], ["Length"], ["Divisor"], ["Score"]], this.#ranked(penalty).map(row)));
+    fill(
+      this.#table,
+      table(
+        "Finished texts",
+        [["#"], "Text", ["Sum"], ["Length"], ["Divisor"], ["Score"]],
+        this.#ranked(penalty).map(row),
+      ),
+    );
     const swaps = this.#swaps();
-    const changes = swaps.length ? `The winner changes at a penalty of ${swaps.map(({ at }) => decimal(at)).join(", and at ")}.` : `The winner is the same at every penalty from ${decimal(this.low, 0)} to ${decimal(this.high, 0)}.`;
-    const caveat = penalty !== this.request.length_penalty && ` Re-ranked without searching again: the search ran at ${decimal(this.request.length_penalty)}, and a new one might finish other texts.`;
+    const changes = swaps.length
+      ? `The winner changes at a penalty of ${swaps.map(({ at }) => decimal(at)).join(", and at ")}.`
+      : `The winner is the same at every penalty from ${decimal(this.low, 0)} to ${decimal(this.high, 0)}.`;
+    const caveat =
+      penalty !== this.request.length_penalty &&
+      ` Re-ranked without searching again: the search ran at ${decimal(this.request.length_penalty)}, and a new one might finish other texts.`;
     fill(this.#note, changes, caveat);
     this.#chart.draw(() => this.#plot(swaps));
   }
@@ -65,9 +89,15 @@ export class Ranking {
   /** Two scores cross where (base a ÷ base b) ^ penalty = sum a ÷ sum b, and only a longer text can take over. */
   #swaps() {
     const swaps = [];
-    for (let leader = this.#ranked(this.low)[0]; ; ) {
-      const crossing = (text) => ({ text, at: Math.log(text.total / leader.total) / Math.log(this.#base(text) / this.#base(leader)) });
-      const [next] = this.#texts.filter((text) => text.length > leader.length).map(crossing).sort((a, b) => a.at - b.at);
+    for (let leader = this.#ranked(this.low)[0]; ;) {
+      const crossing = (text) => ({
+        text,
+        at: Math.log(text.total / leader.total) / Math.log(this.#base(text) / this.#base(leader)),
+      });
+      const [next] = this.#texts
+        .filter((text) => text.length > leader.length)
+        .map(crossing)
+        .sort((a, b) => a.at - b.at);
       if (!(next?.at <= this.high)) return swaps;
       swaps.push(next);
       leader = next.text;
@@ -77,12 +107,21 @@ export class Ranking {
   #plot(swaps) {
     const x = Array.from({ length: 81 }, (_, index) => this.low + (index * (this.high - this.low)) / 80);
     const ranked = this.#ranked(this.penalty);
-    const texts = [...new Set([this.#ranked(this.low)[0], ...swaps.map(({ text }) => text), ...ranked])].slice(0, Math.max(PLOTTED, swaps.length + 1));
+    const texts = [...new Set([this.#ranked(this.low)[0], ...swaps.map(({ text }) => text), ...ranked])].slice(
+      0,
+      Math.max(PLOTTED, swaps.length + 1),
+    );
     const line = (text, index) => ({
-      x, y: x.map((penalty) => this.#score(text, penalty)), mode: "lines", line: series(index),
+      x,
+      y: x.map((penalty) => this.#score(text, penalty)),
+      mode: "lines",
+      line: series(index),
       name: plain(`#${ranked.indexOf(text) + 1} (${text.length} tokens) ${clipped(text.text, 18)}`),
     });
     const shapes = [...swaps.map(({ at }) => upright(at)), upright(this.penalty, { color: GREY, dash: "dot" })];
-    return { data: texts.map(line), layout: { xaxis: { title: "length penalty" }, yaxis: { title: "score" }, shapes, showlegend: true } };
+    return {
+      data: texts.map(line),
+      layout: { xaxis: { title: "length penalty" }, yaxis: { title: "score" }, shapes, showlegend: true },
+    };
   }
 }

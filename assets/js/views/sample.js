@@ -23,7 +23,14 @@ export class SampleView {
 
   constructor(trace, actions = {}) {
     this.actions = actions;
-    this.node = h(".view", h("section.card", this.#head, this.#body, this.#foot), this.inspector.card, this.#timeline.node, this.inspector.depth);
+    this.node = h(
+      ".view",
+      h("section.card", this.#head, this.#body, this.#foot),
+      this.inspector.card,
+      this.#timeline.node,
+      this.inspector.depth,
+    );
+    this.inspector.depth.prepend(this.#timeline.stops);
     this.show(trace);
   }
 
@@ -33,13 +40,26 @@ export class SampleView {
     this.#prompt = promptTokens(prompt);
     this.#texts = sequencesOf(trace).map((_, sequence) => new TokenText((step) => this.select(sequence, step)));
     const folded = prompt.length > LONG_PROMPT;
-    const ending = request.messages ? h("p.asked", request.messages.at(-1).content) : ["…", promptTokens(prompt.slice(-LONG_PROMPT / 2))];
-    fill(this.#head, trailingSpace(trace), folded && fold(`The whole prompt, as ${count(prompt.length, "token")}`, h(".text", this.#prompt)));
-    const sequences = this.#texts.length > 1 ? h("ol.sequences", this.#texts.map(({ node }) => h("li", node))) : this.#texts[0].node;
+    const ending = request.messages
+      ? h("p.asked", request.messages.at(-1).content)
+      : ["…", promptTokens(prompt.slice(-LONG_PROMPT / 2))];
+    fill(
+      this.#head,
+      trailingSpace(trace),
+      folded && fold(`The whole prompt, as ${count(prompt.length, "token")}`, h(".text", this.#prompt)),
+    );
+    const sequences =
+      this.#texts.length > 1
+        ? h(
+            "ol.sequences",
+            this.#texts.map(({ node }) => h("li", node)),
+          )
+        : this.#texts[0].node;
     fill(this.#body, folded ? ending : this.#prompt, sequences);
     this.#body.classList.toggle("pasted", request.kind === "text");
+    this.#body.classList.toggle("stepping", Boolean(this.actions.stepping?.()));
     this.#body.parentNode.hidden = request.kind === "distribution" && !prompt.length;
-    this.#timeline.node.hidden = request.kind === "distribution";
+    this.#timeline.node.hidden = this.#timeline.stops.hidden = request.kind === "distribution";
     this.update();
     return this;
   }
@@ -47,7 +67,9 @@ export class SampleView {
   update() {
     const { trace } = this;
     const sequences = sequencesOf(trace);
-    this.#texts.forEach((text, sequence) => text.update(sequences[sequence], trace.outputs[sequence]?.token_ids && trace.outputs[sequence]));
+    this.#texts.forEach((text, sequence) =>
+      text.update(sequences[sequence], trace.outputs[sequence]?.token_ids && trace.outputs[sequence]),
+    );
     if (this.#following) {
       this.#focus = { sequence: 0, step: trace.request.kind === "text" ? 0 : Math.max(0, sequences[0].length - 1) };
       if (trace.request.kind !== "text") this.#body.scrollTop = this.#body.scrollHeight;
@@ -69,14 +91,18 @@ export class SampleView {
     const { trace, actions } = this;
     const focus = this.#focus;
     const steps = sequencesOf(trace)[focus.sequence];
-    const target = { ...stepTarget(trace, steps, focus.sequence, focus.step, actions), point: (places) => this.#point(places) };
+    const target = {
+      ...stepTarget(trace, steps, focus.sequence, focus.step, actions),
+      point: (places) => this.#point(places),
+    };
     this.#texts.forEach((text, sequence) => text.select(sequence === focus.sequence ? focus.step : -1));
     this.#next.classList.toggle("selected", focus.step === steps.length);
     if (trace.request.kind === "distribution") return trace.steps.length && this.inspector.show(this.#alone(target));
     this.#timeline.show(steps, focus.step, trace.outputs[focus.sequence]?.loop);
-    if (target.choice && (trace.running || !actions.moved?.())) return this.inspector.show({ ...target, passing: trace.running });
+    if (target.choice && (trace.running || !actions.moved?.()))
+      return this.inspector.show({ ...target, passing: trace.running });
     if (trace.running || !target.ask) return;
-    const live = await target.ask(this.inspector.questions(), true).catch(actions.report);
+    const live = await target.ask(this.inspector.questions(), true).catch((error) => void actions.report(error));
     if (!live || focus !== this.#focus || trace !== this.trace) return;
     const title = target.choice ? `${target.title}, with the knobs as they are now` : "The next token";
     this.inspector.show({ ...target, title, thrown: false, choice: live.steps[0].choice, detail: live.outputs[0] });
@@ -85,7 +111,11 @@ export class SampleView {
   #alone(target) {
     const { request, steps, outputs } = this.trace;
     const toy = Boolean(request.probs ?? request.logits);
-    const title = request.generated.length ? `The token after ${count(request.generated.length, "more token")}` : toy ? "One draw" : "The next token";
+    const title = request.generated.length
+      ? `The token after ${count(request.generated.length, "more token")}`
+      : toy
+        ? "One draw"
+        : "The next token";
     const force = toy || request.generated.length ? null : target.force;
     return { ...target, title, force, thrown: toy, choice: steps[0].choice, detail: outputs[0], draws: request.draws };
   }
@@ -98,11 +128,22 @@ export class SampleView {
 
   #summary() {
     const { request, outputs, prompt } = this.trace;
-    if (request.kind === "distribution") return help(`The prompt is ${count(prompt.length, "token")}. A dot marks a space.`);
+    if (request.kind === "distribution")
+      return help(`The prompt is ${count(prompt.length, "token")}. A dot marks a space.`);
     const { perplexity, removed_by } = outputs[0] ?? {};
     const lost = removed_by?.filter(Boolean).length;
-    const impossible = removed_by && ` The knobs could never have written ${lost} of its ${count(removed_by.length, "token")}${lost ? ", shown struck through" : ""}.`;
-    const measure = outputs.length === 1 && perplexity && `Perplexity ${decimal(perplexity, 1)}: as unsure, on average, as a fair choice among that many tokens.`;
-    return [legend(), removed_by ? h("p.sentence", measure, impossible) : help("Click a token to see why.", Object.keys(request.force).length > 0 && " ⚑ marks a forced one.")];
+    const impossible =
+      removed_by &&
+      ` The knobs could never have written ${lost} of its ${count(removed_by.length, "token")}${lost ? ", shown struck through" : ""}.`;
+    const measure =
+      outputs.length === 1 &&
+      perplexity &&
+      `Perplexity ${decimal(perplexity, 1)}: as unsure, on average, as a fair choice among that many tokens.`;
+    return [
+      legend(),
+      removed_by
+        ? h("p.sentence", measure, impossible)
+        : help("Click a token to see why.", Object.keys(request.force ?? {}).length > 0 && " ⚑ marks a forced one."),
+    ];
   }
 }

@@ -11,11 +11,23 @@ export class Stepper {
     this.first = this.step = first;
     this.onStep = onStep;
     this.following = true;
-    this.slider = h("input", { type: "range", min: first, "aria-label": "Step", oninput: () => this.go(this.slider.valueAsNumber) });
+    this.slider = h("input", {
+      type: "range",
+      min: first,
+      "aria-label": "Step",
+      oninput: () => this.go(this.slider.valueAsNumber),
+    });
     this.player = button("Play", () => (this.#timer ? this.#pause() : this.#play()), { class: ["play"] });
     this.label = h("span.where");
     const nudge = (sign, name, by) => button(sign, () => this.go(this.step + by), { "aria-label": name, title: name });
-    this.node = h(".stepper", this.player, nudge("◂", "Previous step", -1), this.slider, nudge("▸", "Next step", 1), this.label);
+    this.node = h(
+      ".stepper",
+      this.player,
+      nudge("◂", "Previous step", -1),
+      this.slider,
+      nudge("▸", "Next step", 1),
+      this.label,
+    );
   }
 
   extend(last) {
@@ -25,6 +37,7 @@ export class Stepper {
 
   go(step) {
     this.#pause();
+    this.touched = true;
     this.#show(step);
     this.following = this.step === this.#last;
   }
@@ -39,7 +52,8 @@ export class Stepper {
     this.go(this.step === this.#last ? this.first : this.step);
     this.following = false;
     this.player.textContent = "Pause";
-    const advance = () => (this.step + 1 < this.#last && this.node.isConnected ? this.#show(this.step + 1) : this.go(this.step + 1));
+    const advance = () =>
+      this.step + 1 < this.#last && this.node.isConnected ? this.#show(this.step + 1) : this.go(this.step + 1);
     this.#timer = setInterval(advance, Math.max(250, Math.min(900, 12_000 / this.#last)));
   }
 

@@ -1,42 +1,84 @@
 // A sequence step by step: how sure the model was, and how near it came to stopping.
 
 import { BLUE, Chart, GREY, ORANGE, figure, plain, stepAxis, upright } from "../chart.js";
+import { fold } from "../dom.js";
 import { percent, visible } from "../format.js";
+
+const CROWDED = 120;
 
 export class Timeline {
   constructor(onStep) {
-    this.chart = new Chart("Confidence, entropy and the stop token's probability at each step", 290, ({ x }) => onStep(x - 1));
-    const explanation = "The model's probability for each token, its entropy, and the chance of the stop token, which is all that can end a text early.";
-    this.node = figure("Step by step", explanation, this.chart);
+    const onPoint = ({ x }) => onStep(x - 1);
+    this.confidence = new Chart("The probability of each token, and the entropy at each step", 105, onPoint);
+    this.stopping = new Chart("The stop token's probability at each step", 210, onPoint);
+    this.node = figure(
+      "Confidence and entropy",
+      "Bars: each token's probability. Line: entropy, or how unsure the model was.",
+      this.confidence,
+    );
+    const explanation =
+      "A text ends by itself only when the stop token is drawn. Where there is no cross, the knobs removed it.";
+    this.stops = fold("Why won't it stop?", figure("The chance of stopping", explanation, this.stopping));
   }
 
   show(steps, selected, loop) {
-    this.chart.draw(() => {
-      const x = steps.map(({ step }) => step + 1);
-      const mode = steps.length > 120 ? "lines" : "lines+markers";
-      const line = (yaxis, color, value, words, more = {}) => ({
-        x, yaxis, mode, line: { color, width: 2 }, marker: { size: 5 }, hoverinfo: "text", showlegend: false,
-        y: steps.map(({ choice }) => value(choice)),
-        hovertext: steps.map(({ choice }) => plain(`${visible(choice.token.text)}: ${words(value(choice))}`)),
-        ...more,
-      });
-      const band = loop && { type: "rect", x0: loop.start + 0.5, x1: steps.length + 0.5, yref: "paper", y0: 0, y1: 1, fillcolor: ORANGE, opacity: 0.12, line: { width: 0 } };
-      const after = { name: "stop, after the knobs", showlegend: true, mode: "markers", marker: { symbol: "x", size: 6, color: BLUE } };
-      return {
-        data: [
-          line("y", BLUE, (choice) => choice.token.p, percent),
-          line("y2", GREY, (choice) => choice.entropy, (bits) => `${bits.toFixed(2)} bits`),
-          line("y3", ORANGE, (choice) => choice.stop_p || null, (p) => `the model stops with ${percent(p)}`, { name: "stop, model", showlegend: true }),
-          line("y3", BLUE, (choice) => choice.final_stop_p || null, (p) => `after the knobs, it stops with ${percent(p)}`, after),
-        ],
-        layout: {
-          xaxis: { ...stepAxis(steps.length, "token"), anchor: "y3" },
-          yaxis: { title: "confidence", domain: [0.68, 1], range: [0, 1.08], tickformat: ".0%", dtick: 0.5 },
-          yaxis2: { title: "entropy", domain: [0.35, 0.61], rangemode: "tozero", nticks: 4 },
-          yaxis3: { title: "stop", domain: [0, 0.28], type: "log", exponentformat: "power", nticks: 4 },
-          shapes: [band, selected < steps.length && upright(selected + 1, { color: GREY, width: 1 })].filter(Boolean),
-        },
-      };
+    const series = (value, words, looks) => ({
+      x: steps.map(({ step }) => step + 1),
+      y: steps.map(({ choice }) => value(choice)),
+      hovertext: steps.map(({ choice }) => plain(`${visible(choice.token.text)}: ${words(value(choice))}`)),
+      hoverinfo: "text",
+      mode: steps.length > CROWDED ? "lines" : "lines+markers",
+      ...looks,
     });
+    const frame = (title) => {
+      const lap = loop && {
+        ...upright(loop.start + 0.5, { width: 0 }),
+        type: "rect",
+        x1: steps.length + 0.5,
+        fillcolor: ORANGE,
+        opacity: 0.15,
+      };
+      const cursor = selected < steps.length && upright(selected + 1, { color: GREY, width: 1 });
+      return { xaxis: { ...stepAxis(steps.length, title), showgrid: false }, shapes: [lap, cursor].filter(Boolean) };
+    };
+    this.confidence.draw(() => ({
+      data: [
+        series(({ token }) => token.p, percent, { type: "bar", marker: { color: BLUE } }),
+        series(
+          ({ entropy }) => entropy,
+          (bits) => `${bits.toFixed(2)} bits`,
+          { yaxis: "y2", line: { color: ORANGE }, marker: { size: 4 } },
+        ),
+      ],
+      layout: {
+        ...frame(""),
+        yaxis: { range: [0, 1.05], tickformat: ".0%", dtick: 0.5 },
+        yaxis2: {
+          overlaying: "y",
+          side: "right",
+          rangemode: "tozero",
+          showgrid: false,
+          tickmode: "auto",
+          nticks: 4,
+          ticksuffix: " bits",
+        },
+        showlegend: false,
+      },
+    }));
+    this.stopping.draw(() => ({
+      data: [
+        series((it) => it.stop_p || null, percent, { name: "model", line: { color: GREY } }),
+        series((it) => it.final_stop_p || null, percent, {
+          name: "after the knobs",
+          mode: "markers",
+          marker: { symbol: "x", size: 8, color: BLUE },
+        }),
+      ],
+      layout: {
+        ...frame("token"),
+        yaxis: { title: "probability (log scale)", type: "log", exponentformat: "power", nticks: 5 },
+        showlegend: true,
+      },
+    }));
   }
 }

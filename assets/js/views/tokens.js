@@ -7,18 +7,29 @@ const BLANKS = { " ": "space", "\n": "newline", "\t": "tab" };
 const UNLIKELY = 0.1;
 
 /** The text as it is, with each space and newline wrapped so that the style sheet can show it. */
-export const marked = (text) => text.split(/([ \n\t])/).map((part) => (Object.hasOwn(BLANKS, part) ? h(`span.${BLANKS[part]}`, part) : part));
+export function marked(text) {
+  const blank = (part) => h(`span.${BLANKS[part]}`, part);
+  return text.split(/([ \n\t])/).map((part) => (Object.hasOwn(BLANKS, part) ? blank(part) : part));
+}
 
 export const chip = (text, attributes = {}) => h("span.chip", attributes, marked(text));
 
-export const tint = (p, ...classes) => ({ style: { "--p": p }, class: ["tinted", p < UNLIKELY && "unlikely", ...classes] });
+export const tint = (p, ...classes) => ({
+  style: { "--p": p },
+  class: ["tinted", p < UNLIKELY && "unlikely", ...classes],
+});
 
-export const ending = (reason) => ENDINGS[reason] && h("span.badge", ENDINGS[reason]);
+export const ending = (reason) => ENDINGS[reason] && h("span.badge.ending", ENDINGS[reason]);
 
 export const legend = (what = "the model's probability") =>
-  h("span.legend", `Tint is ${what}: `, [0.03, 0.3, 0.6, 1].map((p) => h("span.token", tint(p), p < UNLIKELY ? "under 10%" : percent(p))));
+  h(
+    "span.legend",
+    `Tint is ${what}: `,
+    [0.03, 0.3, 0.6, 1].map((p) => h("span.token", tint(p), p < UNLIKELY ? "under 10%" : percent(p))),
+  );
 
-export const promptTokens = (tokens) => tokens.map(({ id, text }) => h("span.token.given", { title: `token ${id}` }, marked(text)));
+export const promptTokens = (tokens) =>
+  tokens.map(({ id, text }) => h("span.token.given", { title: `token ${id}` }, marked(text)));
 
 export function trailingSpace({ request }) {
   const warning = "The prompt ends with a space. Most tokens bring their own, so the model now expects something odd.";
@@ -34,8 +45,8 @@ export class TokenText {
     this.onSelect = onSelect;
     this.answer = h("span.written");
     this.thoughts = h(".text");
-    this.reasoning = h("details.fold.reasoning", { hidden: true }, h("summary", "Reasoning"), this.thoughts);
-    this.node = roving(h("span.sequence", this.reasoning, this.answer));
+    this.reasoning = h("details.fold.reasoning", h("summary", "Reasoning"), this.thoughts);
+    this.node = roving(h("span.sequence", this.answer));
   }
 
   /** `output` is there once the run is over. */
@@ -73,8 +84,8 @@ export class TokenText {
     this.#spans.push(span);
     if (!text && !reasoning && /^<0x/.test(token.text)) span.classList.add("bytes");
     if (text && reasoning) this.thoughts.append(reasoning);
-    const thinking = !text && (reasoning || (!stop && !this.reasoning.hidden && !this.answer.textContent));
-    if (reasoning) this.reasoning.hidden = false;
+    const thinking = !text && (reasoning || (!stop && this.reasoning.parentNode && !this.answer.textContent));
+    if (reasoning && !this.reasoning.parentNode) this.node.prepend(this.reasoning);
     (thinking ? this.thoughts : this.answer).append(span);
   }
 }

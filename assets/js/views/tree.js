@@ -5,6 +5,7 @@ import { count, decimal, percent, quoted } from "../format.js";
 import { marked, tint } from "./tokens.js";
 
 const SMALL = 32; // up to this many kept nodes, dead ends stay on show
+const BOX_WIDTHS = [480, 330, 270, 230, 195, 165];
 const MARKS = { pruned: "✕", blocked: "⊘", finished: "■" };
 
 /** The trace's extensions as linked nodes: levels[step][index]. */
@@ -26,6 +27,12 @@ export function lineage(node) {
   return path;
 }
 
+function withAncestors(nodes) {
+  const all = new Set();
+  for (const node of nodes) for (let at = node; at?.parent && !all.has(at); at = at.parent) all.add(at);
+  return all;
+}
+
 export class Tree {
   #unfolded = new Set();
   #all = false;
@@ -37,7 +44,8 @@ export class Tree {
     this.root = root;
     this.onSelect = onSelect;
     this.node = h(".viewport", { tabindex: 0, role: "group", "aria-label": "The search tree" }, this.#canvas);
-    const zoom = (sign, name, by) => button(sign, () => this.#scale(this.#zoom * by), { "aria-label": name, title: name });
+    const zoom = (sign, name, by) =>
+      button(sign, () => this.#scale(this.#zoom * by), { "aria-label": name, title: name });
     const unfold = button("Unfold all", () => {
       this.#all = !this.#all;
       this.#unfolded.clear();
@@ -56,17 +64,25 @@ export class Tree {
     const small = levels.flat().filter((node) => node.fate === "kept").length <= SMALL;
     const extras = [...greedy.nodes, selected, ...(small ? seen.filter((node) => node.fate === "kept") : [])];
     if (small && step < levels.length - 1) extras.push(...levels[step]);
-    this.alive = new Set(ends.flatMap(lineage));
-    this.winning = new Set(lineage(state.winner));
-    this.shown = new Set([...this.alive, ...extras.filter((node) => node?.step <= step).flatMap(lineage)]);
-    refill(this.#canvas, this.#branch([], this.root, h("span.given", state.label)));
+    this.alive = withAncestors(ends);
+    this.winning = withAncestors([state.winner]);
+    this.shown = withAncestors([...ends, ...extras.filter((node) => node?.step <= step)]);
+    refill(this.#canvas, this.#branch([], this.root, h("span.root", state.label)));
     tabStop(this.#canvas);
   }
 
+  /** Wrap the boxes at whichever width lets the tree be drawn largest, and shrink it no further than `smallest`. */
   fit(smallest) {
-    const { width, height } = this.#canvas.getBoundingClientRect();
-    const room = Math.min((this.node.clientWidth - 2) / width, Math.max(0.85, (this.node.clientHeight - 2) / height));
-    if (width) this.#scale(Math.max(smallest, Math.min(1, this.#zoom * room)));
+    if (!this.node.clientWidth) return;
+    const tallest = parseFloat(getComputedStyle(this.node).maxHeight);
+    const room = (box) => {
+      this.#canvas.style.setProperty("--box", `${box}px`);
+      const { width, height } = this.#canvas.getBoundingClientRect();
+      return Math.min(1, this.#zoom * Math.min((this.node.clientWidth - 4) / width, (tallest - 4) / height));
+    };
+    const [best] = BOX_WIDTHS.map((box) => ({ box, zoom: room(box) })).sort((a, b) => b.zoom - a.zoom);
+    this.#canvas.style.setProperty("--box", `${best.box}px`);
+    this.#scale(Math.max(smallest, best.zoom));
   }
 
   #children(node) {
@@ -79,18 +95,30 @@ export class Tree {
   #branch(run, last, label = null) {
     const { greedy, step } = this.#state;
     const dropped = (node) => node.fate === "pruned" || node.fate === "blocked";
-    const sameKind = (a, b) => this.alive.has(a) === this.alive.has(b) && greedy.nodes.includes(a) === greedy.nodes.includes(b);
+    const sameKind = (a, b) =>
+      this.alive.has(a) === this.alive.has(b) && greedy.nodes.includes(a) === greedy.nodes.includes(b);
     let { visible } = this.#children(last);
-    const ghost = () => last === (greedy.nodes.at(-1) ?? this.root) && greedy.rest.length > 0 && greedy.nodes.length <= step;
+    const ghost = () =>
+      last === (greedy.nodes.at(-1) ?? this.root) && greedy.rest.length > 0 && greedy.nodes.length <= step;
     while (!label && visible.length === 1 && !dropped(visible[0]) && sameKind(last, visible[0]) && !ghost()) {
       run.push((last = visible[0]));
       ({ visible } = this.#children(last));
     }
     const branches = visible.map((child) => this.#branch([child], child));
     if (ghost()) branches.push(this.#ghost());
-    const looks = [this.winning.has(last) && "winning", greedy.nodes.includes(last) && "greedy", !label && !this.alive.has(last) && "dead"];
+    const looks = [
+      this.winning.has(last) && "winning",
+      greedy.nodes.includes(last) && "greedy",
+      !label && !this.alive.has(last) && "dead",
+    ];
     const tip = !label && !branches.length && this.#tip(last);
-    const box = h(".box", label, run.map((node) => this.#token(node)), tip, this.#folder(label ? [last] : run));
+    const box = h(
+      ".box",
+      label,
+      run.map((node) => this.#token(node)),
+      tip,
+      this.#folder(label ? [last] : run),
+    );
     return h(".branch", { class: looks }, box, branches.length > 0 && h(".forks", branches));
   }
 
@@ -98,7 +126,11 @@ export class Tree {
     const p = Math.exp(node.logprob);
     const title = `${quoted(node.text)}: ${percent(p)}, ${node.fate} at step ${node.step + 1}`;
     const looks = tint(p, node === this.#state.selected && "selected");
-    return h("span.token.pick", { ...pickable(node.key, () => this.onSelect(node)), ...looks, title, "aria-label": title }, marked(node.text));
+    return h(
+      "span.token.pick",
+      { ...pickable(node.key, () => this.onSelect(node)), ...looks, title, "aria-label": title },
+      marked(node.text),
+    );
   }
 
   #tip(node) {
@@ -109,19 +141,28 @@ export class Tree {
 
   #ghost() {
     const { greedy, step } = this.#state;
-    const text = greedy.rest.slice(0, step + 1 - greedy.nodes.length).map((token) => token.text).join("");
+    const text = greedy.rest
+      .slice(0, step + 1 - greedy.nodes.length)
+      .map((token) => token.text)
+      .join("");
     return h(".branch.greedy.dead", h(".box", h("span.ghost", marked(text)), h("span.tip", "greedy goes on")));
   }
 
   #folder(run) {
-    const hidden = run.map((node) => this.#children(node)).reduce((total, it) => total + it.born.length - it.visible.length, 0);
+    const hidden = run
+      .map((node) => this.#children(node))
+      .reduce((total, it) => total + it.born.length - it.visible.length, 0);
     if (!hidden && !run.some((node) => this.#unfolded.has(node))) return null;
     const toggle = () => {
       for (const node of run) hidden ? this.#unfolded.add(node) : this.#unfolded.delete(node);
       this.draw(this.#state);
     };
     const title = hidden ? `Show ${count(hidden, "dropped twig")}` : "Fold the dropped twigs away";
-    return h("button.twigs", { type: "button", title, "aria-label": title, "data-key": `twigs ${run[0].key}`, onclick: toggle }, hidden ? `+${hidden}` : "−");
+    return h(
+      "button.twigs",
+      { type: "button", title, "aria-label": title, "data-key": `twigs ${run[0].key}`, onclick: toggle },
+      hidden ? `+${hidden}` : "−",
+    );
   }
 
   #scale(zoom) {
@@ -133,10 +174,14 @@ export class Tree {
     node.addEventListener("pointermove", (event) => {
       if (event.pointerType === "mouse" && event.buttons === 1) node.scrollBy(-event.movementX, -event.movementY);
     });
-    node.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey) return; // a pinch on a touchpad arrives as a wheel with Ctrl
-      event.preventDefault();
-      this.#scale(this.#zoom * Math.exp(-event.deltaY / 400));
-    }, { passive: false });
+    node.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey) return; // a pinch on a touchpad arrives as a wheel with Ctrl
+        event.preventDefault();
+        this.#scale(this.#zoom * Math.exp(-event.deltaY / 400));
+      },
+      { passive: false },
+    );
   }
 }

@@ -24,11 +24,12 @@ def build(form: Form, menu: Menu) -> None:
             with gr.Row(elem_classes="actions"):
                 form.button("run", "Search", primary=True)
                 form.button("stop", "Stop")
+        with gr.Column(elem_classes="dials"):
+            for name in ("beam_width", "max_new_tokens", "length_penalty"):
+                form.field(BeamRequest, name, value=example[name])
         with gr.Column(elem_classes="output"):
             form.slot("main")
         with gr.Column(elem_classes="knobs"):
-            for name in ("beam_width", "max_new_tokens", "length_penalty"):
-                form.field(BeamRequest, name, value=example[name])
             with form.fold("rules", "More rules"):
                 for name in ("no_repeat_ngram_size", "repetition_penalty", "early_stopping", "scoring"):
                     form.field(BeamRequest, name)

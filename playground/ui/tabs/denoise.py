@@ -29,19 +29,20 @@ def build(form: Form, menu: Menu) -> None:
                 form.field(InfillRequest, "text", value=text, lines=3, info=info)
             with gr.Column(elem_classes="when when-continue"):
                 form.field(ContinueRequest, "prompt", value="The history of Rome begins with", lines=2)
-                form.field(ContinueRequest, "max_new_tokens", value=32)
-                form.field(ContinueRequest, "block_size")
+                form.field(ContinueRequest, "max_new_tokens", value=16)
+                form.field(ContinueRequest, "block_size", value=8)
             with gr.Row(elem_classes="actions"):
                 form.button("run", "Denoise", primary=True)
                 form.button("stop", "Stop")
             form.slot("caveat")
-        with gr.Column(elem_classes="output"):
-            form.slot("main")
-        with gr.Column(elem_classes="knobs"):
+        with gr.Column(elem_classes="dials"):
             form.field(InfillRequest, "policy")
             form.field(InfillRequest, "steps", value=example["steps"])
             with gr.Column(elem_classes="when when-adaptive"):
                 form.field(InfillRequest, "threshold")
+        with gr.Column(elem_classes="output"):
+            form.slot("main")
+        with gr.Column(elem_classes="knobs"):
             with form.fold("draw", "How candidates are drawn"):
                 form.field(InfillRequest, "temperature", value=example["temperature"])
                 form.field(InfillRequest, "top_k")

@@ -30,10 +30,11 @@ def build(form: Form, menu: Menu) -> None:
                 form.button("stop", "Stop")
                 form.button("step", "Step")
                 form.button("back", "Back")
+        with gr.Column(elem_classes="dials"):
+            controls.main_knobs(form, "raw")
         with gr.Column(elem_classes="output"):
             form.slot("main")
         with gr.Column(elem_classes="knobs"):
-            controls.main_knobs(form, "raw")
             controls.further_knobs(form)
             with form.fold("setup", "Model, length and seed"):
                 form.model(menu.causal)

@@ -1,0 +1,62 @@
+// The Sampler's two comparisons, as `compare` requests.
+
+const LABELS = { mine: "my knobs", beam: "beam, width 4" };
+
+/** A is the visitor's own request, and B is A with another model, another preset, one knob changed, or all three. */
+export function versusRequest(a, knobs) {
+  const { versus_model: model, versus_preset: preset, versus_knob: knob } = knobs.form.values;
+  const b = { ...a };
+  if (model !== "same") b.model = model || null;
+  if (preset !== "same") Object.assign(b, { preset, logit_bias: {} }, knobs.presetValues(preset));
+  if (knob !== "none") b[knob] = knobs.form.number("versus_value");
+  const label = (letter, run) => {
+    const differences = [
+      model !== "same" && (run.model ?? "default"),
+      preset !== "same" && (run === a ? "your knobs" : preset),
+      knob !== "none" && `${knobs.config.knobLabels[knob].toLowerCase()} ${run[knob]}`,
+    ];
+    return `${letter}: ${differences.filter(Boolean).join(", ") || "your knobs"}`;
+  };
+  return { kind: "compare", runs: { [label("A", a)]: a, [label("B", b)]: b } };
+}
+
+/** `subject` is the model and prompt alone, and `mine` is that with the visitor's knobs. */
+export function tableRequest(subject, mine, form) {
+  const { table_decoders: decoders, table_knob: knob, table_values: values, table_seeds: seeds } = form.values;
+  if (!Number.isInteger(seeds) || seeds < 1 || seeds > 32)
+    throw new Error("Seeds must be a whole number from 1 to 32.");
+  if (knob === "none" && !decoders.length) throw new Error("Decoders: tick at least one, or choose a knob to sweep.");
+  const special = { mine, beam: { kind: "beam", ...subject } };
+  const decoder = (name) => [
+    LABELS[name] ?? name,
+    { ...(special[name] ?? { kind: "sample", ...subject, preset: name }), max_new_tokens: form.number("table_length") },
+  ];
+  const numberOrText = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
+  return {
+    kind: "compare",
+    runs: Object.fromEntries((knob === "none" ? decoders : ["mine"]).map(decoder)),
+    sweep:
+      knob === "none"
+        ? null
+        : {
+            field: knob,
+            values: values
+              .split(/[,;\s]+/)
+              .filter(Boolean)
+              .map(numberOrText),
+          },
+    prompts: form.lines("table_prompts"),
+    seeds: Array.from({ length: seeds }, (_, index) => index + 1),
+  };
+}
+
+export function tableValues({ runs, sweep, prompts, seeds }, { presets }) {
+  return {
+    table_decoders: [...Object.keys(presets), ...Object.keys(LABELS)].filter((name) => (LABELS[name] ?? name) in runs),
+    table_prompts: prompts.join("\n"),
+    table_seeds: seeds.length || 1,
+    table_length: Object.values(runs)[0].max_new_tokens,
+    table_knob: sweep?.field ?? "none",
+    table_values: sweep?.values.join(", "),
+  };
+}
