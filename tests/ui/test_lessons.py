@@ -4,7 +4,6 @@ from playwright.sync_api import expect
 
 from playground.lessons import lesson_cards
 from playground.lessons.shelf import lessons
-from tests.ui.conftest import browser, newcomer, visit  # noqa: F401
 from tests.ui.visitor import PATIENCE_MS
 
 FOLDS = {"02-greedy-loops": ["penalties"], "06-order": ["order"], "07-penalties": ["knobs", "penalties"]}
@@ -17,7 +16,6 @@ def solve(student, card):
     student.unfold(*FOLDS.get(card.id, [])).set(**solution)
     if order:
         student.press("llama.cpp")
-    student.page.wait_for_timeout(1000)  # the page waits for typing to pause
     if card.kind != "distribution":
         student.run(RUN_BUTTONS[card.tab])
 
@@ -29,7 +27,7 @@ def verdict(student, strip):
     return status.inner_text()
 
 
-def test_a_student_can_finish_every_lesson(visit):  # noqa: F811
+def test_a_student_can_finish_every_lesson(visit):
     student, cards = visit(), lesson_cards()
     strip = student.page.locator("section.lesson")
     student.press("Lessons").press(cards[0].title)
@@ -39,12 +37,23 @@ def test_a_student_can_finish_every_lesson(visit):  # noqa: F811
         student.press("On to the challenge", strip)
         assert "Not yet" in verdict(student, strip), card.id
         solve(student, card)
-        for _ in range(30):  # a knob's redraw gives no sign that it is under way
-            if "Solved" in (words := verdict(student, strip)):
-                break
-            student.page.wait_for_timeout(500)
-        assert "Solved" in words, card.id
+        assert "Solved" in verdict(student, strip), card.id
         if card != cards[-1]:
             student.press("Next lesson", strip)
     student.press("Lessons")
     expect(student.page.locator("ol.lessons .badge")).to_have_count(len(cards))
+
+
+def test_a_wrong_guess_and_a_wrong_run_are_told_the_real_numbers(visit):
+    student = visit().press("Lessons").press("Top-k against top-p").press("A few dozen")
+    card = student.page.locator(".lesson")
+    expect(card).to_contain_text("Not quite. The answer: More than a thousand.", timeout=120_000)
+    expect(student.on("sampler").find('[data-stage="top_p"]')).to_contain_text("keeps 1,886")
+    student.press("On to the challenge").press("Check my run")
+    expect(card).to_contain_text("Not yet. At Top-p 0.9, the count of survivors is 1,886.")
+    student.set(top_p=0.43)
+    expect(student.find('[data-stage="top_p"]')).to_contain_text("holding 43")
+    student.press("Check my run")
+    expect(card).to_contain_text("Solved")
+    student.press("Lessons")
+    expect(student.page.locator("dialog li").filter(has_text="Top-k against top-p")).to_contain_text("done")

@@ -1,0 +1,152 @@
+import csv
+
+import pytest
+from playwright.sync_api import expect
+
+from scripts.local_server import local_server
+from tests.ui.visitor import AWKWARD
+
+
+@pytest.fixture
+def chat(visit):
+    return visit("chat")
+
+
+def say(chat, message):
+    return chat.set(message=message).run("Send")
+
+
+def reply(chat):
+    return chat.find(".turn.assistant").last.locator(".written")
+
+
+def test_a_conversation_streams_remembers_and_explains_its_tokens(chat):
+    chat.unfold("setup", "knobs").set(system="Answer briefly.", max_new_tokens=20).choose("preset", "greedy")
+    say(chat, "What is the capital of France?")
+    expect(reply(chat)).to_contain_text("Paris")
+    expect(chat.control("message")).to_have_value("")
+    first = reply(chat).text_content()
+    say(chat, AWKWARD)
+    expect(chat.find(".turn.user .text")).to_have_text(["What is the capital of France?", AWKWARD])
+    expect(chat.find(".pg b")).to_have_count(0)
+
+    trace = chat.trace()
+    said = [message["content"] for message in trace["request"]["messages"]]
+    assert said == ["Answer briefly.", "What is the capital of France?", first, AWKWARD]
+    choices = [step["choice"] for step in trace["steps"]]
+    bars, line = chat.plotted("The probability of each token")
+    assert (bars["y"], line["y"]) == ([it["token"]["p"] for it in choices], [it["entropy"] for it in choices])
+    reply(chat).locator(".token").nth(1).click()
+    expect(chat.find(".inspector h3").first).to_contain_text("Token 2")
+    assert chat.find(".bars .name .chip").all_text_contents() == [it["text"] for it in choices[1]["leaders"]]
+    chat.find("summary").filter(has_text="The exact prompt").click()
+    expect(chat.find(".conversation > .fold .text")).to_contain_text("<|im_start|>system\nAnswer briefly.<|im_end|>")
+
+
+def test_stop_keeps_the_reply_so_far_and_retry_rolls_again(chat):
+    chat.unfold("setup", "knobs", "stages").set(max_new_tokens=2000, logit_bias="2: -100", message="Tell me a story.")
+    chat.press("Send")
+    expect(chat.find(".turn.user .text")).to_have_text("Tell me a story.", timeout=120_000)
+    expect(reply(chat).locator(".token").nth(3)).to_be_visible()
+    chat.press("Stop").settle()
+    expect(reply(chat)).to_contain_text("stopped")
+    stopped = chat.trace()
+    assert not stopped["complete"]
+    assert 3 < len(stopped["steps"]) < 2000
+
+    again = chat.set(max_new_tokens=4).run("Retry").trace()
+    assert again["request"]["messages"] == stopped["request"]["messages"]
+    assert again["request"]["seed"] != stopped["request"]["seed"]
+    expect(chat.find(".turn")).to_have_count(2)
+
+
+def test_editing_and_forcing_branch_the_conversation(chat):
+    chat.unfold("setup").set(max_new_tokens=6)
+    say(chat, "Name a colour.")
+    chat.press("Edit this turn (You)").find(".editor textarea").fill("Name a fruit.")
+    chat.run("Save and send")
+    expect(chat.find(".turn.user .text")).to_have_text(["Name a fruit."])
+    reply(chat).locator(".token").first.click()
+    chat.ask("Why not…", "Zebra")
+    chat.run("Force “Zebra”")
+    expect(reply(chat)).to_contain_text("Zebra")
+
+    chat.press("Edit this turn (Model)").find(".editor textarea").fill("A plum.")
+    say(chat.press("Save"), "Another?")
+    assert chat.trace()["request"]["messages"][1] == {"role": "assistant", "content": "A plum."}
+    chat.find(".branches button").last.click()
+    expect(chat.find(".turn.user .text")).to_have_text(["Name a colour."])
+
+
+def test_several_replies_are_ranked_and_equal_ones_counted(chat):
+    chat.unfold("setup").set(n=6, max_new_tokens=2, seed=1)
+    outputs = say(chat, "Name an animal.").trace()["outputs"]
+    texts = [output["text"] for output in sorted(outputs, key=lambda output: -sum(output["logprobs"]))]
+    assert 1 < len(set(texts)) < 6
+    items = chat.find(".sequences > li")
+    expect(items).to_have_count(len(set(texts)))
+    for index, text in enumerate(dict.fromkeys(texts)):
+        expect(items.nth(index)).to_contain_text(text)
+        expect(items.nth(index)).to_contain_text(f"written {texts.count(text)} time")
+    chat.press("Use this one")
+    assert say(chat, "Again.").trace()["request"]["messages"][1]["content"] == list(dict.fromkeys(texts))[1]
+
+
+def test_a_refused_message_stays_in_its_box(chat):
+    chat.unfold("setup").set(max_new_tokens=0)
+    say(chat, "Do not lose me")
+    expect(chat.find(".error")).to_contain_text("max_new_tokens must be at least 1")
+    expect(chat.control("message")).to_have_value("Do not lose me")
+
+
+def test_answers_are_ranked_for_one_question_and_for_a_file(chat):
+    chat.unfold("rank").run("Rank the answers")
+    panel = chat.panel("rank")
+    expect(panel.locator(".bars .row .name")).to_have_text(["No", "Yes", "It depends"])
+    expect(panel.locator(".bars")).to_contain_text("61.8%")
+
+    chat.upload("Or upload many questions", "bad.jsonl", b'"Is ice hot?"\n{broken')
+    expect(panel.locator(".error")).to_contain_text("ine 2")
+    chat.upload("Or upload many questions", "q.csv", "Id;Question\r\n1;Is ice hot?\r\n\r\n2;=1+1\r\n".encode("utf-16"))
+    expect(chat.find(".upload")).to_contain_text("2 contexts")
+    chat.run("Rank the answers")
+    expect(panel.locator("tbody tr").first).to_contain_text("67.9%")
+    saved = chat.download(lambda: chat.share("Table as CSV", panel))
+    rows = list(csv.reader(saved.read_text(encoding="utf-8-sig").splitlines()))
+    assert len(rows) == 3
+    assert not any(cell.startswith("=") for row in rows for cell in row)
+
+
+def test_a_pasted_text_is_measured_and_laid_over_the_models_own(chat):
+    chat.unfold("text").set(text=f"we ate {AWKWARD}").press("Lay it over the model's own")
+    overlay, measured = chat.panel("text").nth(0), chat.panel("text").nth(1)
+    expect(overlay.locator("tbody tr")).to_have_count(4, timeout=120_000)
+    expect(measured.locator(".written")).to_have_text(f" we ate {AWKWARD}")
+    [output] = chat.settle().trace(measured)["outputs"]
+    removed = sum(stage is not None for stage in output["removed_by"])
+    assert removed > 0
+    expect(measured.locator(".impossible")).to_have_count(removed)
+    expect(measured).to_contain_text(f"Perplexity {output['perplexity']:.1f}")
+    lines = {line["name"]: line["y"][-1] for line in chat.plotted("The decoders compared")}
+    assert list(lines) == ["your text", "greedy", "beam", "sampled"]
+    assert max(lines, key=lines.get) == "your text"
+
+
+def test_reasoning_is_folded_away_and_a_model_that_will_not_load_gets_one_line(newcomer, tmp_path):
+    """Real SmolLM2, with two of its own phrases declared to be the markers."""
+    common = 'kind = "causal"\nchat = true\n'
+    thinker = 'source = "HuggingFaceTB/SmolLM2-135M-Instruct"\nreasoning = ["The capital", "ance is"]\n'
+    (tmp_path / "thinker.toml").write_text(common + thinker)
+    (tmp_path / "absent.toml").write_text(common + 'source = "nobody/not-downloaded"\n')
+    with local_server({"PLAYGROUND_MODELS_DIR": str(tmp_path), "HF_HUB_OFFLINE": "1"}) as url:
+        chat = (
+            newcomer().open(url, "chat").unfold("setup", "knobs").choose("preset", "greedy").choose("model", "absent")
+        )
+        say(chat, "What is the capital of France?")
+        expect(chat.find(".error")).to_contain_text("absent")
+        chat.choose("model", "thinker").run("Send")
+        expect(reply(chat)).to_have_text("Paris.")
+        expect(chat.find(".reasoning .text")).to_be_hidden()
+        chat.find(".reasoning summary").last.click()
+        expect(chat.find(".reasoning .text")).to_have_text(" of Fr")
+        assert say(chat, "And Spain?").trace()["request"]["messages"][1]["content"] == "Paris."

@@ -1,0 +1,185 @@
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.ui.visitor import AWKWARD
+
+
+@pytest.fixture
+def sampler(visit):
+    return visit("sampler")
+
+
+def written(sampler):
+    return sampler.find(".story .written")
+
+
+def test_a_knob_redraws_the_distribution_with_no_model_call(sampler):
+    expect(sampler.find(".status").first).to_contain_text("Recorded example")
+    sampler.set(prompt="The United States of")
+    expect(sampler.row(" America")).to_contain_text("88%", timeout=120_000)
+    sampler.set(top_p=0.9)
+    expect(sampler.find('[data-stage="top_p"]')).to_contain_text("keeps 4,")
+    expect(sampler.find(".bars .removed").first).to_contain_text("top-p")
+    expect(sampler.find(".inspector .sentence")).to_contain_text("the 4 likeliest tokens already hold")
+    expect(sampler.find(".status").first).to_contain_text("no model call")
+    expect(sampler.control("preset")).to_have_value("your own")
+    sampler.choose("preset", "greedy")
+    expect(sampler.row(" America").locator(".now")).to_have_text("100%")
+    expect(sampler.control("top_p")).to_have_value("1")
+
+
+def test_run_writes_with_the_knobs_and_marks_a_loop(sampler):
+    sampler.set(prompt="I don't know.").choose("preset", "greedy").run("Run")
+    expect(written(sampler)).to_contain_text(" I'm not sure what to do. I'm not sure what to do.")
+    expect(written(sampler)).to_contain_text("period 8")
+    expect(written(sampler)).to_contain_text("cut off")
+    steps = sampler.trace()["steps"]
+    sampler.find(
+        "summary",
+    ).filter(has_text="Why won't it stop?").click()
+    assert sampler.plotted("The stop token's probability")[0]["y"] == [step["choice"]["stop_p"] for step in steps]
+
+
+def test_why_not_follows_a_word_with_and_without_its_space(sampler):
+    sampler.set(top_k=3).ask("Why not…", "Marseille")
+    lookups = sampler.find(".lookup")
+    expect(lookups).to_have_count(2, timeout=120_000)
+    expect(lookups.nth(1)).to_contain_text("is 3 tokens")
+    expect(lookups.nth(1)).to_contain_text("Removed by top-k")
+    sampler.run("Force “·Marseille”")
+    expect(written(sampler)).to_contain_text(" Marseille")
+    expect(sampler.find(".token.forced")).to_have_count(3)
+
+
+def test_a_penalised_token_points_to_its_earlier_use(sampler):
+    sampler.unfold("penalties").set(prompt="To be or not to", repetition_penalty=1.15)
+    sampler.row(" be").locator(".now").click()
+    expect(sampler.find(".inspector .sentence")).to_contain_text("1 earlier use")
+    expect(sampler.find(".story .cause")).to_have_text([" be"])
+
+
+def test_step_back_and_forcing_keep_the_dice_and_the_earlier_branch(sampler):
+    tokens = written(sampler).locator(".token")
+    sampler.run("Step").run("Step").run("Step")
+    expect(tokens).to_have_count(3)
+    first = tokens.all_text_contents()
+    expect(sampler.find(".dartboard")).to_contain_text("The dart landed at")
+    sampler.run("Back")
+    expect(tokens).to_have_count(2)
+    sampler.run("Step")
+    assert tokens.all_text_contents() == first
+
+    tokens.nth(1).click()
+    other = sampler.find(".bars .row:not(.chosen) button.take").first
+    word = other.text_content()
+    sampler.run(other.click)
+    assert tokens.all_text_contents() == [first[0], word]
+    expect(tokens.nth(1)).to_have_class(re.compile("forced"))
+    sampler.find(".branches button").first.click()
+    expect(tokens).to_have_count(3)
+    assert tokens.all_text_contents() == first
+
+
+def test_the_text_so_far_stays_when_a_knob_moves_between_steps(sampler):
+    tokens = written(sampler).locator(".token")
+    sampler.set(temperature=3).run("Step").run("Step")
+    before = tokens.all_text_contents()
+    sampler.set(temperature=0)
+    expect(sampler.find(".inspector h3")).to_contain_text("with the knobs as they are now")
+    sampler.run("Step")
+    assert tokens.all_text_contents()[:2] == before
+    assert sampler.trace()["steps"][2]["choice"]["rank"] == 1
+
+
+def test_each_run_rolls_a_new_seed_unless_it_is_locked(sampler):
+    sampler.unfold("setup").set(max_new_tokens=2)
+    seeds = [sampler.run("Run").trace()["request"]["seed"] for _ in range(2)]
+    assert seeds[0] != seeds[1]
+    expect(sampler.control("seed")).to_have_value(str(seeds[1]))
+    sampler.set(seed=2**63 - 1)
+    expect(sampler.control("seed_locked")).to_be_checked()
+    expect(sampler.run("Run").find(".status").first).to_contain_text("seed 9223372036854775807")
+
+
+def test_toy_odds_show_the_arithmetic_the_tail_the_draws_and_the_order(sampler):
+    sampler.source("Toy odds").set(toy="a 0.8\nb 0.15\nc 5%", temperature=3, min_p=0.1)
+    expect(sampler.find('[data-stage="min_p"]')).to_contain_text("keeps 3,")
+    sampler.unfold("order").press("llama.cpp")
+    expect(sampler.find('[data-stage="min_p"]')).to_contain_text("keeps 2,")
+    expect(sampler.row("a").locator(".now")).to_have_text("63.6%")  # 0.8^(1/3) / (0.8^(1/3) + 0.15^(1/3))
+
+    sampler.press("Draw 1,000")
+    expect(sampler.row("c").locator(".hits")).to_have_text("0")
+    assert abs(int(sampler.row("a").locator(".hits").text_content()) - 636) < 60
+    for summary in sampler.find(".depth summary").locator("visible=true").all():
+        summary.click()
+    expect(sampler.find(".depth table tbody tr").first.locator("td")).to_have_text(
+        ["a", "−0.22", "−0.07", "1.0000", "63.6%"]
+    )
+    assert sampler.plotted("The running total")[0]["y"] == pytest.approx([0.8, 0.95, 1], abs=1e-6)
+    expect(sampler.find(".dialect").nth(0)).to_contain_text("Its order is fixed")
+    expect(sampler.find(".dialect").nth(2)).to_contain_text('["min_p", "temperature"]')
+
+    sampler.press("Move temperature earlier").press("Move temperature earlier")
+    expect(sampler.find('[data-stage="min_p"]')).to_contain_text("keeps 3,")
+
+
+def test_the_further_stages_have_controls(sampler):
+    sampler.source("Toy odds").set(toy="a 0.1\nb 0.2\nc 0.3\nd 0.4").unfold("stages")
+    sampler.set(xtc_probability=1, xtc_threshold=0.19)
+    expect(sampler.row("d")).to_contain_text("XTC")
+    sampler.set(typical_p=0.99, top_n_sigma=4, dry_multiplier=1, logit_bias="0: 1.5")
+    stages = sampler.find(".funnel strong")
+    expect(stages).to_have_text(["model", "logit bias", "DRY", "top-n-sigma", "typical-p", "XTC"])
+
+
+def test_the_toy_model_writes_too(sampler):
+    sampler.source("Toy model").choose("preset", "greedy").run("Run")
+    expect(written(sampler)).to_have_text(" nice woman")
+
+
+def test_two_models_on_the_same_dice_mark_their_first_difference(sampler):
+    sampler.unfold("setup", "versus").set(max_new_tokens=8).choose("versus_model", "distilgpt2")
+    sampler.run("Compare A and B")
+    panel = sampler.panel("versus")
+    expect(panel.locator("h3")).to_have_text(["A: smollm2-135m, temperature 1", "B: distilgpt2, temperature 0.5"])
+    a, b = sampler.trace(panel)["steps"]
+    assert a["seed"] == b["seed"]
+    expect(panel.locator(".card").nth(1).locator(".split")).to_have_text(b["tokens"][b["first_difference"]])
+
+
+def test_the_table_of_decoders_has_a_plot_samples_and_a_csv(sampler):
+    sampler.unfold("table").set(table_length=6).run("Measure them")
+    panel = sampler.panel("table")
+    expect(panel.locator("tbody tr")).to_have_count(4)
+    assert len(sampler.plotted("The decoders compared")) == 4
+    sampler.press("raw", panel)
+    expect(panel.locator(".lookup")).to_have_count(4)  # two prompts, two seeds
+
+    sampler.choose("table_knob", "Top-k").set(table_values="1, 40").run("Measure them")
+    saved = sampler.download(lambda: sampler.share("Summary as CSV", panel))
+    rows = list(csv.reader(saved.read_text(encoding="utf-8-sig").splitlines()))
+    assert [row[0] for row in rows[1:]] == ["top_k 1", "top_k 40"]
+
+
+def test_typed_text_stays_text_and_a_trailing_space_is_warned_of(sampler):
+    sampler.source("Toy odds").set(toy=f"{AWKWARD} 0.6\nb 0.4")
+    expect(sampler.row(AWKWARD)).to_contain_text("60%")
+    sampler.source("Real model").set(prompt="<b>x</b> ${1+1} is ")
+    expect(sampler.find(".story")).to_have_text("<b>x</b> ${1+1} is ", timeout=120_000)
+    expect(sampler.find(".notice")).to_contain_text("ends with a space")
+    expect(sampler.find(".pg b")).to_have_count(0)
+
+
+def test_bad_input_gets_one_line_and_what_was_typed_stays(sampler):
+    sampler.unfold("setup", "stages").set(prompt="Keep me", max_new_tokens=99_999).run("Run")
+    expect(sampler.find(".error")).to_contain_text("max_new_tokens is 99,999, over the limit of 2,048")
+    sampler.set(max_new_tokens=2, logit_bias="Paris").press("Run")
+    expect(sampler.find(".error")).to_contain_text("Logit bias: cannot read “Paris”")
+    expect(sampler.control("prompt")).to_have_value("Keep me")
+    sampler.set(logit_bias="", prompt="").run("Run")
+    expect(sampler.find(".error")).to_have_count(0)
+    assert [token["text"] for token in sampler.trace()["prompt"]] == ["<|im_start|>"]

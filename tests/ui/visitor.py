@@ -1,0 +1,123 @@
+"""Drives the page as a person does: by labels and buttons."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+PATIENCE_MS = 120_000
+AWKWARD = "<b>x</b> ${1+1} {{x}} 😀 你好"
+
+expect.set_options(timeout=30_000)
+
+
+class Visitor:
+    def __init__(self, page):
+        self.page, self.faults, self.hosts = page, [], set()
+        self.name = "chat"
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("request", lambda request: self.hosts.update(re.findall(r"^\w+://([^/:]+)", request.url)))
+        page.on("dialog", lambda dialog: dialog.accept())
+
+    def open(self, url, tab=None):
+        self.page.goto(url)
+        self.page.wait_for_selector(".masthead")
+        return self.tab(tab) if tab else self
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name.title()).click()
+        return self.on(name)
+
+    def on(self, name):
+        """Wait until this tab is the one on show."""
+        self.name = name
+        expect(self.find(".panel").first).to_be_visible(timeout=PATIENCE_MS)
+        return self
+
+    def find(self, selector):
+        return self.page.locator(f"#{self.name}-tab").locator(selector)
+
+    def control(self, key):
+        return self.page.locator(f"#{self.name}-{key}").locator("textarea, input:not([type=range])").first
+
+    def set(self, **values):
+        for key, value in values.items():
+            if isinstance(value, bool):
+                self.control(key).set_checked(value)
+            else:
+                self.control(key).fill(str(value))
+        return self
+
+    def choose(self, key, option):
+        self.control(key).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        return self
+
+    def source(self, label):
+        self.page.locator(f"#{self.name}-source").get_by_text(label, exact=True).click()
+        return self
+
+    def unfold(self, *keys):
+        for key in keys:
+            self.page.locator(f"#{self.name}-{key}-fold > button").click()
+        return self
+
+    def panel(self, fold=None):
+        return (self.page.locator(f"#{self.name}-{fold}-fold") if fold else self.find(".workspace")).locator(".panel")
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).locator("visible=true").first.click()
+        return self
+
+    def run(self, action, within=None):
+        """Press a button, or call a function, that starts a run, and wait for the run to end."""
+        with self.page.expect_request(re.compile("queue/join")):
+            self.press(action, within) if isinstance(action, str) else action()
+        return self.settle()
+
+    def settle(self):
+        expect(self.page.locator(".status progress")).to_have_count(0, timeout=PATIENCE_MS)
+        return self
+
+    def ask(self, label, text):
+        box = self.page.locator(f"#{self.name}-tab").get_by_label(label, exact=True).locator("visible=true")
+        box.fill(text)
+        box.press("Enter")
+
+    def share(self, item, panel=None):
+        panel = panel or self.panel()
+        panel.locator("summary", has_text="Share").click()
+        return self.press(item, panel)
+
+    def download(self, action):
+        with self.page.expect_download() as download:
+            action()
+        return download.value.path()
+
+    def trace(self, panel=None):
+        """The run on show, by way of its download."""
+        return json.loads(self.download(lambda: self.share("Trace as JSON", panel)).read_bytes())
+
+    def link(self, panel=None):
+        self.press("Copy link", panel or self.panel())
+        url = self.page.get_by_label("Link", exact=True).input_value()
+        self.press("Close", self.page.locator("dialog"))
+        return url
+
+    def upload(self, button, name, content):
+        with self.page.expect_file_chooser() as chooser:
+            self.press(button)
+        chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
+
+    def row(self, token):
+        """The inspector's row for a token."""
+        exact = re.compile(f"^{re.escape(token)}$")
+        return self.find(".inspector .bars .row").filter(has=self.page.locator(".chip", has_text=exact)).first
+
+    def plotted(self, label):
+        """A plotly chart's data, once it has been drawn."""
+        chart = self.page.get_by_role("img", name=label).locator("visible=true").first
+        expect(chart.locator(".main-svg").first).to_be_attached()
+        self.page.wait_for_timeout(400)  # a chart redraws at most every 250 ms
+        return chart.evaluate("chart => chart.data")
