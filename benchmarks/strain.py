@@ -40,7 +40,9 @@ async def _until(condition: Callable[[], object], seconds: float = 60) -> None:
 
 async def isolation(server: Server) -> AsyncIterator[Check]:
     bad = [Visit(server, request | {"force": {"3": 10**7}}) for request in _stories(3)]
-    visits, *_ = await asyncio.gather(together(server, _stories(CLASS)), *(visit.run() for visit in bad))
+    refusals = asyncio.gather(*(visit.run() for visit in bad))
+    visits = await together(server, _stories(CLASS))
+    await refusals
     refused = sum(bool(visit.error) for visit in bad)
     yield Check("A bad request fails alone", f"{refused} of 3 refused; {len(visits)} others complete", refused == 3)
 
