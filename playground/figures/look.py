@@ -5,7 +5,7 @@ import re
 from playground.wording import percent
 
 LOW, HIGH = "#eff6ff", "#60a5fa"
-"""The ends of the scale, as in assets/css/views.css. INK can be read all along it."""
+"""The ends of the scale, as in assets/css/views/1-base.css. INK can be read all along it."""
 MODEL, BLUE, CUT, INK = "#cbd5e1", "#2563eb", "#ea580c", "#0f172a"
 FADED = "#64748b"
 

@@ -21,6 +21,10 @@ def plotly_js() -> str:
     return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
 
 
+def view_styles() -> str:
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(ASSETS.glob("css/views/*.css")))
+
+
 def replay_html(traces: Sequence["Trace"]) -> str:
     """The page makes its own exports from the file with no traces, by filling in the same JSON element."""
     runs = [{"trace": trace.to_dict(), "note": ""} for trace in traces]
@@ -33,7 +37,7 @@ def replay_html(traces: Sequence["Trace"]) -> str:
 @cache
 def _shell() -> str:
     parts = {
-        "styles": (ASSETS / "css" / "views.css").read_text(encoding="utf-8"),
+        "styles": view_styles(),
         "plotly": _data_url(plotly_js()),
         "modules": json.dumps({"imports": _modules()}),
     }

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from playground.figures.replay import plotly_js, replay_html
+from playground.figures.replay import plotly_js, replay_html, view_styles
 from playground.lessons import lesson_cards
 from playground.paths import ASSETS
 from playground.requests import Knobs
@@ -27,6 +27,7 @@ _TYPES = {"js": "text/javascript", "css": "text/css", "json": "application/json"
 def routes() -> list[BaseRoute]:
     files: dict[str, Callable[[], str]] = {
         "plotly.js": plotly_js,
+        "css/views.css": view_styles,
         "replay.txt": lambda: replay_html([]),
         "config.json": lambda: to_json(_config()).decode(),
     }

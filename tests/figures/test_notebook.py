@@ -57,6 +57,6 @@ def test_text_can_be_read_all_along_the_scale():
 
 
 def test_the_colours_are_the_pages():
-    styles = (ASSETS / "css" / "views.css").read_text(encoding="utf-8")
+    styles = (ASSETS / "css" / "views" / "1-base.css").read_text(encoding="utf-8")
     for name, colour in {"low": LOW, "high": HIGH, "final": BLUE, "model": MODEL}.items():
         assert f"--{name}: {colour}" in styles
