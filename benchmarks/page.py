@@ -1,8 +1,6 @@
 """The rows that go through the page: a class of visitors, the bytes sent, and a knob in Chromium."""
 
 import asyncio
-import os
-import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +12,7 @@ from benchmarks import baselines
 from benchmarks.contest import Line, speedup, spread
 from benchmarks.server import Visit, serving, together
 from benchmarks.workloads import story
+from scripts.browser import launch
 
 VISITORS = 30
 MOVES = 60
@@ -65,8 +64,7 @@ def _bytes_a_token(visit: Visit, around: int) -> float:
 
 def knob(repeats: int) -> Iterator[Line]:
     with serving() as server, sync_playwright() as playwright:
-        chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-        page = playwright.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1440, "height": 900})
+        page = launch(playwright).new_page(viewport={"width": 1366, "height": 768})
         page.goto(server.url)
         page.get_by_role("tab", name="Sampler").click()
         page.locator("#sampler-tab .bars").first.wait_for()

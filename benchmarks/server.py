@@ -2,15 +2,12 @@
 
 import asyncio
 import json
-import os
-import socket
-import subprocess
 import sys
 import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,8 +16,9 @@ import httpx
 import psutil
 
 from benchmarks.workloads import INFILL, story
+from scripts.local_server import server_process
 
-_START_SECONDS = 600  # a first start downloads the models
+_WARM_UP_SECONDS = 600  # a first start downloads the models
 _SILENCE_SECONDS = 120
 
 
@@ -107,36 +105,18 @@ async def together(server: Server, requests: Sequence[dict[str, Any]]) -> list[V
 @contextmanager
 def serving() -> Iterator[Server]:
     """With the default settings, and both default models loaded."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "playground", "serve", "--host", "127.0.0.1", "--port", str(port)]
-    with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "server.log")).open("w") as output:
-        environment = os.environ | {"GRADIO_ANALYTICS_ENABLED": "False", "PYTHONUNBUFFERED": "1"}
-        child = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
+    with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "server.log")).open("wb") as output:
         try:
-            config = _config(url := f"http://127.0.0.1:{port}", child, log)
-            [line] = (event["id"] for event in config["dependencies"] if event["api_name"] == "line_0")
-            [bridge] = (it["id"] for it in config["components"] if "stop_run" in (it["props"].get("server_fns") or ()))
-            server = Server(url, psutil.Process(child.pid), log, line, bridge)
-            asyncio.run(together(server, [story(0), INFILL]))
-            deadline = time.monotonic() + _START_SECONDS
-            while server.process.cpu_percent(interval=1) > 10 and time.monotonic() < deadline:
-                pass  # its own warm-up
-            yield server
+            with server_process({"PYTHONUNBUFFERED": "1"}, output) as (url, pid):
+                config = httpx.get(f"{url}/config", trust_env=False).json()
+                [line] = (event["id"] for event in config["dependencies"] if event["api_name"] == "line_0")
+                [bridge] = (it["id"] for it in config["components"] if it["props"].get("server_fns"))
+                server = Server(url, psutil.Process(pid), log, line, bridge)
+                asyncio.run(together(server, [story(0), INFILL]))
+                deadline = time.monotonic() + _WARM_UP_SECONDS
+                while server.process.cpu_percent(interval=1) > 10 and time.monotonic() < deadline:
+                    pass  # its own warm-up
+                yield server
         except Exception:
             print("The server's log ends:", log.read_text()[-3000:], sep="\n", file=sys.stderr)
             raise
-        finally:
-            child.kill()
-            child.wait()
-
-
-def _config(url: str, child: subprocess.Popen[bytes], log: Path) -> Any:
-    deadline = time.monotonic() + _START_SECONDS
-    while child.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if "Running on" in log.read_text():
-                return httpx.get(f"{url}/config", trust_env=False).json()
-        time.sleep(0.2)
-    raise RuntimeError("The server did not start.")

@@ -16,13 +16,20 @@ START_SECONDS = 180
 @contextmanager
 def local_server(environment: Mapping[str, str] | None = None, log: IO[bytes] | None = None) -> Iterator[str]:
     """Yields the page's address once it answers."""
+    with server_process(environment, log) as (url, _):
+        yield url
+
+
+@contextmanager
+def server_process(environment: Mapping[str, str] | None, log: IO[bytes] | None) -> Iterator[tuple[str, int]]:
+    """The same, with the server's process id."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "playground", "serve", "--host", "127.0.0.1", "--port", str(port)]
     process = subprocess.Popen(command, env={**os.environ, **(environment or {})}, stdout=log, stderr=log)
     try:
-        yield _when_up(f"http://127.0.0.1:{port}", process)
+        yield _when_up(f"http://127.0.0.1:{port}", process), process.pid
     finally:
         process.kill()
         process.wait()
