@@ -21,7 +21,7 @@ class LanguageModel(Protocol):
     def context_length(self) -> int: ...
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        """Raw float32 logits, [rows, vocab], on the model's device.
+        """Raw float32 logits, [rows, vocab], on the model's device (on the CPU, if that is MPS).
 
         Sequence i gives the rows of its last `last[i]` positions (one, by default), sequence after sequence.
         A caller that wants many positions asks for them in chunks, and never writes into the result.

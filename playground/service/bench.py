@@ -30,8 +30,8 @@ class Metered:
         self.context_length: int = bare.context_length
         self.tokens = 0
         """How many the run expects to keep in the model's cache."""
-        self.checks = True
-        """Whether to look for logits that overflowed. On a GPU that costs a wait."""
+        self.on_host = True
+        """Whether to bring the logits to the CPU, as a step's one copy, and check there that none overflowed."""
         self.passes = self.sequences = 0
         self._admit, self._caller = admit, caller
         self._model: Any = None
@@ -45,8 +45,10 @@ class Metered:
         if self._model is None:
             self._model = self.seat.enter_context(self._admit(self.tokens))
         logits = self._model.logits(ids, *last)
-        if self.checks and not logits.amax(-1).isfinite().all():  # one NaN in a row makes its maximum NaN
-            raise PlaygroundError(NOT_NUMBERS)
+        if self.on_host:
+            logits = logits.cpu()
+            if not logits.amax(-1).isfinite().all():  # one NaN in a row makes its maximum NaN
+                raise PlaygroundError(NOT_NUMBERS)
         self.passes += 1
         self.sequences += 1 if isinstance(ids[0], int) else len(ids)
         return logits

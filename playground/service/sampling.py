@@ -34,7 +34,7 @@ class SamplerJob(Job[SampleStep]):
         stop_ids = bench.stop_ids | set(request.stop_token_ids)
         self.sampler = Sampler(stages_of(request, stop_ids), bench.tokenizer.label, stop_ids)
         bench.model.tokens = len(prompt.ids) + new_tokens
-        bench.model.checks = False  # the sampler does, in the one copy that it makes anyway
+        bench.model.on_host = False  # the sampler works on the device, and copies and checks only its record
         name = (bench.name, bench.info.id, bench.info.revision, bench.info.engine, bench.info.precision)
         self.model = Sliding(Remembering(bench.model, name, recall=recall) if bench.name else bench.model, prompt.head)
 
