@@ -50,7 +50,7 @@ class Form:
         component: Component
         if get_origin(info.annotation) is Literal:
             choices = [(choice.replace("_", " "), choice) for choice in get_args(info.annotation)]
-            component = gr.Dropdown(**{"choices": choices, "filterable": False} | options)
+            component = gr.Dropdown(options.pop("choices", choices), filterable=False, **options)
         elif isinstance(default, bool):
             component = gr.Checkbox(**options)
         elif "slider" in extra and options.pop("slider", True):
@@ -59,7 +59,7 @@ class Form:
         elif isinstance(default, int | float) and name != "seed":
             component = gr.Number(**options)
         else:
-            component = gr.Textbox(**options | {"value": str(options["value"] or "")})
+            component = gr.Textbox(str(options.pop("value") or ""), **options)
         return self.add(key or name, component)
 
     def model(self, models: Models, key: str = "model", **options: Any) -> None:

@@ -64,7 +64,7 @@ def _config() -> dict[str, object]:
         "knobLabels": {name: field.title for name, field in Knobs.model_fields.items()},
         "presets": PRESETS,
         "orders": ORDERS,
-        "stages": _stage_labels(Stage),
+        "stages": _stage_labels(Stage.__subclasses__()),
         "lessons": lesson_cards(),
         "uploadBytes": settings().max_upload_mb * 2**20,
         "maxBeamTokens": settings().max_beam_tokens,
@@ -72,9 +72,8 @@ def _config() -> dict[str, object]:
     }
 
 
-def _stage_labels(family: type[Stage]) -> dict[str, str]:
-    """Each stage's label by its name. Where two share a name, the plainer one speaks for both."""
-    labels = {}
-    for member in family.__subclasses__():
-        labels |= _stage_labels(member)
-    return labels | {member.name: member.label for member in family.__subclasses__() if "name" in vars(member)}
+def _stage_labels(stages: list[type[Stage]]) -> dict[str, str]:
+    """Each stage's label by its name. Where two share a name, as greedy does, the one nearer the root speaks."""
+    below = [child for stage in stages for child in stage.__subclasses__()]
+    own = {stage.name: stage.label for stage in stages if "name" in vars(stage)}
+    return (_stage_labels(below) if below else {}) | own
