@@ -97,6 +97,11 @@ class Registry:
             )
         return entry
 
+    def would_load(self, name: str, precision: str) -> bool:
+        """Whether using this model could take long. A sealed registry refuses at once what it does not hold."""
+        held = (it.name == name and precision in ("auto", it.precision) for it in self.resident())
+        return not self._sealed and not any(held)
+
     def unload_idle(self) -> None:
         self._trim(budget=-1)
 

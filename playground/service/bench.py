@@ -89,9 +89,7 @@ def bench_for(request: WithModel, caller: Caller) -> Iterator[Bench]:
         return
     models = registry()
     kind = kind_of(request)
-    name = request.model or models.default(kind)
-    resident = (it.name == name and request.precision in ("auto", it.precision) for it in models.resident())
-    if caller.cached_only and not any(resident):
+    if caller.cached_only and models.would_load(request.model or models.default(kind), request.precision):
         raise RowMissing
     with models.use(request.model, kind, request.precision, trusted=caller.trusted, progress=caller.progress) as it:
         kernels = backend_name(torch.device(it.device))

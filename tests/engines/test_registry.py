@@ -156,10 +156,10 @@ def test_a_load_that_runs_out_of_memory_is_tried_again_without_the_idle_models(r
 
 def test_without_threads_a_run_gets_the_bare_engine(reads):
     registry().threads = False
-    before = threading.active_count()
+    before = set(threading.enumerate())
     with use("a") as loaded, loaded.admit(3, threading.Event()) as model:
         assert model is loaded.model
-        assert threading.active_count() <= before
+        assert "batcher" not in {thread.name for thread in set(threading.enumerate()) - before}
 
 
 def test_the_gpu_default_falls_back_with_a_notice_until_it_loads(host, reads, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import json
 import multiprocessing
 import os
 import subprocess
@@ -96,7 +97,10 @@ def test_the_menu_holds_the_chosen_models_that_loaded_and_the_defaults(space):
 
 def test_each_kind_takes_one_call_in_another_process_and_gives_the_usual_trace(space, monkeypatch):
     def steady(trace):
-        return trace.model_dump(exclude={"stats": {"latency_ms"}})
+        """Floats apart from the rest: a worker has one thread, and so rounds its sums differently."""
+        floats = []
+        rest = json.loads(trace.model_dump_json(exclude={"stats": {"latency_ms"}}), parse_float=floats.append)
+        return rest, [float(number) for number in floats]
 
     expected = [steady(run.run_to_end(parse(request), Caller())) for request in REQUESTS]
     ROWS.clear()
@@ -110,7 +114,8 @@ def test_each_kind_takes_one_call_in_another_process_and_gives_the_usual_trace(s
             return logits(*arguments)
 
         monkeypatch.setattr(loaded.model, "logits", only_in_a_worker)
-    assert [steady(finish(request)) for request in REQUESTS] == expected
+    for request, (rest, floats) in zip(REQUESTS, expected, strict=True):
+        assert steady(finish(request)) == (rest, pytest.approx(floats, rel=1e-5, abs=1e-5))
     assert space.calls == [20, 20, 20, 20, 20, 60]
 
 
