@@ -69,7 +69,8 @@ class Form:
     def button(self, action: str, label: str, *, primary: bool = False) -> None:
         variant: Any = "primary" if primary else "secondary"
         button = gr.Button(label, variant=variant, size="md", min_width=56, elem_id=f"{self.tab}-{action}-button")
-        self.on(action, button.click)
+        if action != "stop":  # the script hears Stop itself, since Gradio's events can lag behind a stream
+            self.on(action, button.click)
 
     def on(self, action: str, event: Any) -> None:
         self._actions.append((action, event))

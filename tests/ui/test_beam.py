@@ -80,7 +80,10 @@ def test_the_length_penalty_re_ranks_at_once(beam):
 
 
 def test_the_toy_model_tells_a_search_error_from_a_model_error(beam):
-    beam.source("Toy model").set(beam_width=1, max_new_tokens=2).run("Search")
+    expect(beam.find(".workspace .outdated")).to_be_hidden()
+    beam.source("Toy model").set(beam_width=1, max_new_tokens=2)
+    expect(beam.find(".workspace .outdated")).to_be_visible()
+    expect(beam.run("Search").find(".workspace .outdated")).to_be_hidden()
     expect(beam.find(".ranking tbody tr")).to_contain_text([" nice woman"])
     expect(fate(beam)).to_contain_text("It won")
     beam.run(lambda: beam.ask("Why not this text?", "dog barks"))
@@ -89,6 +92,9 @@ def test_the_toy_model_tells_a_search_error_from_a_model_error(beam):
     expect(beam.find(".lookup")).to_contain_text("at step 1")
     beam.run(lambda: beam.ask("Why not this text?", "car drives"))
     expect(beam.find(".lookup")).to_contain_text("the model itself prefers the winner")
+    beam.set(length_penalty=2)
+    for sentence in (fate(beam), beam.find(".lookup")):
+        expect(sentence).to_contain_text("at the search's own length penalty, 1.00")
 
     beam.unfold("widths").run("Compare the widths")
     rows = beam.panel("widths").locator("tbody tr")

@@ -81,6 +81,7 @@ def test_step_back_and_forcing_keep_the_dice_and_the_earlier_branch(sampler):
     sampler.find(".branches button").first.click()
     expect(tokens).to_have_count(3)
     assert tokens.all_text_contents() == first
+    expect(sampler.unfold("setup").control("max_new_tokens")).to_have_value("50")
 
 
 def test_the_text_so_far_stays_when_a_knob_moves_between_steps(sampler):
@@ -102,6 +103,7 @@ def test_each_run_rolls_a_new_seed_unless_it_is_locked(sampler):
     sampler.set(seed=2**63 - 1)
     expect(sampler.control("seed_locked")).to_be_checked()
     expect(sampler.run("Run").find(".status").first).to_contain_text("seed 9223372036854775807")
+    expect(sampler.press("Unlock the seed").control("seed_locked")).not_to_be_checked()
 
 
 def test_toy_odds_show_the_arithmetic_the_tail_the_draws_and_the_order(sampler):
@@ -139,6 +141,9 @@ def test_the_further_stages_have_controls(sampler):
 def test_the_toy_model_writes_too(sampler):
     sampler.source("Toy model").choose("preset", "greedy").run("Run")
     expect(written(sampler)).to_have_text(" nice woman")
+    sampler.unfold("versus").run("Compare A and B")  # it rolls a seed, which is not a knob
+    written(sampler).locator(".token").first.click()
+    expect(sampler.find(".inspector h3").first).to_have_text("Token 1:  nice")
 
 
 def test_two_models_on_the_same_dice_mark_their_first_difference(sampler):

@@ -37,9 +37,16 @@ export class BeamTab extends Tab {
 
   changed(keys) {
     super.changed(keys);
+    if (keys.includes("length_penalty")) this.#rerank();
+  }
+
+  #rerank() {
     const { length_penalty } = this.values;
-    if (keys.includes("length_penalty") && Math.abs(length_penalty ?? Infinity) <= 10)
-      this.panel.view?.rerank(length_penalty);
+    if (Math.abs(length_penalty ?? Infinity) <= 10) this.panel.view?.rerank(length_penalty);
+  }
+
+  pending() {
+    return { ...this.#request(), length_penalty: null };
   }
 
   run() {
@@ -53,6 +60,7 @@ export class BeamTab extends Tab {
       ...request,
       why_not: request.table == null ? spacedAfter(request.prompt, text) : text,
     });
+    this.#rerank();
     if (trace) this.panel.node.querySelector(".lookups").scrollIntoView({ block: "center" });
     else this.panel.top.scrollIntoView({ block: "center" });
   }

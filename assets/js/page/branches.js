@@ -42,13 +42,11 @@ export class Branches {
   }
 
   keep(branch) {
-    const { trace } = branch;
-    if (
-      trace &&
-      (!trace.steps.length || this.all.some((other) => JSON.stringify(other.request) === JSON.stringify(trace.request)))
-    )
-      return;
-    this.set([...this.all, { request: trace?.request, ...branch }].slice(-MOST));
+    const { trace, request = trace.request } = branch;
+    if (trace && !trace.steps.length) return;
+    // Of two with one request the newer stays, since a conversation may have gone on from it.
+    const others = this.all.filter((other) => JSON.stringify(other.request) !== JSON.stringify(request));
+    this.set([...others, { request, ...branch }].slice(-MOST));
   }
 
   set(all) {

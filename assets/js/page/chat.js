@@ -21,7 +21,7 @@ export class ChatTab extends Tab {
     super(form, config);
     this.knobs = new Knobs(form, config, () => {});
     this.inspector = new Inspector();
-    this.timeline = new Timeline((step) => this.#select(this.#focus.turn, this.#focus.sequence, step));
+    this.timeline = new Timeline((step) => this.#focus && this.#select(this.#focus.turn, this.#focus.sequence, step));
     this.branches = new Branches((branch) => this.#reopen(branch));
     this.conversation = new Conversation({
       select: (...place) => this.#select(...place),
@@ -76,7 +76,7 @@ export class ChatTab extends Tab {
       ...this.knobs.limits(),
     };
     const begin = () => {
-      if (this.turns.some((turn, index) => turn !== before[index]) && this.#own.length) this.#keep();
+      if (this.turns.some((turn, index) => turn !== before[index])) this.#keep();
       this.#before = before;
       onStart?.();
     };
@@ -84,14 +84,14 @@ export class ChatTab extends Tab {
   }
 
   #keep() {
-    const trace = this.turns.findLast((turn) => turn.trace)?.trace;
+    const trace = this.#own.findLast((turn) => turn.trace?.steps.length)?.trace;
     if (trace) this.branches.keep({ trace, turns: this.turns });
   }
 
   send() {
     const { message } = this.values;
     if (!message.trim()) throw new Error("Type a message first.");
-    if (this.panel.busy) throw new Error("The model is still writing. Wait for it, or press Stop.");
+    if (this.panel.busy) throw new Error("The model is still writing. Wait for it, or press Stop.", { cause: "busy" });
     const onStart = () => this.values.message === message && this.form.write({ message: "" });
     return this.#answer([...this.#own, { role: "user", content: message }], { onStart });
   }
@@ -103,10 +103,19 @@ export class ChatTab extends Tab {
   }
 
   clear() {
-    if (this.#own.length) this.#keep();
-    this.turns = [];
+    this.#replace([]);
+  }
+
+  /** Show turns that end with no run, and so with no token to inspect. */
+  #replace(turns) {
+    this.#keep();
     this.panel.clear();
-    this.conversation.draw([]);
+    this.conversation.draw((this.turns = turns));
+    this.#deselect();
+  }
+
+  #deselect() {
+    this.conversation.deselect();
     this.side.classList.add("past");
   }
 
@@ -114,9 +123,7 @@ export class ChatTab extends Tab {
   async #edit(turn, content) {
     const edited = [...this.turns.slice(0, this.turns.indexOf(turn)), { role: turn.role, content }];
     if (turn.role === "user") return Boolean(await this.#answer(edited));
-    this.#keep();
-    this.panel.clear();
-    this.conversation.draw((this.turns = edited));
+    this.#replace(edited);
     return true;
   }
 
@@ -140,7 +147,7 @@ export class ChatTab extends Tab {
     if (!trace) return this.panel.run(request, { recall: true });
     this.panel.show(trace);
     this.conversation.draw((this.turns = turns));
-    const last = turns.findLast((turn) => turn.trace);
+    const last = turns.findLast((turn) => turn.trace === trace);
     return this.#select(last, last.sequence, 0);
   }
 
@@ -156,7 +163,8 @@ export class ChatTab extends Tab {
       // Follow the newest token, then rest on the one that the model was least sure of.
       const unlikeliest = () =>
         steps.reduce((worst, step) => (step.choice.token.p < worst.choice.token.p ? step : worst)).step;
-      return steps.length && this.#select(turn, turn.sequence, trace.running ? steps.length - 1 : unlikeliest(), true);
+      if (!steps.length) return trace.running || this.#deselect();
+      return this.#select(turn, turn.sequence, trace.running ? steps.length - 1 : unlikeliest(), true);
     };
     update();
     return { node: this.conversation.node, update };
@@ -232,6 +240,12 @@ export class ChatTab extends Tab {
       sampled: { kind: "sample", ...same, ...this.knobs.fields() },
     };
     await this.tools.overlay.run({ kind: "compare", runs });
+  }
+
+  /** A link, a lesson or a file takes the conversation's place, so that is kept. */
+  restore(request, options) {
+    if (request.kind === "sample") this.#keep();
+    return super.restore(request, options);
   }
 
   toolFor({ kind }) {

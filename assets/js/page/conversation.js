@@ -60,6 +60,12 @@ export class Conversation {
     if (this.trace !== turn.trace) ((this.trace = turn.trace), this.#drawPrompt());
   }
 
+  deselect() {
+    this.#log.querySelector(".token.selected")?.classList.remove("selected");
+    this.trace = null;
+    this.#drawPrompt();
+  }
+
   point(turn, sequence, places) {
     for (const span of this.node.querySelectorAll(".cause")) span.classList.remove("cause");
     const size = turn.trace.prompt.length;

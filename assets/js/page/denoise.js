@@ -31,13 +31,17 @@ export class DenoiseTab extends Tab {
     return [this.values.source, this.values.policy];
   }
 
-  #request() {
+  pending() {
     const { source, model, allow_eos, continue_allow_eos } = this.values;
     const fields = Object.fromEntries([...SHARED, ...OWN[source]].map((name) => [name, this.form.number(name)]));
     const task =
       source === "continue" ? { kind: "continue", allow_eos: continue_allow_eos } : { kind: "infill", allow_eos };
+    return { ...task, model: model || null, ...fields };
+  }
+
+  #request() {
     this.form.roll();
-    return { ...task, model: model || null, ...fields, seed: this.values.seed.trim() };
+    return { ...this.pending(), seed: this.values.seed.trim() };
   }
 
   run() {

@@ -8,6 +8,11 @@ import { shareBar } from "./share.js";
 export class Panel {
   trace = null;
   view = null;
+  outdated = h(
+    "p.help.outdated",
+    { hidden: true },
+    "The settings have changed since this run. Run it again to see them at work.",
+  );
   #runner = null;
   #status = h(".status", { role: "status" });
   #problem = h(".problem", { role: "alert" });
@@ -23,7 +28,7 @@ export class Panel {
     this.share = shareBar(this);
     this.share.hidden = true;
     this.body = h("div");
-    this.top = h(".panel-top", h(".bar", this.#status, this.share), this.#problem, this.#notices);
+    this.top = h(".panel-top", h(".bar", this.#status, this.share), this.#problem, this.#notices, this.outdated);
     this.node = h(".panel", this.top, this.body, this.#engine);
   }
 
@@ -52,7 +57,9 @@ export class Panel {
         onTrace,
         onStatus: (status) => current() && this.progress(status),
       });
-      return current() ? trace : null;
+      if (!current()) return null;
+      if (this.#problem.querySelector(".passing")) this.report(null);
+      return trace;
     } catch (error) {
       if (current()) this.report(error);
       return null;
@@ -79,8 +86,9 @@ export class Panel {
     this.#rest();
   }
 
+  /** An error whose cause is "busy" only asks the user to wait, and goes when the run ends. */
   report(error) {
-    fill(this.#problem, error && h("p.error", error.message));
+    fill(this.#problem, error && h("p.error", { class: [error.cause === "busy" && "passing"] }, error.message));
   }
 
   remark(text) {
@@ -103,7 +111,14 @@ export class Panel {
     const { trace } = this;
     this.share.hidden = !trace;
     fill(this.#engine, trace && machinery(trace));
-    fill(this.#status, trace && [this.#origin && h("span.badge", this.#origin), h("span.help", caption(trace))]);
+    // Links and lessons lock the seed, and the lock is folded away: without this, Run would seem to be stuck.
+    const { form, panel } = this.tab;
+    const unlock = () => (form.write({ seed_locked: false }), this.describe());
+    const locked = this === panel && form.values.seed_locked && button("Unlock the seed", unlock, { class: ["quiet"] });
+    fill(
+      this.#status,
+      trace && [this.#origin && h("span.badge", this.#origin), h("span.help", caption(trace)), locked],
+    );
   }
 
   /** Drawing gets at most a quarter of the browser's time, so that Stop still answers on a slow laptop. */

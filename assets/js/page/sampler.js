@@ -28,7 +28,7 @@ export class SamplerTab extends Tab {
       ask: (place, fields, needed) => this.#ask(place, fields, needed),
       force: (place, tokens) => this.#branch(place, tokens).catch((error) => this.panel.report(error)),
       stepping: () => this.#held,
-      moved: () => !this.#unmoved(),
+      moved: () => this.writtenWith?.odds !== this.#dice()?.odds,
       report: (error) => this.#stale || this.panel.report(error),
     };
     const display = (trace) => (this.view = this.view?.show(trace) ?? new SampleView(trace, actions));
@@ -57,15 +57,15 @@ export class SamplerTab extends Tab {
   /** Everything that decides the draws, to tell whether it is still what the text so far was written with. */
   #dice() {
     try {
-      const { preset, ...knobs } = this.knobs.fields();
-      return JSON.stringify([this.#subject(), knobs]);
+      const { preset, seed, ...knobs } = this.knobs.fields();
+      return { odds: JSON.stringify([this.#subject(), knobs]), seed };
     } catch {
       return null;
     }
   }
 
   #unmoved() {
-    return this.writtenWith === this.#dice();
+    return JSON.stringify(this.writtenWith) === JSON.stringify(this.#dice());
   }
 
   changed(keys) {
@@ -206,7 +206,8 @@ export class SamplerTab extends Tab {
 
   #reopen({ request, trace }) {
     this.#leave();
-    this.restore(request, { lock: false });
+    // A stepped branch's length is only how far it had got, and not the visitor's limit.
+    this.restore({ ...request, max_new_tokens: null }, { lock: false });
     return trace ? this.panel.show(trace) : this.panel.run(request, { recall: true });
   }
 

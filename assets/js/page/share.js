@@ -90,7 +90,7 @@ export function shareBar(panel) {
   const doing = (job) => async () => {
     menu.open = false;
     try {
-      if (panel.busy) throw new Error("Wait for the run to end, or press Stop.");
+      if (panel.busy) throw new Error("Wait for the run to end, or press Stop.", { cause: "busy" });
       await job(panel);
     } catch (error) {
       panel.report(error);

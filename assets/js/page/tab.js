@@ -11,6 +11,10 @@ export class Tab {
 
   constructor(form, config) {
     Object.assign(this, { form, config, name: form.tab, values: form.values });
+    document.addEventListener(
+      "click",
+      ({ target }) => target.closest(`#${this.name}-stop-button`) && this.panel.stop(),
+    );
   }
 
   tool(name, options = {}) {
@@ -31,18 +35,28 @@ export class Tab {
     return this.latest[kind];
   }
 
-  stop() {
-    this.panel.stop();
-  }
-
   onBusy() {
     this.form.present({ busy: this.panel.busy });
+    this.#checkOutdated();
+  }
+
+  /** The fields that the controls would send, on a tab whose picture waits for its button. */
+  pending() {
+    return null;
+  }
+
+  #checkOutdated() {
+    const request = !this.panel.busy && this.panel.trace?.request;
+    const differs = ([name, value]) => value != null && JSON.stringify(value) !== JSON.stringify(request[name]);
+    this.panel.outdated.hidden = !(request && Object.entries(this.pending() ?? {}).some(differs));
   }
 
   /** The user changed these controls. */
   changed(keys) {
     if (keys.includes("seed")) this.form.write({ seed_locked: true });
+    if (keys.includes("seed_locked") && !this.panel.busy) this.panel.describe();
     this.form.present({ modes: this.modes() });
+    this.#checkOutdated();
   }
 
   modes() {
@@ -65,7 +79,7 @@ export class Tab {
   /** Repeat a request from a link or a lesson. */
   async repeat(request, branches = []) {
     const panel = this.restore(request);
-    this.branches?.set(branches.map((earlier) => ({ request: earlier })));
+    for (const earlier of branches) this.branches?.keep({ request: earlier });
     return [panel, await panel.run(request)];
   }
 

@@ -132,7 +132,7 @@ export function dartBar(choice, thrown) {
       token.final > 0.04 && visible(token.text),
     );
   const landing = `The dart landed at ${choice.dart.toFixed(3)}, on ${quoted(hit.text)}`;
-  const forced = choice.forced ? `, but ${quoted(choice.token.text)} was forced.` : ".";
+  const forced = choice.forced && hit.id !== choice.token.id ? `, but ${quoted(choice.token.text)} was forced.` : ".";
   return h(
     ".dartboard",
     h(

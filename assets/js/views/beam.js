@@ -67,12 +67,27 @@ export class BeamView {
     this.ranking.show(details.ranking.length ? details.ranking : steps.flatMap((step) => step.finished));
     this.#stepper.extend(steps.length);
     this.#fit(!running || steps.length > 1.3 * this.#fittedAt);
-    if (details.why_not) fill(this.#answer, this.#report(details.why_not));
+    this.#drawAnswer();
   }
 
   rerank(penalty) {
     this.ranking.show(undefined, penalty);
     this.#draw();
+    this.#drawAnswer();
+  }
+
+  /** The trace's own sentences do not follow a re-ranking, and have to say so. */
+  #scoredAt() {
+    const { length_penalty } = this.trace.request;
+    return (
+      this.ranking.penalty !== length_penalty &&
+      ` (This is at the search's own length penalty, ${decimal(length_penalty)}.)`
+    );
+  }
+
+  #drawAnswer() {
+    const { why_not } = this.trace.details;
+    if (why_not) fill(this.#answer, this.#report(why_not));
   }
 
   #fit(again = false) {
@@ -102,6 +117,7 @@ export class BeamView {
       " writes ",
       h("span.words", `“${clipped(details.greedy.text, 70)}”`),
       `. ${details.greedy.why}`,
+      this.#scoredAt(),
     ];
     fill(this.#fate, this.#selected ? this.#fateOf(this.#selected) : [details.ended, greedy]);
     this.#rank(this.#selected?.step ?? step);
@@ -182,7 +198,7 @@ export class BeamView {
         tokens.map(({ text }) => chip(text)),
         sum,
       ),
-      h("p", h("strong", VERDICTS[verdict]), ` ${why}`),
+      h("p", h("strong", VERDICTS[verdict]), ` ${why}`, this.#scoredAt()),
     );
   }
 }

@@ -40,6 +40,7 @@ export class DenoiseView {
       "The schedule starts slowly and speeds up, but every step fills at least one mask. Use fewer steps than masks to see it.",
       this.#schedule,
     );
+    this.stepwise = [this.#stepper.node, overview, map, schedule].filter(Boolean);
     this.node = h(
       ".view",
       h("section.card", this.#stepper.node, this.#text, this.#key),
@@ -52,6 +53,7 @@ export class DenoiseView {
   }
 
   update() {
+    for (const part of this.stepwise) part.hidden = !this.trace.steps.length && !this.trace.running;
     this.#stepper.extend(this.trace.steps.length);
     this.overview?.draw();
     this.#drawClashes();
@@ -76,7 +78,9 @@ export class DenoiseView {
       this.#cell,
       selected
         ? explainCell(this.trace, shown, selected, this.actions.resume)
-        : [h("h3", "Why this one first?"), help("Click a cell of the heat map, or press Play.")],
+        : !steps.length && this.trace.complete
+          ? help("Every position is pinned, so there was nothing to denoise. Click a token to mask it again.")
+          : [h("h3", "Why this one first?"), help("Click a cell of the heat map, or press Play.")],
     );
     this.#schedule.draw(() => this.#scheduleSpec(shown));
   }

@@ -29,7 +29,8 @@ export function titleOf({ request }) {
 
 /** The facts of a run, in one line. */
 export function caption({ request, model, stats, complete }) {
-  const seeded = request.seed != null && request.temperature > 0 && request.kind !== "text";
+  const seeded =
+    request.seed != null && (request.temperature > 0 || request.policy === "random") && request.kind !== "text";
   const work = stats.forward_passes ? count(stats.forward_passes, "forward pass", "forward passes") : "no model call";
   const facts = [!complete && "Stopped", request.model ?? model?.id, seeded && `seed ${request.seed}`, work];
   return [...facts, duration(stats.latency_ms)].filter(Boolean).join(" · ");

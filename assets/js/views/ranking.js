@@ -17,14 +17,11 @@ export class Ranking {
   constructor(request, onPenalty) {
     this.request = request;
     this.penalty = request.length_penalty;
-    [this.low, this.high] = [Math.min(-1, this.penalty), Math.max(3, this.penalty)];
+    [this.low, this.high] = [-1, 3];
     const oninput = () => onPenalty(this.slider.valueAsNumber);
     this.slider = h("input", {
       type: "range",
-      min: this.low,
-      max: this.high,
       step: 0.01,
-      value: this.penalty,
       oninput,
     });
     const formula = request.scoring === "gnmt" ? "((5 + length) ÷ 6) ^ penalty" : "length ^ penalty";
@@ -55,6 +52,8 @@ export class Ranking {
 
   show(texts = this.#texts, penalty = this.penalty) {
     this.#texts = texts;
+    this.slider.min = this.low = Math.min(this.low, Math.floor(penalty));
+    this.slider.max = this.high = Math.max(this.high, Math.ceil(penalty));
     this.slider.value = this.penalty = penalty;
     this.#value.textContent = decimal(penalty);
     this.node.hidden = !texts.length;
