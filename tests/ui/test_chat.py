@@ -3,6 +3,7 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
+from playground.storage.links import make_link
 from scripts.local_server import local_server
 from tests.ui.visitor import AWKWARD
 
@@ -48,7 +49,9 @@ def test_stop_keeps_the_reply_so_far_and_retry_rolls_again(chat):
     chat.press("Send")
     expect(chat.find(".turn.user .text")).to_have_text("Tell me a story.", timeout=120_000)
     expect(reply(chat).locator(".token").nth(3)).to_be_visible()
+    expect(chat.set(message="Hurry.").press("Send").find(".error")).to_contain_text("still writing")
     chat.press("Stop").settle()
+    expect(chat.find(".error")).to_have_count(0)
     expect(reply(chat)).to_contain_text("stopped")
     stopped = chat.trace()
     assert not stopped["complete"]
@@ -72,9 +75,16 @@ def test_editing_and_forcing_branch_the_conversation(chat):
     expect(reply(chat)).to_contain_text("Zebra")
 
     chat.press("Edit this turn (Model)").find(".editor textarea").fill("A plum.")
-    say(chat.press("Save"), "Another?")
+    expect(chat.press("Save").find(".inspector")).to_be_hidden()
+    say(chat, "Another?")
     assert chat.trace()["request"]["messages"][1] == {"role": "assistant", "content": "A plum."}
     chat.find(".branches button").last.click()
+    expect(chat.find(".turn.user .text")).to_have_text(["Name a colour."])
+
+    request = {"kind": "sample", "messages": [{"role": "user", "content": "Hi"}], "max_new_tokens": 1}
+    link = make_link({"tab": "chat", "request": request})
+    chat.run(lambda: chat.page.evaluate("link => { location.hash = link }", link))
+    chat.find(".branches button").first.click()
     expect(chat.find(".turn.user .text")).to_have_text(["Name a colour."])
 
 

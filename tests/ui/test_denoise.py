@@ -77,6 +77,12 @@ def test_a_pinned_token_stays_while_the_rest_is_denoised_again(denoise):
     denoise.run(other.click)
     expect(story(denoise).locator(".token").first).to_have_text(word)
     assert denoise.trace()["outputs"][0]["remaining"] == [6, 5, 4, 3, 2, 1, 0]
+    expect(denoise.find(".workspace .outdated")).to_be_hidden()
+    expect(denoise.set(missing_tokens=1).find(".workspace .outdated")).to_be_visible()
+
+    denoise.run("Denoise").run(denoise.find(".cellcard button.take").first.click)
+    expect(denoise.find(".cellcard")).to_contain_text("Every position is pinned")
+    expect(denoise.find(".stepper")).to_be_hidden()
 
 
 def test_several_gaps_keep_their_text_and_no_gap_is_refused(denoise):
