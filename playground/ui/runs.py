@@ -130,6 +130,8 @@ class RunQueue:
                         yield text
                     # Each update costs the server about a millisecond, so a full class gets fewer of them.
                     pause = min(0.02 * (1 + len(self.running)), HEARTBEAT_SECONDS)
+                    # In the browser, Gradio copies the whole text at each update, so a long run gets fewer too.
+                    pause = max(pause, min(len(text) / 1e6, 2))
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(run.over.wait(), pause if stepping else min(pause, 0.1))
                 text += "".join(map(_line, run.take()))
