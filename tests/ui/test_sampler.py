@@ -173,8 +173,8 @@ def test_the_table_of_decoders_has_a_plot_samples_and_a_csv(sampler):
 def test_typed_text_stays_text_and_a_trailing_space_is_warned_of(sampler):
     sampler.source("Toy odds").set(toy=f"{AWKWARD} 0.6\nb 0.4")
     expect(sampler.row(AWKWARD)).to_contain_text("60%")
-    sampler.source("Real model").set(prompt="<b>x</b> ${1+1} is ")
-    expect(sampler.find(".story")).to_have_text("<b>x</b> ${1+1} is ", timeout=120_000)
+    sampler.source("Real model").set(prompt=f"{AWKWARD} is ")
+    expect(sampler.find(".story")).to_have_text(f"{AWKWARD} is ", timeout=120_000)
     expect(sampler.find(".notice")).to_contain_text("ends with a space")
     expect(sampler.find(".pg b")).to_have_count(0)
 

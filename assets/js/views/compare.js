@@ -3,7 +3,7 @@
 import { BLUE, Chart, figure, plain, series, stepAxis } from "../chart.js";
 import { button, fill, fold, h, help, table } from "../dom.js";
 import { clipped, count, decimal, duration, percent, quoted, visible, whole } from "../format.js";
-import { ending, legend, marked, tint } from "./tokens.js";
+import { ending, legend, marked, partial, readable, tint } from "./tokens.js";
 
 const MEASURES =
   "Perplexity is how surprised the model is by a text: low is predictable, which is not the same as good. " +
@@ -12,13 +12,11 @@ const MEASURES =
 const facts = ({ seed, perplexity }) => `${seed == null ? "" : `seed ${seed} · `}perplexity ${decimal(perplexity, 1)}`;
 
 function text(trial, prompt = null) {
+  const texts = readable(trial.tokens);
   const token = (label, index) => {
     const p = Math.exp(trial.logprobs[index]);
-    return h(
-      "span.token",
-      { ...tint(p, index === trial.first_difference && "split"), title: `${quoted(label)}: ${percent(p)}` },
-      marked(label),
-    );
+    const looks = tint(p, index === trial.first_difference && "split", partial(label, texts[index]));
+    return h("span.token", { ...looks, title: `${quoted(label)}: ${percent(p)}` }, marked(texts[index]));
   };
   const loop =
     trial.loop && h("span.badge.warm", `loop from token ${trial.loop.start + 1}, period ${trial.loop.period}`);

@@ -28,8 +28,28 @@ export const legend = (what = "the model's probability") =>
     [0.03, 0.3, 0.6, 1].map((p) => h("span.token", tint(p), p < UNLIKELY ? "under 10%" : percent(p))),
   );
 
-export const promptTokens = (tokens) =>
-  tokens.map(({ id, text }) => h("span.token.given", { title: `token ${id}` }, marked(text)));
+/** What each token adds to the text. A character that is split into bytes goes to the token that completes it. */
+export function readable(labels) {
+  const decoder = new TextDecoder();
+  const bytes = (part, index) => (index % 2 ? Uint8Array.of(parseInt(part, 16)) : new TextEncoder().encode(part));
+  const added = (label) =>
+    label.split(/<0x([0-9A-F]{2})>/).map((...part) => decoder.decode(bytes(...part), { stream: true }));
+  return labels.map((label) => added(label).join(""));
+}
+
+/** The class of a token that holds only part of a character, and so adds no text yet. */
+export const partial = (label, text) => !text && label.includes("<0x") && "bytes";
+
+export function promptTokens(tokens) {
+  const texts = readable(tokens.map(({ text }) => text));
+  const token = ({ id, text }, at) =>
+    h(
+      "span.token.given",
+      { title: `${quoted(text)}, token ${id}`, class: [partial(text, texts[at])] },
+      marked(texts[at]),
+    );
+  return tokens.map(token);
+}
 
 export function trailingSpace({ request }) {
   const warning = "The prompt ends with a space. Most tokens bring their own, so the model now expects something odd.";
@@ -82,7 +102,7 @@ export class TokenText {
     const attributes = { ...pickable(step, () => this.onSelect(step)), ...looks, title, "aria-label": title };
     const span = h("span.token.pick", attributes, marked(text || reasoning));
     this.#spans.push(span);
-    if (!text && !reasoning && /^<0x/.test(token.text)) span.classList.add("bytes");
+    if (partial(token.text, text || reasoning)) span.classList.add("bytes");
     if (text && reasoning) this.thoughts.append(reasoning);
     const thinking = !text && (reasoning || (!stop && this.reasoning.parentNode && !this.answer.textContent));
     if (reasoning && !this.reasoning.parentNode) this.node.prepend(this.reasoning);
