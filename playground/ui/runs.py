@@ -25,6 +25,7 @@ from playground.ui.wire import for_javascript, line, trace_line
 
 HEARTBEAT_SECONDS = 0.4
 """Gradio notices a closed tab only when its handler yields, so a quiet run yields anyway."""
+LONGEST_PAUSE_SECONDS = 0.75  # so that a closed tab still frees its work within a second
 
 FAILED = "Something went wrong on the server. Your input is kept: try again, or change it a little."
 
@@ -131,7 +132,7 @@ class RunQueue:
                     # Each update costs the server about a millisecond, so a full class gets fewer of them.
                     pause = min(0.02 * (1 + len(self.running)), HEARTBEAT_SECONDS)
                     # In the browser, Gradio copies the whole text at each update, so a long run gets fewer too.
-                    pause = max(pause, min(len(text) / 1e6, 2))
+                    pause = max(pause, min(len(text) / 1e6, LONGEST_PAUSE_SECONDS))
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(run.over.wait(), pause if stepping else min(pause, 0.1))
                 text += "".join(map(_line, run.take()))
