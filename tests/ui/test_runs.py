@@ -51,7 +51,7 @@ def test_past_capacity_a_visitor_sees_their_place_and_past_the_queue_is_told_it_
         assert "busy" in (await queue.result(TOY))["error"]
         gate.set()
         assert [steps(await rest(stream)) for stream in (first, second)] == [3, 3]
-        assert not (queue.running or queue.waiting or queue.has("a"))
+        assert (len(queue.running), len(queue.waiting), queue.has("a")) == (0, 0, False)
 
     asyncio.run(scene())
 
