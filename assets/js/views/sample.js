@@ -6,7 +6,7 @@ import { Inspector, stepTarget } from "./inspector.js";
 import { Timeline } from "./timeline.js";
 import { TokenText, legend, promptTokens, sequencesOf, trailingSpace } from "./tokens.js";
 
-const LONG_PROMPT = 24;
+const LONG_PROMPT = 64;
 
 /** With `actions.moved`, which says whether the knobs have changed since the run, the inspector follows the knobs. */
 export class SampleView {
@@ -39,7 +39,7 @@ export class SampleView {
     this.#following = true;
     this.#prompt = promptTokens(prompt);
     this.#texts = sequencesOf(trace).map((_, sequence) => new TokenText((step) => this.select(sequence, step)));
-    const folded = prompt.length > LONG_PROMPT;
+    const folded = Boolean(request.messages) || prompt.length > LONG_PROMPT;
     const ending = request.messages
       ? h("p.asked", request.messages.at(-1).content)
       : ["…", promptTokens(prompt.slice(-LONG_PROMPT / 2))];
