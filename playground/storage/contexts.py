@@ -71,7 +71,8 @@ def _from_json(text: str) -> Iterator[tuple[str, Context]]:
 def _from_table(text: str) -> Iterator[tuple[str, Context]]:
     conversations: dict[str, tuple[str, list[Message]]] = {}
     key = ""
-    for line, row in rows(text, _COLUMNS, _is_header, _NO_HEADER):
+    # Text pasted into a spreadsheet brings no-break spaces, which look the same but are other tokens.
+    for line, row in rows(text.replace("\xa0", " "), _COLUMNS, _is_header, _NO_HEADER):
         where = f"Line {line:,}"
         turns = {"role", "content"} <= row.keys()
         needed = ("role", "content") if turns else _ASKS

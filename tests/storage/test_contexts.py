@@ -129,3 +129,8 @@ def test_whatever_a_spreadsheet_writes_comes_back(prompts, separator, numbered):
     rows = [[number, text][not numbered :] for number, text in enumerate(["prompt", *prompts])]
     csv.writer(sheet, delimiter=separator).writerows(rows)
     assert read(sheet.getvalue()) == {"prompts": prompts}
+
+
+def test_a_no_break_space_is_a_plain_one_in_a_table_and_is_kept_in_json():
+    assert read_contexts("prompt\nThe\xa0sky is\n".encode(), "a.csv").prompts == ["The sky is"]
+    assert read_contexts('"The\xa0sky is"\n'.encode(), "a.jsonl").prompts == ["The\xa0sky is"]
