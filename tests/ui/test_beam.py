@@ -19,6 +19,17 @@ def fate(beam):
     return beam.find(".card > .sentence").first
 
 
+def watch_steps(beam):
+    """Returns a function that gives each step label shown since. Polling could miss one that shows only briefly."""
+    script = """tab => {
+        const shown = (window.shown = new Set());
+        const note = () => shown.add(tab.querySelector('.stepper .where').textContent);
+        new MutationObserver(note).observe(tab, { childList: true, subtree: true });
+    }"""
+    beam.find(".workspace").evaluate(script)
+    return lambda: beam.page.evaluate("[...shown]")
+
+
 def test_a_search_draws_its_tree_its_scores_and_where_greedy_fell_out(beam):
     beam.run("Search")
     expect(beam.find(".status").first).not_to_contain_text("Recorded")
@@ -39,16 +50,18 @@ def test_a_search_draws_its_tree_its_scores_and_where_greedy_fell_out(beam):
 def test_play_and_the_slider_walk_through_the_steps(beam):
     beam.find(".stepper input").fill("1")
     expect(beam.find(".tree .pick")).to_have_count(8)
+    shown = watch_steps(beam)
     beam.press("Play")
-    expect(beam.find(".stepper .where")).to_have_text("Step 3 of 6")
     expect(beam.find(".stepper .where")).to_have_text("Step 6 of 6")
+    assert shown()[-5:] == [f"Step {step} of 6" for step in range(2, 7)]
     expect(beam.find(".stepper .play")).to_have_text("Play")
 
 
 def test_a_wide_tree_grows_folds_its_twigs_and_pans_and_zooms(beam):
-    beam.set(beam_width=8, max_new_tokens=50).press("Search")
-    expect(beam.find(".stepper .where")).to_have_text(re.compile(r"Step [1-4]\d of [1-4]\d"), timeout=120_000)
-    beam.settle()
+    shown = watch_steps(beam)
+    beam.set(beam_width=8, max_new_tokens=50).run("Search")
+    assert shown()[-1] == "Step 50 of 50"
+    assert set(shown()) - {"Step 6 of 6", "Step 0 of 0", "Step 50 of 50"}
     assert beam.find(".tree .box").count() < 30
     folded = beam.find(".tree .pick").count()
     beam.find(".twigs").first.click()
