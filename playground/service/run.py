@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any
 
 from playground.errors import Cancelled, PlaygroundError
@@ -34,31 +34,44 @@ JOBS: dict[str, Callable[[Any, Bench, Caller], Job[Any]]] = {
 
 def events(request: AnyRequest, caller: Caller) -> Generator[Trace | Step, None, None]:
     """The trace before its first step, then each step, then the whole trace. All of them can be pickled."""
-    outcome, trace = "cancelled", None
+    happening = _events(request, caller)
+    return happening if caller.cached_only else logged(request, happening)  # a moving slider is not a run
+
+
+def _events(request: AnyRequest, caller: Caller) -> Generator[Trace | Step, None, None]:
+    with ExitStack() as stack:
+        run = _Run(request, caller, stack)
+        yield run.trace()
+        try:
+            for step in run.job.steps():
+                run.steps.append(step)
+                yield step
+                if caller.cancelled.is_set():
+                    raise Cancelled
+            complete = True
+        except Cancelled:
+            complete = False
+        trace = run.trace(over=True, complete=complete)
+    yield trace
+
+
+def logged(request: AnyRequest, happening: Generator[Trace | Step, None, None]) -> Generator[Trace | Step, None, None]:
+    """The same events, and one record in the log however they end."""
+    outcome, stats, model = "cancelled", Stats(), None
     try:
-        with ExitStack() as stack:
-            run = _Run(request, caller, stack)
-            yield (trace := run.trace())
-            try:
-                for step in run.job.steps():
-                    run.steps.append(step)
-                    yield step
-                    if caller.cancelled.is_set():
-                        raise Cancelled
-                outcome = "ok"
-            except Cancelled:
-                pass
-            trace = run.trace(over=True, complete=outcome == "ok")
-        yield trace
+        with closing(happening):
+            for event in happening:
+                if isinstance(event, Trace):
+                    stats, model = event.stats, event.model.id if event.model else None
+                    outcome = "ok" if event.complete else outcome
+                yield event
     except Cancelled:  # before there was a trace: while the model was loading
         raise
     except Exception as error:
         outcome = "refused" if isinstance(error, PlaygroundError) else "failed"
         raise
     finally:
-        if not caller.cached_only:  # a moving slider is not a run
-            stats, model = trace.stats if trace else Stats(), trace.model.id if trace and trace.model else None
-            log_run(request.kind, model, stats.prompt_tokens, stats.new_tokens, stats.latency_ms, outcome)
+        log_run(request.kind, model, stats.prompt_tokens, stats.new_tokens, stats.latency_ms, outcome)
 
 
 def run_to_end(request: AnyRequest, caller: Caller) -> Trace:

@@ -21,12 +21,10 @@ import torch
 from playground.engines.loading import engine_of
 from playground.engines.registry import DEFAULTS, registry
 from playground.errors import PlaygroundError
-from playground.records.base import Stats
 from playground.requests import AnyRequest
 from playground.service import run
 from playground.service.caller import Caller
 from playground.service.rows import ROWS, RowMissing
-from playground.service.runlog import log_run
 from playground.settings import settings, variable
 from playground.trace import Step, Trace
 
@@ -79,24 +77,8 @@ def events(request: AnyRequest, caller: Caller) -> Generator[Trace | Step, None,
     """`run.events`, on a borrowed GPU if this is ZeroGPU and the request needs one."""
     if _relay is None or caller.cached_only or getattr(request, "table", None) is not None:
         return run.events(request, caller)
-    return _logged(request, _relay.events(request, caller))
-
-
-def _logged(request: AnyRequest, events: Generator[Trace | Step, None, None]) -> Generator[Trace | Step, None, None]:
-    """The web process keeps the log: it outlives a worker, and it alone is connected to Weights & Biases."""
-    outcome, stats, model = "cancelled", Stats(), None
-    try:
-        with closing(events):
-            for event in events:
-                if isinstance(event, Trace):
-                    stats, model = event.stats, event.model.id if event.model else None
-                    outcome = "ok" if event.complete else outcome
-                yield event
-    except Exception as error:
-        outcome = "refused" if isinstance(error, PlaygroundError) else "failed"
-        raise
-    finally:
-        log_run(request.kind, model, stats.prompt_tokens, stats.new_tokens, stats.latency_ms, outcome)
+    # The web process keeps the log: it outlives a worker, and it alone is connected to Weights & Biases.
+    return run.logged(request, _relay.events(request, caller))
 
 
 def _preload() -> None:
