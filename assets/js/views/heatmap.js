@@ -2,7 +2,7 @@
 
 import { Chart, ORANGE, plain, stepAxis, upright } from "../chart.js";
 import { h, pickable, refill, roving, scroller, tabStop } from "../dom.js";
-import { percent, quoted, visible } from "../format.js";
+import { percent, quoted, sum, visible } from "../format.js";
 import { marked, tint } from "./tokens.js";
 
 export const BAND = matchMedia("(max-width: 560px)").matches ? 4 : 12;
@@ -44,12 +44,12 @@ export class HeatMap {
 
   #build() {
     const { steps, details, request } = this.trace;
-    const size = details.gaps.reduce((a, b) => a + b);
+    const size = sum(details.gaps);
     const rows = steps.map((step, index) => ({
       index,
       cells: new Map(step.cells.map((cell) => [cell.position, cell])),
     }));
-    const gapStarts = new Set(details.gaps.map((_, gap) => details.gaps.slice(0, gap).reduce((a, b) => a + b, 0)));
+    const gapStarts = new Set(details.gaps.map((_, gap) => sum(details.gaps.slice(0, gap))));
     const band = (positions) => {
       const present = rows.filter(({ cells }) => positions.some((position) => cells.has(position)));
       const edge = (position) => [position > 0 && gapStarts.has(position) && "edge"];
@@ -106,7 +106,7 @@ export class Overview {
   draw() {
     this.chart.draw(() => {
       const { steps, request, details } = this.trace;
-      const size = details.gaps.reduce((a, b) => a + b);
+      const size = sum(details.gaps);
       const grid = (value) =>
         steps.map(({ cells }) =>
           cells.reduce((row, cell) => ((row[cell.position] = value(cell)), row), Array(size).fill(null)),
