@@ -26,6 +26,7 @@ class CausalEngine:
         self._device, on_cpu = model.device, model.device.type == "cpu"
         self.vocab_size: int = config.vocab_size
         self.token_capacity = _token_capacity(model)
+        self.cache_bytes = self.token_capacity * paged.bytes_per_token(model)
         self.context_length: int = min(getattr(config, "max_position_embeddings", None) or 2048, self.token_capacity)
         # About a fifth of a second's work: the longest that one run's prompt should hold up the others.
         self.pass_tokens = min(max(35 * 10**9 // model.num_parameters(), 32), 512) if on_cpu else 2048

@@ -81,7 +81,7 @@ def engine_of(entry: Entry) -> str:
 def load(
     entry: Entry, precision: str, device: str, *, threads: bool, progress: Progress, room: Callable[[int], None]
 ) -> Loaded:
-    """`room` is asked to make room for the bytes that the weights will take, before they are read."""
+    """`room` is asked to make room for all the bytes that the model will take, each time that more is known of them."""
     folder = hub.fetch(entry, progress)
     progress(f"Loading {entry.name}", None)
     try:
@@ -118,8 +118,9 @@ def _read(
     with quietly(lambda share: progress(f"Loading {entry.name}", share)):
         tokenizer = _tokenizer(entry, folder)
         stop_ids = _stop_ids(entry, folder, tokenizer)
-        room(size)
+        room(reserved := max(size, _claimed_by_vllm(entry, device)))
         model = _engine(entry, folder, tokenizer, device, precision, size)
+        room(reserved + getattr(model, "cache_bytes", 0))  # The cache fills only later, as the model is used.
 
     batcher = None
     if threads and entry.kind == "causal":
@@ -137,6 +138,15 @@ def _size(entry: Entry, folder: Path, precision: str) -> int:
     if entry.adapter:
         return sum(file.stat().st_size for file in folder.iterdir() if file.is_file())
     raise PlaygroundError(f"its folder lacks {checkpoint.WEIGHTS}, or a shard of it. Save the weights as safetensors.")
+
+
+def _claimed_by_vllm(entry: Entry, device: str) -> int:
+    """vLLM takes a fixed share of the cards, however small the model, and will not start unless that much is free."""
+    if engine_of(entry) != "vllm" or device != "cuda":
+        return 0
+    from playground.engines.vllm import memory_share
+
+    return int(memory_share(entry.engine_arguments) * devices.total_memory(device))
 
 
 def _tokenizer(entry: Entry, folder: Path) -> FastTokenizer:

@@ -110,6 +110,10 @@ def engine_arguments(
     return arguments
 
 
+def memory_share(given: Mapping[str, Any]) -> float:
+    return float({**_DEFAULTS, **given}["gpu_memory_utilization"])
+
+
 def environment(arguments: Mapping[str, Any]) -> dict[str, str]:
     """What vLLM is told unless the host says otherwise."""
     variables = {

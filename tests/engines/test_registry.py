@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from playground.engines import devices, weights
+from playground.engines import devices, vllm, weights
 from playground.engines.registry import registry
 from playground.errors import Cancelled, PlaygroundError
 
@@ -44,7 +44,8 @@ class Reads:
 @pytest.fixture
 def reads(host, monkeypatch):
     for name in "abc":
-        host.offer(name, "llama")  # 0.42 MB each
+        host.offer(name, "llama")
+    monkeypatch.setenv("PLAYGROUND_KV_CACHE_MB", "1")  # With 0.42 MB of weights, 1.42 MB each.
     monkeypatch.setattr(weights, "read_model", Reads(weights.read_model))
     return weights.read_model
 
@@ -123,7 +124,7 @@ def test_each_precision_is_loaded_once(reads):
 
 
 def test_past_the_budget_the_longest_idle_model_is_unloaded_and_freed(reads, monkeypatch):
-    monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "1")
+    monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "3")
     touch("a")
     engine = weakref.ref(touch("b").model)
     touch("a")
@@ -133,8 +134,33 @@ def test_past_the_budget_the_longest_idle_model_is_unloaded_and_freed(reads, mon
     assert engine() is None
 
 
+def test_a_models_cache_counts_against_the_budget(reads, monkeypatch):
+    monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "2")  # room for the weights of four
+    touch("a")
+    with use("b"):
+        assert resident() == {"b"}
+
+
+def test_an_idle_model_makes_way_for_vllms_share_of_the_gpu_before_it_starts(host, reads, monkeypatch):
+    host.offer("served", "llama", engine="vllm")
+    monkeypatch.setattr(devices, "best_device", lambda: "cuda")
+    monkeypatch.setattr(devices, "total_memory", lambda device: 8 * 2**20)  # A budget of 4 MB, and a share of 3.2.
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
+    beside = []
+
+    def start(arguments):
+        beside.append(resident())
+        raise PlaygroundError("There is no GPU after all.")
+
+    monkeypatch.setattr(vllm, "_start", start)
+    touch("a")
+    with pytest.raises(PlaygroundError, match="no GPU after all"):
+        touch("served")
+    assert beside == [set()]
+
+
 def test_a_model_in_use_is_never_unloaded(reads, monkeypatch):
-    monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "1")
+    monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "3")
     with use("a") as first, use("b"), use("c"):
         registry().unload_idle()
         assert resident() == {"a", "b", "c"}
