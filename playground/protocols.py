@@ -1,14 +1,11 @@
 """All that the decoding algorithms know about a model. Engines and algorithms meet only here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from torch import Tensor
 
 Ids = Sequence[int]
-
-Progress = Callable[[str, float | None], None]
-"""Told what is going on, in words for the user, and the share done if that is known."""
 
 
 class LanguageModel(Protocol):

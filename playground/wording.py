@@ -1,4 +1,7 @@
-"""Numbers as they are written in sentences."""
+"""Numbers and names as they are written in sentences."""
+
+import difflib
+from collections.abc import Iterable
 
 
 def percent(p: float) -> str:
@@ -19,3 +22,9 @@ def count(number: int, noun: str) -> str:
 
 def quoted(token: str) -> str:
     return "“" + token.replace("\n", "↵") + "”"
+
+
+def nearest(name: object, known: Iterable[str], likeness: float = 0.4) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is that much like it."""
+    close = difflib.get_close_matches(name[:80].lower(), list(known), 1, likeness) if isinstance(name, str) else []
+    return f" Did you mean {close[0]}?" if close else ""

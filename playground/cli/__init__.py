@@ -1,7 +1,6 @@
 """The command line. A command imports what it needs when it runs, so `--help` and `doctor` need little."""
 
 import argparse
-import difflib
 import importlib
 import io
 import os
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from playground.errors import PlaygroundError
+from playground.wording import nearest
 
 REFUSED, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 
@@ -69,11 +69,6 @@ def _dispatch(argv: list[str]) -> int:
     command.add_arguments(own, argv[0])
     arguments, unknown = own.parse_known_args(argv[1:])
     if unknown:
-        own.error(f"{unknown[0]!r} is not an option.{_nearest(unknown[0], own)}")
+        hint = nearest(unknown[0].partition("=")[0], re.findall(r"--[\w-]+", own.format_help()), 0.6)
+        own.error(f"{unknown[0]!r} is not an option.{hint}")
     return int(command.execute(arguments))
-
-
-def _nearest(word: str, parser: argparse.ArgumentParser) -> str:
-    flags = re.findall(r"--[\w-]+", parser.format_help())
-    close = difflib.get_close_matches(word.partition("=")[0], flags, n=1)
-    return f" Did you mean {close[0]}?" if close else ""

@@ -1,6 +1,6 @@
 """`playground doctor`: what this machine has, and whether the code that depends on it gives the right answers.
 
-It needs torch, transformers and numpy, and no weights or network. From a bare checkout: `python -m playground.doctor`.
+It needs torch, transformers and numpy, and no weights or network. From a bare checkout: `python -m playground doctor`.
 """
 
 import platform

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from playground.engines.causal import check_ids
 from playground.engines.cores import forward_pass
+from playground.engines.inputs import check_text, checked_rows
 from playground.engines.model_file import Entry
 from playground.errors import PlaygroundError
 from playground.protocols import Tokenizer
@@ -34,14 +34,14 @@ class AdapterEngine:
 
     def logits(self, ids: Any, last: Any = None) -> torch.Tensor:
         """`MaskedModel.logits(ids)` or `LanguageModel.logits(sequences, last)`."""
-        for sequence in [ids] if self._is_masked else ids:
-            check_ids(sequence, self.vocab_size, self.context_length)
+        if self._is_masked:
+            check_text(self, ids)
+            arguments, rows = [ids], list(ids).count(self._mask_id)
+        else:
+            last = checked_rows(self, ids, last)
+            arguments, rows = [ids, last], sum(last)
         with forward_pass(self._device):
-            if self._is_masked:
-                logits, rows = self._adapter.logits(ids), list(ids).count(self._mask_id)
-            else:
-                last = [1] * len(ids) if last is None else last
-                logits, rows = self._adapter.logits(ids, last), sum(last)
+            logits = self._adapter.logits(*arguments)
         if tuple(logits.shape) != (rows, self.vocab_size):
             raise PlaygroundError(
                 f"model {self._name}: its adapter gave logits of shape {list(logits.shape)}, "

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from playground.errors import Cancelled
-from playground.protocols import Progress
+from playground.progress import Progress
 
 POLL_SECONDS = 0.05  # an Event cannot wake a Condition, so waiters look at it this often
 IDLE_SECONDS = 2.0

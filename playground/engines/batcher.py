@@ -15,7 +15,8 @@ from playground.engines.admission import POLL_SECONDS, Admission, Seat
 from playground.engines.cores import one_thread
 from playground.engines.scheduler import Budget, Piece, Share
 from playground.errors import Cancelled, PlaygroundError
-from playground.protocols import Ids, LanguageModel, Progress
+from playground.progress import Progress
+from playground.protocols import Ids, LanguageModel
 
 _PATIENCE_SECONDS = 0.05  # for a run that was answered; one whose reader has paused does not come back
 

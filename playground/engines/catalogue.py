@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from playground.engines import checkpoint, hub
-from playground.engines.model_file import HUB_ID, Entry, Kind, find_folder, read_model_file, suggestion
+from playground.engines.model_file import HUB_ID, Entry, Kind, find_folder, read_model_file
 from playground.errors import PlaygroundError
 from playground.paths import MODELS
 from playground.settings import settings, variable
+from playground.wording import nearest
 
 __all__ = ["Catalogue", "Entry", "Kind", "Listing", "catalogue"]
 
@@ -101,8 +102,8 @@ class Catalogue:
 
     def _unknown(self, name: str, trusted: bool) -> PlaygroundError:
         problem = "is not in the catalogue, a hub id or a folder" if trusted else "is not in the catalogue"
-        nearest = suggestion(name.rpartition("/")[2], self.entries)
-        return PlaygroundError(f"model {name[:80]!r} {problem}.{nearest} Choose from: {', '.join(self.entries)}.")
+        hint = nearest(name.rpartition("/")[2], self.entries, 0.5)
+        return PlaygroundError(f"model {name[:80]!r} {problem}.{hint} Choose from: {', '.join(self.entries)}.")
 
 
 def _is_model_file(name: str) -> bool:

@@ -8,9 +8,9 @@ from transformers import PreTrainedModel
 
 from playground.engines import fast_path, paged
 from playground.engines.cores import for_callers, forward_pass
+from playground.engines.inputs import checked_rows
 from playground.engines.prefix_cache import PrefixCache
 from playground.engines.stock import StockModel
-from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.settings import settings
 
@@ -37,12 +37,7 @@ class CausalEngine:
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
         """See `LanguageModel`. A `last` of 0 only reads that sequence into the cache."""
-        last = [1] * len(sequences) if last is None else last
-        for ids, rows in zip(sequences, last, strict=True):
-            check_ids(ids, self.vocab_size, self.context_length)
-            if not 0 <= rows <= len(ids):
-                raise PlaygroundError(f"last must be between 0 and the sequence's length, {len(ids)}, not {rows}.")
-        parts = []
+        last, parts = checked_rows(self, sequences, last), []
         while sequences:
             with forward_pass(self._device):
                 logits, done = (self._stock(sequences[0], last[0]), 1) if self._stock else self._pass(sequences, last)
@@ -77,14 +72,6 @@ class CausalEngine:
 
     def _no_rows(self) -> Tensor:
         return torch.empty(0, self.vocab_size, dtype=torch.float32, device=self._device)
-
-
-def check_ids(ids: Ids, vocab_size: int, context_length: int) -> None:
-    """Checked on the host, because a bad index on a GPU spoils every later call."""
-    if not 0 < len(ids) <= context_length:
-        raise PlaygroundError(f"The model reads 1 to {context_length:,} tokens at once, not {len(ids):,}.")
-    if min(ids) < 0 or max(ids) >= vocab_size:
-        raise PlaygroundError(f"A token id must be between 0 and {vocab_size - 1:,} for this model.")
 
 
 def _token_capacity(model: PreTrainedModel) -> int:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import torch
 
+from playground.engines.devices import is_out_of_memory
 from playground.errors import PlaygroundError
 
 # torch.set_num_threads would also change the default of every thread started later. OpenMP's own call does not.
@@ -114,9 +115,7 @@ def forward_pass(device: torch.device) -> Iterator[None]:
                 finally:
                     use_threads(before)
     except (MemoryError, RuntimeError) as error:
-        # Only CUDA has an exception class for it. MPS and the CPU say so in words.
-        in_words = "out of memory" in str(error) or "can't allocate memory" in str(error)
-        if not in_words and not isinstance(error, MemoryError | torch.OutOfMemoryError):
+        if not is_out_of_memory(error):
             raise
         traceback.clear_frames(error.__traceback__)  # they hold the tensors that filled the memory
         raise PlaygroundError(

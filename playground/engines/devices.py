@@ -3,7 +3,6 @@
 import gc
 from pathlib import Path
 
-import psutil
 import torch
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -43,6 +42,8 @@ def outgrows_one_card(device: str, size: int) -> bool:
 def total_memory(device: str) -> int:
     if device == "cuda":
         return sum(torch.cuda.get_device_properties(card).total_memory for card in range(torch.cuda.device_count()))
+    import psutil  # only here, since `playground doctor` runs without it
+
     # In a container, such as a Space, the machine's memory is not all ours.
     limits = [file.read_text().strip() for file in CONTAINER_LIMITS if file.is_file()]
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdecimal())])

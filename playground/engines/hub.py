@@ -1,12 +1,10 @@
 """Getting a model's files from the Hugging Face Hub: only those needed, and no contact once they are here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import huggingface_hub
 from huggingface_hub import errors
@@ -16,9 +14,7 @@ from playground.engines import checkpoint
 from playground.engines.checkpoint import OLDER_TOKENIZERS, TOKENIZER, LoadError
 from playground.engines.model_file import Entry
 from playground.errors import Cancelled, PlaygroundError
-
-if TYPE_CHECKING:
-    from playground.protocols import Progress
+from playground.progress import Progress
 
 CONFIG = "config.json"
 SETTINGS = ("*_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.*")

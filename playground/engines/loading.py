@@ -12,7 +12,8 @@ from playground.engines.checkpoint import LoadError
 from playground.engines.model_file import Entry
 from playground.engines.tokenizer import FastTokenizer, load_bare_tokenizer, load_tokenizer
 from playground.errors import PlaygroundError
-from playground.protocols import Progress, Tokenizer
+from playground.progress import Progress
+from playground.protocols import Tokenizer
 from playground.settings import settings
 
 if TYPE_CHECKING:

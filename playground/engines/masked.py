@@ -12,11 +12,12 @@ from transformers import PreTrainedModel
 
 from playground.engines import fast_path
 from playground.engines.admission import POLL_SECONDS
-from playground.engines.causal import check_ids
 from playground.engines.cores import for_callers, forward_pass, one_thread, share_cores
+from playground.engines.inputs import check_text
 from playground.engines.prefix_cache import Batch
 from playground.errors import Cancelled
-from playground.protocols import Ids, Progress
+from playground.progress import Progress
+from playground.protocols import Ids
 
 _LONG_TOKENS = 256
 
@@ -34,7 +35,7 @@ class MaskedEngine:
         self._cancelled = threading.Event()
 
     def logits(self, ids: Ids) -> Tensor:
-        check_ids(ids, self.vocab_size, self.context_length)
+        check_text(self, ids)
         masks = [position for position, token in enumerate(ids) if token == self._mask_id]
         long = self._fused and len(ids) > _LONG_TOKENS  # only the fused pass can pause
         lane = self._long_lane if long else self._short_lane

@@ -1,14 +1,14 @@
 """A model file: the few lines of TOML that put a model in the catalogue. docs/models.md describes each key."""
 
-import difflib
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from playground.errors import PlaygroundError
+from playground.wording import nearest
 
 Kind = Literal["causal", "masked"]
 
@@ -87,12 +87,6 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing if none is near."""
-    nearest = difflib.get_close_matches(name[:80].lower(), list(known), n=1, cutoff=0.5)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
-
-
 def read_model_file(file: Path) -> Entry:
     """The model takes the file's name. Paths in the file start from the file's own folder."""
     try:
@@ -116,7 +110,7 @@ def read_model_file(file: Path) -> Entry:
 def _check(keys: Mapping[str, Any]) -> None:
     for key, value in keys.items():
         if key not in KEYS:
-            raise PlaygroundError(f"unknown key {key!r}.{suggestion(key, KEYS)}")
+            raise PlaygroundError(f"unknown key {key!r}.{nearest(key, KEYS, 0.5)}")
         is_valid, wanted = KEYS[key]
         if not is_valid(value):
             raise PlaygroundError(f"{key} must be {wanted}.")

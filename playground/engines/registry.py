@@ -13,7 +13,7 @@ from playground.engines.catalogue import Catalogue, Entry, Kind, catalogue
 from playground.engines.checkpoint import LoadError
 from playground.engines.loading import Loaded, OutOfMemory, load
 from playground.errors import PlaygroundError
-from playground.protocols import Progress
+from playground.progress import Progress, silent
 from playground.settings import settings
 
 __all__ = ["Loaded", "Registry", "registry"]
@@ -22,10 +22,6 @@ DEFAULTS: dict[Kind, str] = {"causal": "smollm2-135m", "masked": "modernbert"}
 GPU_DEFAULT = "qwen3-0.6b"
 
 log = logging.getLogger("playground")
-
-
-def _silent(message: str, share: float | None) -> None:
-    pass
 
 
 @dataclass(eq=False)
@@ -64,7 +60,7 @@ class Registry:
 
     @contextmanager
     def use(
-        self, name: str | None, kind: Kind, precision: str = "auto", *, trusted: bool, progress: Progress = _silent
+        self, name: str | None, kind: Kind, precision: str = "auto", *, trusted: bool, progress: Progress = silent
     ) -> Iterator[Loaded]:
         """The model, which stays loaded until the block ends. No name means the default."""
         chosen = self.default(kind) if name is None else name

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 from transformers import AutoConfig
 
-from playground.engines.causal import check_ids
+from playground.engines.inputs import checked_rows
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
 
@@ -47,10 +47,7 @@ class VllmEngine:
         Asking for `prompt_logprobs` instead would sort the whole vocabulary at every position that is not yet cached.
         """
         prefixes: list[tuple[int, ...]] = []
-        for ids, rows in zip(sequences, [1] * len(sequences) if last is None else last, strict=True):
-            check_ids(ids, self.vocab_size, self.context_length)
-            if not 0 <= rows <= len(ids):
-                raise PlaygroundError(f"last must be between 0 and the sequence's length, {len(ids)}, not {rows}.")
+        for ids, rows in zip(sequences, checked_rows(self, sequences, last), strict=True):
             prefixes += [tuple(ids[: len(ids) - back]) for back in reversed(range(rows))]
         row_of = {prefix: row for row, prefix in enumerate(dict.fromkeys(prefixes))}
         distinct = list(row_of)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from playground.figures.look import one_line, shortened
 from playground.records.base import Token
-from playground.records.denoise import DenoiseStep, Layout
+from playground.records.denoise import DenoiseStep, Layout, committed
 from playground.records.sampling import SampleStep
 from playground.requests import Message
 from playground.trace import (
@@ -85,7 +85,7 @@ def step_span(step: SampleStep) -> Span:
 def sentence(layout: Layout, steps: Sequence[DenoiseStep], end: int | None = None) -> list[Span]:
     """The text after these steps, with a mask at each position that is still open. It stops at position `end`."""
     known = {position: Span(token.text) for position, token in layout.pins.items()}
-    known |= {it.position: Span(it.text, it.confidence) for step in steps for it in step.cells if it.committed}
+    known |= {it.position: Span(it.text, it.confidence) for it in committed(steps)}
     spans, start = [Span(layout.given[0])], 0
     for gap, after in zip(layout.gaps, layout.given[1:], strict=True):
         positions = range(start, start + gap if end is None else min(start + gap, end))

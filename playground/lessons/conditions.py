@@ -15,8 +15,8 @@ from typing import Any, get_args
 from playground.errors import PlaygroundError
 from playground.lessons.measures import MEASURES, Measure, Value, plainly
 from playground.requests import KINDS
-from playground.requests.refusals import nearest
 from playground.trace import Trace
+from playground.wording import nearest
 
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,

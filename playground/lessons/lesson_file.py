@@ -14,7 +14,8 @@ from playground.lessons.conditions import Condition, Sentence
 from playground.requests import KINDS, AnyRequest
 from playground.requests.fields import Fields, Index, Text
 from playground.requests.parsing import validate
-from playground.requests.refusals import named, nearest
+from playground.requests.refusals import named
+from playground.wording import nearest
 
 Tab = Literal["chat", "sampler", "beam", "denoise"]
 

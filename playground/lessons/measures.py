@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from playground.records.beam import PathReport
-from playground.records.denoise import Cell
+from playground.records.denoise import Cell, committed
 from playground.records.sampling import Candidate, Choice
 from playground.trace import Trace
 from playground.wording import percent, quoted
@@ -238,12 +238,8 @@ def greedy_lost_at(trace: Trace) -> int:
 # Denoising
 
 
-def _committed(trace: Trace) -> list[Cell]:
-    return [cell for step in trace.steps for cell in step.cells if cell.committed]
-
-
 def _cell(trace: Trace, position: int) -> Cell:
-    for cell in _committed(trace):
+    for cell in committed(trace.steps):
         if cell.position == position - 1:
             return cell
     raise NotInRun(f"The model did not fill position {position} in this run.")
@@ -251,7 +247,7 @@ def _cell(trace: Trace, position: int) -> Cell:
 
 @_measure(*DENOISING)
 def filled(trace: Trace) -> str:
-    return "".join(cell.text for cell in sorted(_committed(trace), key=lambda cell: cell.position)).strip()
+    return "".join(cell.text for cell in sorted(committed(trace.steps), key=lambda cell: cell.position)).strip()
 
 
 @_measure(*DENOISING, name="token")
@@ -271,7 +267,7 @@ def steps_taken(trace: Trace) -> int:
 
 @_measure(*DENOISING)
 def clashes(trace: Trace) -> int:
-    together = len(_committed(trace)) > len(trace.steps)
+    together = len(committed(trace.steps)) > len(trace.steps)
     if together and not trace.request.check_clashes:
         raise NotInRun("This run has not been checked yet: press Check for clashes, below the heat map.")
-    return sum(cell.recheck.clash for cell in _committed(trace) if cell.recheck)
+    return sum(cell.recheck.clash for cell in committed(trace.steps) if cell.recheck)

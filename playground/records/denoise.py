@@ -1,5 +1,6 @@
 """Records of the `infill` and `continue` kinds. A position counts the tokens to fill, from 0, over all gaps."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from playground.records.base import FinishReason, Odds, Token
@@ -42,6 +43,11 @@ class DenoiseStep:
     quota: int
     remaining: int
     cells: list[Cell]
+
+
+def committed(steps: Iterable[DenoiseStep]) -> list[Cell]:
+    """The cells that went into the text, step by step."""
+    return [cell for step in steps for cell in step.cells if cell.committed]
 
 
 @dataclass(slots=True)

@@ -16,7 +16,8 @@ from playground.requests.kinds import (
     ScoreRequest,
     TextRequest,
 )
-from playground.requests.refusals import named, nearest, refusal
+from playground.requests.refusals import named, refusal
+from playground.wording import nearest
 
 Decoder = Annotated[
     SampleRequest | TextRequest | BeamRequest | InfillRequest | ContinueRequest, Field(discriminator="kind")

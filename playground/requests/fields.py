@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from playground.requests.refusals import named, nearest, refusal
+from playground.requests.refusals import named, refusal
+from playground.wording import nearest
 
 
 def option(default: Any, title: str, help: str, *, slider: tuple[float, ...] = (), **bounds: Any) -> Any:

@@ -21,8 +21,6 @@ StageName = Literal[
 ]
 DEFAULT_ORDER: tuple[StageName, ...] = get_args(StageName)
 
-GREEDY_TEMPERATURE = 1e-6
-"""At or below this, a temperature means "take the best token"."""
 
 PRESETS: dict[str, dict[str, float]] = {
     name: dict(zip(("temperature", "top_k", "top_p", "min_p", "repetition_penalty"), values, strict=True))
@@ -34,6 +32,11 @@ PRESETS: dict[str, dict[str, float]] = {
         "diverse": (1, 50, 0.95, 0, 1),
     }.items()
 }
+
+
+def zero_if_greedy(temperature: float) -> float:
+    """A temperature too small to divide by means "take the best token"."""
+    return temperature if temperature > 1e-6 else 0.0
 
 
 class Repeats(Fields):
@@ -175,7 +178,7 @@ class Knobs(Repeats):
 
     @property
     def greedy(self) -> bool:
-        return self.temperature <= GREEDY_TEMPERATURE
+        return zero_if_greedy(self.temperature) == 0
 
     def running_order(self) -> list[StageName]:
         """Every stage: those named in `order` trade places among themselves, and the others keep theirs."""

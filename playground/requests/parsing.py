@@ -10,7 +10,8 @@ from playground.errors import PlaygroundError
 from playground.requests.compare import AnyRequest
 from playground.requests.fields import Request
 from playground.requests.limits import check_entries, check_limits
-from playground.requests.refusals import nearest, refusal, shown
+from playground.requests.refusals import refusal, shown
+from playground.wording import nearest
 
 KINDS: dict[str, type[AnyRequest]] = {kind.model_fields["kind"].default: kind for kind in get_args(AnyRequest)}
 

@@ -1,12 +1,12 @@
 """What pydantic found wrong, said in one line that names the field and the fix."""
 
-import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from playground.errors import PlaygroundError
+from playground.wording import nearest
 
 _BOUNDS = {"ge": "at least", "le": "at most", "lt": "under"}
 _TYPES = {  # by the first word of pydantic's name for the error
@@ -27,11 +27,6 @@ def refusal(error: ValidationError) -> PlaygroundError:
     if complaint.endswith((".", "?")) and first["type"] == "value_error":  # a whole sentence, about a whole object
         return PlaygroundError(f"{field}: {complaint}" if field else complaint)
     return PlaygroundError(f"{field} {complaint}" + "." * (not complaint.endswith("?")))
-
-
-def nearest(name: object, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name[:60].lower(), list(known), 1, 0.4) if isinstance(name, str) else []
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def named(key: object) -> str:

@@ -20,10 +20,10 @@ CURVE_POINTS = 120
 class Inspection:
     def __init__(self, sampler: Sampler, logits: Tensor, history: History) -> None:  # logits: [vocab]
         self.sampler, self.stages, self.history = sampler, sampler.stages, history
-        row = logits[None].cpu()
-        [self.choice] = sampler.choose(row, [history])
+        chain = run_chain(self.stages, logits[None].cpu(), [history])
+        [self.choice] = sampler.choose_from(chain, [history])
         everyone = torch.arange(len(logits))[None]
-        pools = [Pool(pool.logits_of(everyone).double()) for pool in run_chain(self.stages, row, [history])]
+        pools = [Pool(pool.logits_of(everyone).double()) for pool in chain]
         # Row 0 is the model's; row i is after stage i - 1.
         self.logits = torch.cat([pool.logits for pool in pools])  # [1 + stages, vocab]
         self.probs = torch.cat([pool.probability(pool.logits) for pool in pools])

@@ -31,11 +31,17 @@ class Sampler:
         self, logits: Tensor, histories: Sequence[History], forced: Sequence[int | None] | None = None
     ) -> list[Choice]:
         """One choice for each row of `logits`. A forced token is taken in place of the one that the dart hit."""
-        forced = forced or [None] * len(histories)
-        darts = [dart(*history.dice) for history in histories]
         if logits.is_mps:  # The draw needs float64, which Apple's GPUs lack.
             logits = logits.cpu()
-        rows = _to_host(self._measure(run_chain(self.stages, logits, histories), darts, forced))
+        return self.choose_from(run_chain(self.stages, logits, histories), histories, forced)
+
+    def choose_from(
+        self, pools: list[Pool], histories: Sequence[History], forced: Sequence[int | None] | None = None
+    ) -> list[Choice]:
+        """The same, for a caller who has run the chain already."""
+        forced = forced or [None] * len(histories)
+        darts = [dart(*history.dice) for history in histories]
+        rows = _to_host(self._measure(pools, darts, forced))
         return [self._choice(*facts) for facts in zip(rows, histories, darts, forced, strict=True)]
 
     def _measure(self, pools: list[Pool], darts: list[float], forced: Sequence[int | None]) -> dict[str, Tensor]:

@@ -1,19 +1,16 @@
 """Who is asking, and how to reach them."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-
-def _silent(message: str, share: float | None) -> None:
-    pass
+from playground.progress import Progress, silent
 
 
 @dataclass(frozen=True)
 class Caller:
     trusted: bool = False
     """Python and the command line may name a hub id or a folder. Visitors may not."""
-    progress: Callable[[str, float | None], None] = _silent
+    progress: Progress = silent
     cancelled: threading.Event = field(default_factory=threading.Event)
     recall: bool = False
     """Take steps that were computed before from the row cache, as stepping and branching do."""

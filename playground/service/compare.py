@@ -14,6 +14,7 @@ from playground.engines.catalogue import Kind
 from playground.engines.registry import registry
 from playground.errors import Cancelled, PlaygroundError
 from playground.records.compare import Summary, Trial
+from playground.records.denoise import committed
 from playground.requests import CompareRequest, TextRequest
 from playground.requests.compare import Plan
 from playground.requests.kinds import Denoising
@@ -135,8 +136,7 @@ def _written(trace: Trace, index: int) -> Written:
         return Written(output.tokens, output.logprobs)
     if isinstance(trace, InfillTrace | ContinueTrace):
         known = {position: (token.text, 0.0) for position, token in trace.details.pins.items()}
-        committed = (cell for step in trace.steps for cell in step.cells if cell.committed)
-        known |= {cell.position: (cell.text, math.log(max(cell.confidence, 1e-45))) for cell in committed}
+        known |= {it.position: (it.text, math.log(max(it.confidence, 1e-45))) for it in committed(trace.steps)}
         filled = [known[position] for position in range(len(output.token_ids))]
         return Written([text for text, _ in filled], [logprob for _, logprob in filled])
     return Written([step.choice.token.text for step in trace.steps if step.sequence == index], output.logprobs)

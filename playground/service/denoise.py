@@ -9,10 +9,10 @@ from playground.decoding.detokenize import text_after
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.records.base import FinishReason
-from playground.records.denoise import DenoiseOutput, DenoiseStep, Layout
+from playground.records.denoise import DenoiseOutput, DenoiseStep, Layout, committed
 from playground.requests import ContinueRequest, InfillRequest
 from playground.requests.kinds import Denoising
-from playground.requests.knobs import GREEDY_TEMPERATURE
+from playground.requests.knobs import zero_if_greedy
 from playground.service.bench import Bench, check_ids
 from playground.service.caller import Caller
 from playground.service.job import Job
@@ -24,7 +24,7 @@ class DenoiseJob(Job[DenoiseStep]):
         settings = DenoiseSettings(
             steps=request.steps,
             policy=request.policy,
-            temperature=request.temperature if request.temperature > GREEDY_TEMPERATURE else 0.0,
+            temperature=zero_if_greedy(request.temperature),
             top_k=request.top_k,
             threshold=request.threshold,
             allow_eos=request.allow_eos,
@@ -49,7 +49,7 @@ class DenoiseJob(Job[DenoiseStep]):
 
     def filled(self, steps: Sequence[DenoiseStep]) -> list[int]:
         """The token at each position: the mask, where the run has not got to it."""
-        known = self.pins | {cell.position: cell.id for step in steps for cell in step.cells if cell.committed}
+        known = self.pins | {cell.position: cell.id for cell in committed(steps)}
         return [known.get(position, self.denoiser.mask) for position in range(sum(self.layout.gaps))]
 
     def whole_text(self, fillings: Sequence[Ids]) -> str:

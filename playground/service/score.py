@@ -7,7 +7,7 @@ from playground.decoding.score import ScoreSettings, score
 from playground.errors import Cancelled, PlaygroundError
 from playground.records.sampling import ScoreOutput
 from playground.requests import ScoreRequest
-from playground.requests.knobs import GREEDY_TEMPERATURE
+from playground.requests.knobs import zero_if_greedy
 from playground.service.bench import Bench
 from playground.service.caller import Caller
 from playground.service.job import Job
@@ -27,8 +27,7 @@ class ScoreJob(Job[ScoreOutput]):
 
     def steps(self) -> Iterator[ScoreOutput]:
         request, total = self.request, len(self.sizes)
-        temperature = request.temperature if request.temperature > GREEDY_TEMPERATURE else 0.0
-        settings = ScoreSettings(temperature, on_tokens=request.temperature_on == "token")
+        settings = ScoreSettings(zero_if_greedy(request.temperature), on_tokens=request.temperature_on == "token")
         for start in range(0, total, request.block_size):
             if start:
                 self.caller.progress(f"Scored {start:,} of {total:,}", start / total)

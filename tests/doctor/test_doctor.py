@@ -18,8 +18,8 @@ for name in "gradio pydantic plotly numba accelerate psutil vllm flashinfer".spl
 socket.socket.connect = lambda *_: sys.exit("the network was used")
 from playground.doctor import timings
 timings.BATCH = 2
-sys.argv = ["doctor", "--full"]
-runpy.run_module("playground.doctor", run_name="__main__")
+sys.argv = ["playground", "doctor", "--full"]
+runpy.run_module("playground", run_name="__main__")
 """
 
 
