@@ -83,7 +83,9 @@ export class Conversation {
   #part(turn) {
     if (!this.#parts.has(turn)) {
       const texts = turn.trace
-        ? sequencesOf(turn.trace).map((_, sequence) => new TokenText((step) => this.on.select(turn, sequence, step)))
+        ? sequencesOf(turn.trace).map(
+            (_, sequence) => new TokenText(turn.trace, (step) => this.on.select(turn, sequence, step)),
+          )
         : [];
       const body = h(
         ".text",

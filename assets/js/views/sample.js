@@ -38,7 +38,7 @@ export class SampleView {
     const { request, prompt } = (this.trace = trace);
     this.#following = true;
     this.#prompt = promptTokens(prompt);
-    this.#texts = sequencesOf(trace).map((_, sequence) => new TokenText((step) => this.select(sequence, step)));
+    this.#texts = sequencesOf(trace).map((_, sequence) => new TokenText(trace, (step) => this.select(sequence, step)));
     const folded = Boolean(request.messages) || prompt.length > LONG_PROMPT;
     const ending = request.messages
       ? h("p.asked", request.messages.at(-1).content)

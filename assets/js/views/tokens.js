@@ -1,7 +1,8 @@
 // Tokens on the page: one at a time as chips, and in running text tinted by probability.
 
 import { h, pickable, roving, tabStop } from "../dom.js";
-import { ENDINGS, percent, quoted } from "../format.js";
+import { ENDINGS, percent, quoted, visible } from "../format.js";
+import { HeldBack } from "./heldback.js";
 
 const BLANKS = { " ": "space", "\n": "newline", "\t": "tab" };
 const UNLIKELY = 0.1;
@@ -60,8 +61,10 @@ export function trailingSpace({ request }) {
 export class TokenText {
   #spans = [];
   #over = false;
+  #held = new HeldBack();
 
-  constructor(onSelect) {
+  constructor({ request }, onSelect) {
+    this.stopStrings = request.stop ?? [];
     this.onSelect = onSelect;
     this.answer = h("span.written");
     this.thoughts = h(".text");
@@ -95,18 +98,34 @@ export class TokenText {
 
   #append({ step, choice, text, reasoning, finish_reason }) {
     const { token, forced } = choice;
-    const stop = finish_reason === "stop" && !text && !reasoning;
     const notes = [forced && "forced", token.removed_by && "the knobs would remove it"].filter(Boolean);
     const title = [`${quoted(token.text)}: ${percent(token.p)}`, ...notes].join(", ");
-    const looks = tint(token.p, stop && "stop", forced && "forced", token.removed_by && "impossible");
+    const looks = tint(token.p, forced && "forced", token.removed_by && "impossible");
     const attributes = { ...pickable(step, () => this.onSelect(step)), ...looks, title, "aria-label": title };
-    const span = h("span.token.pick", attributes, marked(text || reasoning));
+    const span = h("span.token.pick", attributes);
     this.#spans.push(span);
     if (partial(token.text, text || reasoning)) span.classList.add("bytes");
     if (text && reasoning) this.thoughts.append(reasoning);
-    const thinking = !text && (reasoning || (!stop && this.reasoning.parentNode && !this.answer.textContent));
     if (reasoning && !this.reasoning.parentNode) this.node.prepend(this.reasoning);
-    (thinking ? this.thoughts : this.answer).append(span);
+    const stops = finish_reason === "stop";
+    const thinking = !text && (reasoning || (!stops && this.reasoning.parentNode && !this.answer.textContent));
+    const home = thinking ? this.thoughts : this.answer;
+    for (const { owner, text: part } of this.#held.share(span, token.text, text || reasoning)) {
+      owner.append(...marked(part).filter(Boolean));
+      if (owner.parentNode !== home) home.append(owner);
+    }
+    if (!span.parentNode) home.append(span);
+    if (stops) this.#markStop(span);
+  }
+
+  /** A stop string is no part of the text, so the style sheet draws it, struck through. */
+  #markStop(span) {
+    if (!this.stopStrings.some((stop) => this.#held.text.includes(stop))) {
+      span.classList.toggle("stop", !span.textContent);
+      return;
+    }
+    for (const { owner, text } of this.#held.debts) owner.append(h("span.unsaid", { "data-text": visible(text) }));
+    this.answer.append(h("span.badge.ending", "stop string"));
   }
 }
 
