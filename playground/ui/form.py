@@ -32,6 +32,7 @@ class Form:
     def __init__(self, tab: str) -> None:
         self.tab = tab
         self._inputs: dict[str, Component] = {}
+        self._labels: dict[str, str] = {}
         self._folds: dict[str, Block] = {}
         self._actions: list[tuple[str, Any]] = []
 
@@ -46,6 +47,7 @@ class Form:
         info = owner.model_fields[name]
         default = None if info.is_required() else info.default
         options = {"label": info.title, "info": info.description, "value": default} | options
+        self._labels.setdefault(name, options["label"])
         extra: Any = info.json_schema_extra or {}
         component: Component
         if get_origin(info.annotation) is Literal:
@@ -88,6 +90,7 @@ class Form:
         return {
             "values": {key: control.value for key, control in self._inputs.items()},
             "choices": {key: [value for _, value in menu.choices] for key, menu in menus.items()},
+            "labels": self._labels,
             "folds": list(self._folds),
         }
 

@@ -105,7 +105,7 @@ def test_several_replies_are_ranked_and_equal_ones_counted(chat):
 def test_a_refused_message_stays_in_its_box(chat):
     chat.unfold("setup").set(max_new_tokens=0)
     say(chat, "Do not lose me")
-    expect(chat.find(".error")).to_contain_text("max_new_tokens must be at least 1")
+    expect(chat.find(".error")).to_contain_text("Length limit (max_new_tokens) must be at least 1")
     expect(chat.control("message")).to_have_value("Do not lose me")
 
 

@@ -90,7 +90,7 @@ def test_several_gaps_keep_their_text_and_no_gap_is_refused(denoise):
     expect(story(denoise).locator(".given")).to_have_text([f"{AWKWARD} The", " sat on the", ". [MASK]"])
     expect(story(denoise).locator(".token")).to_have_count(3)
     denoise.set(text="Nothing is missing.").run("Denoise")
-    expect(denoise.find(".error")).to_contain_text("text has no gap")
+    expect(denoise.find(".error")).to_contain_text("Text with gaps (text) has no gap")
     expect(denoise.control("text")).to_have_value("Nothing is missing.")
 
 

@@ -181,10 +181,29 @@ def test_typed_text_stays_text_and_a_trailing_space_is_warned_of(sampler):
 
 def test_bad_input_gets_one_line_and_what_was_typed_stays(sampler):
     sampler.unfold("setup", "stages").set(prompt="Keep me", max_new_tokens=99_999).run("Run")
-    expect(sampler.find(".error")).to_contain_text("max_new_tokens is 99,999, over the limit of 2,048")
+    expect(sampler.find(".error")).to_contain_text("Length limit (max_new_tokens) is 99,999, over the limit of 2,048")
     sampler.set(max_new_tokens=2, logit_bias="Paris").press("Run")
     expect(sampler.find(".error")).to_contain_text("Logit bias: cannot read “Paris”")
     expect(sampler.control("prompt")).to_have_value("Keep me")
     sampler.set(logit_bias="", prompt="").run("Run")
     expect(sampler.find(".error")).to_have_count(0)
     assert [token["text"] for token in sampler.trace()["prompt"]] == ["<|im_start|>"]
+
+
+def test_a_number_past_the_end_of_its_slider_is_used_or_refused_as_typed(sampler):
+    sampler.set(top_k=1000, top_p=1.5, min_p=0)  # Each box loses the focus to the next.
+    expect(sampler.find(".error")).to_contain_text("Top-p (top_p) must be at most 1, not 1.5")
+    expect(sampler.control("top_p")).to_have_value("1.5")
+    sampler.set(top_p=1)
+    expect(sampler.find(".funnel")).to_contain_text("top-k keeps 1,000")
+    expect(sampler.control("top_k")).to_have_value("1000")
+
+
+def test_text_that_might_begin_a_stop_string_stays_with_the_token_that_wrote_it(sampler):
+    table = "a: b 1\nb: c 1\nc: d 1\nd: e 1\ne: f 1"
+    sampler.source("Toy model").unfold("setup").set(table=table, table_prompt="a", stop=" b x\nd e").run("Run")
+    tokens = sampler.find(".written .token")
+    assert tokens.all_text_contents() == [" b", " c", " ", ""]
+    assert [part.get_attribute("data-text") for part in tokens.locator(".unsaid").all()] == ["d", "·e"]
+    expect(sampler.find(".written .ending")).to_have_text("stop string")
+    assert sampler.trace()["outputs"][0]["text"] == " b c "

@@ -3,6 +3,11 @@
 import { h } from "../dom.js";
 
 const UNCHANGED = { __type__: "update" };
+const QUOTATION_OR_FIELD = /“[^”]*”|'[^']*'|\b[a-z]+(?:_[a-z]+)+\b|^[a-z]+\b/g;
+
+// Gradio pulls a typed number into its slider's range on leaving the box. That range is only the useful part of what is
+// allowed, and past what is allowed the server names the fault, so the number stays as it was typed.
+addEventListener("blur", (event) => event.target.type === "number" && event.stopPropagation(), { capture: true });
 
 export class Form {
   #unsent = {};
@@ -11,8 +16,8 @@ export class Form {
   #modes = [];
   #busy = false;
 
-  constructor(tab, { values, folds, choices }, trigger) {
-    Object.assign(this, { tab, values, folds, choices, trigger });
+  constructor(tab, { values, folds, choices, labels }, trigger) {
+    Object.assign(this, { tab, values, folds, choices, labels, trigger });
   }
 
   /** Takes the controls' values, and returns the keys that the user changed. */
@@ -62,6 +67,14 @@ export class Form {
 
   lines(key) {
     return this.values[key].split(/\r?\n/).filter((line) => line.trim());
+  }
+
+  /** The server names a request's fields, and the visitor knows them by their controls' labels. */
+  labelled(message) {
+    return message.replace(QUOTATION_OR_FIELD, (name) => {
+      if (!Object.hasOwn(this.labels, name)) return name;
+      return this.labels[name].toLowerCase() === name ? this.labels[name] : `${this.labels[name]} (${name})`;
+    });
   }
 
   /** A new seed, unless it is locked. */

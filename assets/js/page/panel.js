@@ -88,7 +88,8 @@ export class Panel {
 
   /** An error whose cause is "busy" only asks the user to wait, and goes when the run ends. */
   report(error) {
-    fill(this.#problem, error && h("p.error", { class: [error.cause === "busy" && "passing"] }, error.message));
+    const looks = { class: [error?.cause === "busy" && "passing"] };
+    fill(this.#problem, error && h("p.error", looks, this.tab.form.labelled(error.message)));
   }
 
   remark(text) {
