@@ -23,6 +23,7 @@ class Visitor:
     def open(self, url, tab=None):
         self.page.goto(url)
         self.page.wait_for_selector(".masthead")
+        self._mounted()
         return self.tab(tab) if tab else self
 
     def tab(self, name):
@@ -33,6 +34,11 @@ class Visitor:
         """Wait until this tab is the one on show."""
         self.name = name
         expect(self.find(".panel").first).to_be_visible(timeout=PATIENCE_MS)
+        return self._mounted()
+
+    def _mounted(self):
+        """A frame after Gradio first draws a control, it sets its value again. Only a robot can type before that."""
+        self.page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")
         return self
 
     def find(self, selector):
@@ -60,7 +66,10 @@ class Visitor:
 
     def unfold(self, *keys):
         for key in keys:
-            self.page.locator(f"#{self.name}-{key}-fold > button").click()
+            fold = self.page.locator(f"#{self.name}-{key}-fold")
+            fold.locator("> button").click()
+            expect(fold.locator(".block").first).to_be_attached()
+            self._mounted()
         return self
 
     def panel(self, fold=None):
