@@ -20,6 +20,7 @@ from scripts.local_server import server_process
 
 _WARM_UP_SECONDS = 600  # a first start downloads the models
 _SILENCE_SECONDS = 120
+_CONFIRM_CHARACTERS = 250_000  # as in assets/js/page/server.js
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Visit:
     statuses: list[str] = field(default_factory=list)
     trace: dict[str, Any] | None = None
     error: str | None = None
+    _lines: int = 0
+    _confirmed: int = 0
 
     async def run(self) -> "Visit":
         """Cancelling this closes the connection, as closing the tab does."""
@@ -62,13 +65,19 @@ class Visit:
                     message = json.loads(line.removeprefix("data:") or "{}")
                     if message.get("msg") == "process_generating":
                         self._read(message["output"]["data"][0], stream.num_bytes_downloaded)
+                        if len(self.text) > self._confirmed + _CONFIRM_CHARACTERS:
+                            self._confirmed = len(self.text)
+                            await self._call("confirm_read", {"run": self.name, "lines": self._lines})
                     elif message.get("msg") == "process_completed":
                         self.error = self.error if message["success"] else "The page's handler failed."
                         break
         return self
 
     async def stop(self) -> None:
-        call = {"session_hash": self.name, "component_id": self.server.bridge, "fn_name": "stop_run", "data": self.name}
+        await self._call("stop_run", self.name)
+
+    async def _call(self, function: str, data: object) -> None:
+        call = {"session_hash": self.name, "component_id": self.server.bridge, "fn_name": function, "data": data}
         async with client(self.server) as http:
             (await http.post("/gradio_api/component_server/", json=call)).raise_for_status()
 
@@ -77,11 +86,15 @@ class Visit:
         return self.trace is not None and self.trace["complete"] and not self.error
 
     def _read(self, value: str | list[list[str]], received: int) -> None:
-        # After the first update, Gradio sends edits: here, only what to append.
-        news = value if isinstance(value, str) else "".join(addition for _, _, addition in value)
-        self.text += news
+        # After the first update, Gradio sends an edit: what to append, or a feed that has dropped some lines.
+        text = value if isinstance(value, str) else "".join(part for _, _, part in value)
+        news = text.split("\n")[:-1]
+        if text.startswith('{"run":'):
+            news = news[1 + self._lines - json.loads(news[0])["dropped"] :]
+        self.text += "".join(news)
+        self._lines += len(news)
         before = len(self.steps)
-        for message in map(json.loads, news.split("\n")[:-1]):
+        for message in map(json.loads, news):
             self.steps += [message["step"]] if "step" in message else []
             self.statuses += [message["status"][0]] if message.get("status") else []
             self.trace, self.error = message.get("trace", self.trace), message.get("error", self.error)

@@ -75,7 +75,12 @@ def _bridge(queue: RunQueue, forms: dict[str, Form]) -> gr.HTML:
     async def has_run(name: Any) -> bool:
         return queue.has(str(name))
 
-    functions = [errand, stop_run, has_run]
+    async def confirm_read(receipt: Any) -> None:
+        match receipt:
+            case {"run": str(name), "lines": int(read)}:
+                queue.confirm(name, read)
+
+    functions = [errand, stop_run, has_run, confirm_read]
     return _hidden(script("start", "server", "trigger", described), events, server_functions=functions)
 
 

@@ -21,6 +21,7 @@ from playground.service import zerogpu
 from playground.service.caller import Caller
 from playground.settings import settings
 from playground.trace import Step, Trace
+from playground.ui.feed import Feed
 from playground.ui.wire import for_javascript, line, trace_line
 
 HEARTBEAT_SECONDS = 0.4
@@ -88,22 +89,19 @@ class RunQueue:
     def __init__(self) -> None:
         self.running: set[Run] = set()
         self.waiting: deque[Run] = deque()
-        self._named: dict[str, Run] = {}
+        self._named: dict[str, tuple[Run, Feed]] = {}
 
     @contextlib.contextmanager
-    def entered(self, run: Run, name: str | None = None) -> Iterator[None]:
+    def entered(self, run: Run) -> Iterator[None]:
         """The run starts when its turn comes. Leaving the block, however that happens, stops it."""
         limits = settings()
         if len(self.running) >= limits.max_runs and len(self.waiting) >= limits.max_waiting:
             raise PlaygroundError("The playground is busy and its queue is full. Try again in a minute.")
         self.waiting.append(run)
         self._advance()
-        if name:
-            self._named[name] = run
         try:
             yield
         finally:
-            self._named.pop(name or "", None)
             self._cancel(run)
 
     def has(self, name: str) -> bool:
@@ -111,34 +109,41 @@ class RunQueue:
 
     def stop(self, name: str) -> None:
         """A run's name is a random string that only its visitor knows."""
-        if run := self._named.get(name):
-            self._cancel(run)
+        if name in self._named:
+            self._cancel(self._named[name][0])
+
+    def confirm(self, name: str, read: int) -> None:
+        if name in self._named:
+            self._named[name][1].confirm(read)
 
     async def lines(self, name: str, request: object, *, recall: bool) -> AsyncGenerator[str, None]:
-        """One growing string of JSON lines. Gradio sends only its new part, so a step costs the same at any length."""
-        text, shown = line(run=name), None
+        """The run's feed, each time that there is news."""
+        feed, shown = Feed(name), None
         try:
             run = Run(await asyncio.to_thread(parse, request), recall=recall)
-            with self.entered(run, name):
+            self._named[name] = run, feed
+            with self.entered(run):
                 sent_at, stepping = 0.0, False
                 while not run.over.is_set():
                     news = list(run.take())
                     status = self._status(run)
                     if news or status != shown or time.monotonic() - sent_at > HEARTBEAT_SECONDS:
-                        text += "".join(map(_line, news)) + line(status=status) * (status != shown)
+                        feed.add("".join(map(_line, news)) + line(status=status) * (status != shown))
                         shown, sent_at = status, time.monotonic()
                         stepping = stepping or any(not isinstance(event, Trace) for event in news)
-                        yield text
+                        yield feed.text
                     # Each update costs the server about a millisecond, so a full class gets fewer of them.
                     pause = min(0.02 * (1 + len(self.running)), HEARTBEAT_SECONDS)
-                    # In the browser, Gradio copies the whole text at each update, so a long run gets fewer too.
-                    pause = max(pause, min(len(text) / 1e6, LONGEST_PAUSE_SECONDS))
+                    # So does a browser that has fallen behind, and has left its feed long.
+                    pause = max(pause, min(len(feed.text) / 2e6, LONGEST_PAUSE_SECONDS))
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(run.over.wait(), pause if stepping else min(pause, 0.1))
-                text += "".join(map(_line, run.take()))
+                feed.add("".join(map(_line, run.take())))
         except PlaygroundError as error:
-            text += _line(error)
-        yield text + line(over=True)
+            feed.add(_line(error))
+        finally:
+            self._named.pop(name, None)
+        yield feed.text + line(over=True)
 
     async def result(self, request: object) -> dict[str, Any]:
         try:

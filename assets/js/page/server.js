@@ -1,8 +1,11 @@
 // Talking to the server: runs, which go through Gradio's queue on a few "lines", and short errands, which do not.
 
+import { sum } from "../format.js";
+
 const LOST = "The connection to the server was lost. Your input is kept: try again.";
 
 const QUIET_MS = 3000;
+const CONFIRM_CHARACTERS = 250_000;
 
 const idle = [];
 const waiting = [];
@@ -19,7 +22,7 @@ class Line {
 
   carry(order, onMessage) {
     return new Promise((resolve, reject) => {
-      this.job = { opening: `{"run":"${order.run}"}\n`, offset: 0, onMessage, resolve, reject };
+      this.job = { opening: `{"run":"${order.run}",`, lines: 0, heard: 0, confirmed: 0, onMessage, resolve, reject };
       this.trigger("submit", order);
       this.#watchOver(this.job, order.run);
     });
@@ -27,26 +30,30 @@ class Line {
 
   /** Gradio says nothing when a connection drops, so ask after a run that has gone quiet. */
   async #watchOver(job, name) {
-    for (let heard = 0, misses = 0; this.job === job; heard = job.offset) {
+    for (let heard = 0, misses = 0; this.job === job; heard = job.heard) {
       if (misses === 2) return job.reject(new Error(LOST));
       await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
       if (this.job !== job) return;
-      const alive = job.offset > heard || (await functions.has_run(name).catch(() => null));
-      const queued = alive === false && !job.offset; // Gradio has not handed it over yet
+      const alive = job.heard > heard || (await functions.has_run(name).catch(() => null));
+      const queued = alive === false && !job.heard; // Gradio has not handed it over yet
       misses = alive || queued ? 0 : misses + 1;
     }
   }
 
-  /** The value is one growing string of JSON lines, so only its new end is parsed. */
+  /** The value is a run's feed (playground/ui/feed.py), and only its new lines are parsed. */
   #read(text) {
     const { job } = this;
     if (!job || !text?.startsWith(job.opening)) return;
-    const news = text
-      .slice(job.offset)
-      .split("\n")
-      .slice(0, -1)
-      .map((line) => JSON.parse(line));
-    job.offset = text.length;
+    const [head, ...kept] = text.split("\n").slice(0, -1);
+    const { run, dropped } = JSON.parse(head);
+    const fresh = kept.slice(job.lines - dropped);
+    const news = [...(job.heard ? [] : [{ run }]), ...fresh.map((line) => JSON.parse(line))];
+    job.lines += fresh.length;
+    job.heard += head.length + sum(fresh.map((line) => line.length));
+    if (job.heard > job.confirmed + CONFIRM_CHARACTERS) {
+      job.confirmed = job.heard;
+      functions.confirm_read({ run, lines: job.lines }).catch(() => {});
+    }
     try {
       job.onMessage(news);
     } catch (error) {
