@@ -70,6 +70,8 @@ class PathReport:
     margin: float | None
     verdict: Verdict
     why: str
+    shortened: bool = False
+    """The given text was longer than the length limit, and this is about its first tokens."""
 
 
 @dataclass(slots=True)

@@ -38,7 +38,7 @@ class Summary:
     label: str
     texts: int
     perplexity: float | None
-    """The geometric mean of the texts' perplexities."""
+    """The geometric mean of the texts' perplexities, in which each text weighs as many tokens as it has."""
     distinct: list[float | None]
     """Distinct token 1-, 2- and 3-grams as a share of all, within each text, averaged."""
     loop_rate: float

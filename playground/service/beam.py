@@ -52,7 +52,7 @@ class BeamJob(Job[BeamStep]):
         if shadow:
             self.greedy = outcome.report(shadow.finish())
         if self.asked:
-            self.why_not = self._answer(outcome)
+            self.why_not = replace(self._answer(outcome), shortened=len(self.asked) > self.rules.max_new_tokens)
 
     def outputs(self, steps: Sequence[BeamStep]) -> list[Hypothesis]:
         return self.recorder.ranking()[: self.request.num_return_sequences]

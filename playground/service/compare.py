@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from statistics import fmean, geometric_mean
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from playground.decoding.context import shared_length
@@ -152,12 +152,12 @@ def _first_difference(trial: Trial, rival: Trial) -> int | None:
 
 
 def _summary(label: str, trials: list[Trial]) -> Summary:
-    measured = [trial.perplexity for trial in trials if trial.perplexity]
+    logprobs = [-math.log(trial.perplexity) for trial in trials if trial.perplexity for _ in trial.token_ids]
     shares = [[share for trial in trials if (share := distinct(trial.token_ids, n))] for n in (1, 2, 3)]
     return Summary(
         label=label,
         texts=len(trials),
-        perplexity=geometric_mean(measured) if measured else None,
+        perplexity=perplexity(logprobs),
         distinct=[fmean(each) if each else None for each in shares],
         loop_rate=fmean(trial.loop is not None for trial in trials),
         forward_passes=fmean(trial.forward_passes for trial in trials),

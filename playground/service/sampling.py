@@ -1,6 +1,7 @@
 """The `sample` and `text` kinds, which both walk a sequence through the sampler."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from playground.decoding.context import Prompt, Sliding
 from playground.decoding.sample import SampleSettings, sample
@@ -64,17 +65,26 @@ class TextJob(SamplerJob):
         prompt, self.tokens = continuation(bench, request.context, request.text, "text")
         within(len(self.tokens), "The number of tokens in text", "max_new_tokens")
         super().__init__(request, bench, prompt, new_tokens=len(self.tokens), recall=False)
-        self.request = request
+        self.request, self._by_chance = request, 0 < request.xtc_probability < 1
+        self._spared: set[int] = set()  # the steps whose token survives on one side of XTC's coin
 
     def steps(self) -> Iterator[SampleStep]:
-        return read(self.model, self.bench.tokenizer, self.input.ids, self.tokens, self.sampler, self.request.seed)
+        for chance in (0, 1) if self._by_chance else ():
+            stages = stages_of(self.request.model_copy(update={"xtc_probability": chance}), self.sampler.stop_ids)
+            certain = self._read(replace(self.sampler, stages=stages))
+            self._spared |= {step.step for step in certain if not step.choice.token.removed_by}
+        yield from self._read(self.sampler)
 
     def outputs(self, steps: Sequence[SampleStep]) -> list[TextOutput]:
-        return [TextOutput(**vars(_output(steps)), removed_by=[step.choice.token.removed_by for step in steps])]
+        removed_by = [None if step.step in self._spared else step.choice.token.removed_by for step in steps]
+        return [TextOutput(**vars(_output(steps)), removed_by=removed_by)]
 
     def notices(self, steps: Sequence[SampleStep]) -> list[str]:
-        by_chance = "XTC acts by chance, so another seed may spare a token that it removed here."
-        return super().notices(steps) + [by_chance] * (0 < self.request.xtc_probability < 1)
+        by_chance = "XTC acts by chance. The steps show this seed's rolls, but impossible means so on any roll."
+        return super().notices(steps) + [by_chance] * self._by_chance
+
+    def _read(self, sampler: Sampler) -> Iterator[SampleStep]:
+        return read(self.model, self.bench.tokenizer, self.input.ids, self.tokens, sampler, self.request.seed)
 
 
 def _output(steps: Sequence[SampleStep]) -> SampleOutput:

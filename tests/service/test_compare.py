@@ -26,6 +26,13 @@ def test_decoders_are_measured_and_their_first_difference_marked():
     assert trace.stats.forward_passes == 10
 
 
+def test_a_decoders_perplexity_is_over_all_its_tokens_so_a_short_text_weighs_little():
+    greedy = {"kind": "sample", "preset": "greedy", "table": PETS}
+    trace = ask("compare", runs={"greedy": greedy}, prompts=["The", "The dog"])
+    assert [it.text for it in trace.steps] == [" nice woman", " has"]  # 3 tokens and 2, with the end
+    assert trace.outputs[0].perplexity == pytest.approx((0.2 * 0.9) ** (-1 / 5))
+
+
 def test_equal_settings_on_the_same_dice_never_differ():
     run = {"kind": "sample", "preset": "raw", "n": 4, **TOY}
     trials = ask("compare", runs={"a": run, "b": run}, seeds=[1, 2]).steps

@@ -88,6 +88,15 @@ def test_a_pasted_text_shows_which_tokens_the_knobs_could_not_have_written():
     assert "by chance" in ask("text", table=PETS, text="The", xtc_probability=0.5).notices[0]
 
 
+def test_a_token_that_xtc_removes_only_by_chance_is_not_impossible():
+    fields = {"table": PETS, "prompt": "The", "text": "nice guy", "preset": "raw", "xtc_threshold": 0.35}
+    assert answer("text", **fields, xtc_probability=1).removed_by == ["xtc", None]
+    traces = [ask("text", **fields, xtc_probability=0.5, seed=seed) for seed in range(8)]
+    assert {trace.steps[0].choice.token.removed_by for trace in traces} == {"xtc", None}
+    assert all(trace.outputs[0].removed_by == [None, None] for trace in traces)
+    assert answer("text", **fields, xtc_probability=0.5, top_k=1).removed_by == [None, "top_k"]
+
+
 def test_a_pasted_text_comes_back_as_typed_even_if_it_ends_in_a_replacement_character():
     assert answer("text", text="a\ufffd b\ufffd").text == "a\ufffd b\ufffd"
 
