@@ -2,8 +2,10 @@
 
 import { fill, h, help } from "./dom.js";
 import { caption, machinery, notices, titleOf, viewFor } from "./views/index.js";
+import { settings } from "./views/settings.js";
 
-const { title, runs } = JSON.parse(document.getElementById("runs").textContent);
+const embedded = (id) => JSON.parse(document.getElementById(id).textContent);
+const [{ title, runs }, fields] = [embedded("runs"), embedded("fields")];
 const dark = matchMedia("(prefers-color-scheme: dark)");
 const follow = () => document.body.classList.toggle("dark", dark.matches);
 dark.addEventListener("change", follow);
@@ -15,6 +17,7 @@ const section = ({ trace, note }) =>
     h("h2", titleOf(trace)),
     note && h("p.note", note),
     help(caption(trace)),
+    settings(trace.request, fields),
     notices(trace),
     viewFor(trace).node,
     help(machinery(trace)),

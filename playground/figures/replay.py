@@ -10,6 +10,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from playground.paths import ASSETS
+from playground.requests import KINDS, Request
 
 if TYPE_CHECKING:
     from playground.trace import Trace
@@ -38,11 +39,19 @@ def replay_html(traces: Sequence["Trace"]) -> str:
 def _shell() -> str:
     parts = {
         "styles": view_styles(),
+        "fields": json.dumps({name: _fields(kind) for name, kind in KINDS.items()}),
         "plotly": _data_url(plotly_js()),
         "modules": json.dumps({"imports": _modules()}),
     }
     template = (ASSETS / "replay.html").read_text(encoding="utf-8")
-    return re.sub(r"\{\{(styles|plotly|modules)}}", lambda match: parts[match[1]], template)
+    return re.sub(r"\{\{(styles|fields|plotly|modules)}}", lambda match: parts[match[1]], template)
+
+
+def _fields(kind: type[Request]) -> dict[str, dict[str, object]]:
+    return {
+        name: {"label": field.title, "default": None if field.is_required() else field.default}
+        for name, field in kind.model_fields.items()
+    }
 
 
 def _modules() -> dict[str, str]:

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -53,9 +54,7 @@ def test_a_copied_link_restores_its_tab_and_repeats_its_run_in_a_fresh_browser(n
     for _ in ("sender", "receiver"):
         visitor = newcomer().open(url).on(tab)
         panel = visitor.panel(fold).last
-        expect(panel.locator(".status")).to_contain_text(
-            " ms" if kind == "distribution" else "forward pass", timeout=120_000
-        )
+        expect(panel.locator(".status")).to_contain_text(re.compile(r" · [\d.]+ m?s"), timeout=120_000)
         expect(panel.locator(".status")).not_to_contain_text("Recorded", timeout=120_000)
         expect(visitor.settle().control(control)).to_have_value(value)
         traces.append(visitor.trace(panel))
@@ -150,6 +149,9 @@ def test_a_hand_in_and_a_replay_work_with_the_server_stopped(newcomer, tmp_path)
 
     page.goto((tmp_path / "all.html").as_uri())
     expect(page.locator(".note")).to_have_text([f"{tab}: </script> {AWKWARD}" for tab in ("beam", "denoise", "chat")])
+    expect(page.locator(".settings")).to_contain_text(
+        ["Beam width 4 · Length limit 30", "Policy “confidence”", "Top-k 20"]
+    )
     page.locator("article").nth(1).locator(".stepper input").fill("3")
     expect(page.locator(".mask")).to_have_count(5)
     assert teacher.plotted("Masks left")[1]["y"][-1] == 0

@@ -23,15 +23,18 @@ const KINDS = {
 export const viewFor = (trace, actions = {}) => new KINDS[trace.request.kind][0](trace, actions);
 
 export function titleOf({ request }) {
-  const subject = request.messages?.at(-1).content || request.text || request.prompt || request.prefix;
+  const { messages, text, prompt, prefix } = Object.values(request.runs ?? {})[0] ?? request;
+  const subject = request.prompts?.[0] || messages?.at(-1).content || text || prompt || prefix;
   return KINDS[request.kind][1] + (subject ? `: ${clipped(subject, 60)}` : "");
 }
 
 /** The facts of a run, in one line. */
-export function caption({ request, model, stats, complete }) {
+export function caption({ request, model, stats, steps, complete }) {
   const seeded =
     request.seed != null && (request.temperature > 0 || request.policy === "random") && request.kind !== "text";
-  const work = stats.forward_passes ? count(stats.forward_passes, "forward pass", "forward passes") : "no model call";
+  const passes = stats.forward_passes ? count(stats.forward_passes, "forward pass", "forward passes") : "no model call";
+  // A comparison lists each decoder's passes, and its total would also hold those that measured the texts.
+  const work = request.runs ? count(steps.length, "text") : passes;
   const facts = [!complete && "Stopped", request.model ?? model?.id, seeded && `seed ${request.seed}`, work];
   return [...facts, duration(stats.latency_ms)].filter(Boolean).join(" · ");
 }

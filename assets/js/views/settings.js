@@ -1,0 +1,44 @@
+// A run's request in words, for a replay, which has no controls to read it from.
+
+import { h } from "../dom.js";
+import { clipped } from "../format.js";
+
+const ALWAYS = ["temperature", "beam_width", "length_penalty", "policy", "steps"];
+const NEVER = ["kind", "preset", "runs"]; // A preset has acted through the knobs, which are listed.
+const IN_THE_PICTURE = ["model", "seed", "prompt", "prefix", "suffix", "text", "probs", "labels", "candidates"];
+
+function inWords(value) {
+  if (value?.role) return `${value.role}: “${value.content}”`;
+  if (value?.field) return `${value.field} over ${inWords(value.values)}`;
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (typeof value === "object")
+    return Object.entries(value)
+      .map(([key, item]) => `${key} → ${inWords(item)}`)
+      .join(", ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return typeof value === "string" ? `“${value}”` : String(value);
+}
+
+/** `fields[kind][name]` has a field's `label` and `default`. A knob's default is "off". */
+function line(title, request, fields, hidden) {
+  const known = fields[request.kind];
+  const worthSaying = ([name, value]) =>
+    name in known &&
+    ![...NEVER, ...hidden].includes(name) &&
+    (ALWAYS.includes(name) || JSON.stringify(value) !== JSON.stringify(known[name].default));
+  const facts = Object.entries(request)
+    .filter(worthSaying)
+    .map(([name, value]) => `${known[name].label} ${clipped(inWords(value), 1000)}`);
+  return facts.length > 0 && h("p.help.settings", h("strong", `${title}: `), facts.join(" · "));
+}
+
+export const settings = (request, fields) => [
+  line("Settings", request, fields, IN_THE_PICTURE),
+  Object.entries(request.runs ?? {}).map(([label, run]) =>
+    line(label, run, fields, [
+      request.sweep?.field,
+      request.prompts.length && "prompt",
+      request.seeds.length && "seed",
+    ]),
+  ),
+];
