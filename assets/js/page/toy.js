@@ -1,15 +1,31 @@
-// Toy odds: a distribution that is typed as a word and its probability on each line.
+// Toy odds: a distribution that is typed as words and their probabilities.
+
+const NUMBER = String.raw`-?(?:\d+ ?/ ?[1-9]\d*|(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[-+]?\d+)?)`;
+const ENTRY = new RegExp(String.raw`^(?:(.+?)(?:\s*[:=]\s*|[,;]?\s+|(?<!\d)[,;]))??(${NUMBER})\s*(%?)[,;]?$`);
+const AFTER_A_NUMBER = /(?<=[\d%])[,;](?:\s+|(?=[^\d\s]))/;
+const ODDS_IN_A_WORD = /(?:^|\s)\d*(?:[./]\d+|%)\s/;
+const THOUSANDS = /^[1-9]\d{0,2},\d{3}$/;
+
+/** One entry, or several with commas between, as in the toy model's table. */
+function entriesOf(line, index) {
+  const refuse = (advice) => {
+    throw new Error(`Toy odds, line ${index + 1}: ${advice}`);
+  };
+  const pieces = line.split(AFTER_A_NUMBER).map((piece) => ENTRY.exec(piece.trim()));
+  const alike = pieces.every((piece) => piece && !piece[1] === !pieces[0][1]);
+  return (alike ? pieces : [ENTRY.exec(line.trim())]).map((parts) => {
+    const [, label = "", number, percent] = parts ?? [];
+    if (!parts || ODDS_IN_A_WORD.test(label)) refuse("write a word and then its probability, such as “rain 0.25”.");
+    if (THOUSANDS.test(number)) refuse(`write ${number} as ${number.replace(",", "")} or ${number.replace(",", ".")}.`);
+    const [top, bottom = 1] = number.replace(",", ".").split("/");
+    return { label, p: top / bottom / (percent ? 100 : 1) };
+  });
+}
 
 export function toyFields(lines) {
-  const entry = (line, index) => {
-    const parts = /^\s*(.*?)[\s:=,]*(?<![\d.,]|\S-)(-?(?:\d+[.,]?\d*|\.\d+)(?:e-?\d+)?)\s*(%?)\s*$/.exec(line);
-    if (!parts)
-      throw new Error(`Toy odds, line ${index + 1}: write a word and then its probability, such as “rain 0.25”.`);
-    return { label: parts[1] || `token ${index}`, p: Number(parts[2].replace(",", ".")) / (parts[3] ? 100 : 1) };
-  };
-  const entries = lines.map(entry);
+  const entries = lines.flatMap(entriesOf);
   if (!entries.length) throw new Error("Toy odds is empty: write a word and its probability on each line.");
-  return { probs: entries.map(({ p }) => p), labels: entries.map(({ label }) => label) };
+  return { probs: entries.map(({ p }) => p), labels: entries.map(({ label }, index) => label || `token ${index}`) };
 }
 
 /** The controls' values for a request, or null if it has no toy. */
