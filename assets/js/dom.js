@@ -79,6 +79,11 @@ export function tabStop(group, pick = group.querySelector(".pick.selected") ?? g
   if (pick) pick.tabIndex = 0;
 }
 
+/** Scroll a box, and not the page, until a part of it is at its top. */
+export function scrollWithin(box, part) {
+  box.scrollTop += part.getBoundingClientRect().top - box.getBoundingClientRect().top;
+}
+
 export const pickable = (key, onclick) => ({ role: "button", tabindex: -1, "data-key": key, onclick });
 
 export function download(name, content) {

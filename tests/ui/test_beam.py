@@ -105,6 +105,10 @@ def test_the_toy_model_tells_a_search_error_from_a_model_error(beam):
     expect(beam.find(".lookup")).to_contain_text("at step 1")
     beam.run(lambda: beam.ask("Why not this text?", "car drives"))
     expect(beam.find(".lookup")).to_contain_text("the model itself prefers the winner")
+    expect(beam.find(".lookup .notice")).to_have_count(0)
+    beam.run(lambda: beam.ask("Why not this text?", "The nice woman runs"))  # with the prompt, and a token too long
+    expect(beam.find(".lookup .chip")).to_have_text([" nice", " woman"])
+    expect(beam.find(".lookup .notice")).to_contain_text("its first 2 tokens only")
     beam.set(length_penalty=2)
     for sentence in (fate(beam), beam.find(".lookup")):
         expect(sentence).to_contain_text("at the search's own length penalty, 1.00")
@@ -143,3 +147,11 @@ def test_stop_keeps_the_tree_so_far(beam):
     expect(beam.find(".status").first).to_contain_text("Stopped")
     assert 10 <= len(beam.trace()["steps"]) < 256
     expect(beam.find(".ranking tbody tr").first).to_be_visible()
+
+
+def test_probabilities_say_whether_they_are_from_before_or_after_a_block(beam):
+    beam.source("Toy model").unfold("rules").set(table="a: a 0.8, b 0.2", table_prompt="a", no_repeat_ngram_size=1)
+    beam.set(max_new_tokens=1).run("Search").find(".tree .pick").first.click()
+    expect(fate(beam)).to_contain_text("100% after the rules against repeats")
+    beam.find(".step .chip").last.click()
+    expect(fate(beam)).to_contain_text("80% before the block")

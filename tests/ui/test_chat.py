@@ -98,6 +98,7 @@ def test_several_replies_are_ranked_and_equal_ones_counted(chat):
     for index, text in enumerate(dict.fromkeys(texts)):
         expect(items.nth(index)).to_contain_text(text)
         expect(items.nth(index)).to_contain_text(f"written {texts.count(text)} time")
+    expect(items.first).to_be_in_viewport()
     chat.press("Use this one")
     assert say(chat, "Again.").trace()["request"]["messages"][1]["content"] == list(dict.fromkeys(texts))[1]
 
@@ -160,3 +161,13 @@ def test_reasoning_is_folded_away_and_a_model_that_will_not_load_gets_one_line(n
         chat.find(".reasoning summary").last.click()
         expect(chat.find(".reasoning .text")).to_have_text(" of Fr")
         assert say(chat, "And Spain?").trace()["request"]["messages"][1]["content"] == "Paris."
+
+
+def test_a_reply_says_when_the_knobs_have_moved_since_it_was_written(chat):
+    outdated = chat.panel().locator(".outdated")
+    chat.unfold("setup", "knobs").set(max_new_tokens=2)
+    expect(outdated).to_be_hidden()
+    chat.choose("preset", "greedy")
+    expect(outdated).to_be_visible()
+    chat.run("Retry")
+    expect(outdated).to_be_hidden()

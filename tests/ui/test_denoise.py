@@ -126,3 +126,10 @@ def test_stop_keeps_the_steps_so_far(denoise):
     denoise.press("Stop").settle()
     expect(denoise.find(".status").first).to_contain_text("Stopped")
     expect(story(denoise).locator(".mask")).to_have_count(denoise.trace()["steps"][-1]["remaining"])
+
+
+def test_a_long_continuation_keeps_the_step_on_show_in_view(denoise):
+    denoise.source("Continue").set(prompt="Rome is old.\n" * 12, max_new_tokens=4, block_size=2).run("Denoise")
+    for step in ("4", "1"):
+        denoise.find(".stepper input").fill(step)
+        expect(story(denoise).locator(".fresh")).to_be_in_viewport()

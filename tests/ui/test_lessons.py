@@ -57,3 +57,22 @@ def test_a_wrong_guess_and_a_wrong_run_are_told_the_real_numbers(visit):
     expect(card).to_contain_text("Solved")
     student.press("Lessons")
     expect(student.page.locator("dialog li").filter(has_text="Top-k against top-p")).to_contain_text("done")
+
+
+def test_a_challenge_about_the_next_token_is_judged_on_the_knobs_even_after_a_run(visit):
+    card = next(card for card in lesson_cards() if card.id == "03-temperature")
+    student = visit().press("Lessons").press(card.title).press(card.options[0]).on("sampler")
+    student.press("On to the challenge").unfold("setup").set(max_new_tokens=3).run("Run")
+    solve(student, card)
+    assert "Solved" in verdict(student, student.page.locator("section.lesson"))
+
+
+def test_closing_a_lesson_offers_the_visitors_own_settings_back(visit):
+    card = next(card for card in lesson_cards() if card.id == "07-penalties")
+    student = visit("chat").unfold("setup").set(system="Speak like a pirate.")
+    student.press("Lessons").press(card.title).press(card.options[0]).press("On to the challenge")
+    expect(student.control("system")).to_have_value("")
+    student.press("Close").press("Put mine back").press("New chat")
+    expect(student.control("system")).to_have_value("Speak like a pirate.")
+    request = student.set(message="Hi", max_new_tokens=2).run("Send").trace()["request"]
+    assert (request["preset"], request["repetition_penalty"], len(request["messages"])) == ("chat", 1, 2)

@@ -156,6 +156,33 @@ def test_two_models_on_the_same_dice_mark_their_first_difference(sampler):
     expect(panel.locator(".card").nth(1).locator(".split")).to_have_text(b["tokens"][b["first_difference"]])
 
 
+def test_a_link_to_a_comparison_restores_both_sides(sampler, newcomer):
+    sampler.unfold("setup", "versus").set(max_new_tokens=2, versus_value=5)
+    sampler.choose("versus_preset", "balanced").choose("versus_knob", "Top-k").run("Compare A and B")
+    sent = sampler.trace(sampler.panel("versus"))["request"]
+    reader = newcomer().open(sampler.link(sampler.panel("versus"))).on("sampler")
+    expect(reader.panel("versus")).to_contain_text("same result as the sender's", timeout=120_000)
+    assert reader.run("Compare A and B").trace(reader.panel("versus"))["request"] == sent
+
+
+def test_toy_odds_read_fractions_and_lists_and_refuse_what_has_two_readings(sampler):
+    sampler.source("Toy odds").set(toy="sun 1/2, light rain 25%\n, 0,125\n7: 1 / 8")
+    expect(sampler.find(".bars .chip")).to_have_text(["sun", "light rain", ",", "7"])
+    expect(sampler.find(".bars .was")).to_have_text(["50%", "25%", "12.5%", "12.5%"])
+    expect(sampler.set(toy="a 1\nb 1,000").find(".error")).to_contain_text("line 2: write 1,000 as 1000 or 1.000")
+    expect(sampler.set(toy="a 0.5 b 0.5").find(".error")).to_contain_text("line 1: write a word and then")
+
+
+def test_a_text_says_when_the_knobs_have_moved_since_it_was_written(sampler):
+    outdated = sampler.panel().locator(".outdated")
+    sampler.source("Toy model").run("Run")
+    expect(outdated).to_be_hidden()
+    sampler.set(top_k=2)
+    expect(outdated).to_be_visible()
+    sampler.run("Run")
+    expect(outdated).to_be_hidden()
+
+
 def test_the_table_of_decoders_has_a_plot_samples_and_a_csv(sampler):
     sampler.unfold("table").set(table_length=6).run("Measure them")
     panel = sampler.panel("table")
@@ -207,3 +234,11 @@ def test_text_that_might_begin_a_stop_string_stays_with_the_token_that_wrote_it(
     assert [part.get_attribute("data-text") for part in tokens.locator(".unsaid").all()] == ["d", "·e"]
     expect(sampler.find(".written .ending")).to_have_text("stop string")
     assert sampler.trace()["outputs"][0]["text"] == " b c "
+
+
+def test_a_long_run_arrives_whole_though_the_server_drops_what_was_read(sampler):
+    sampler.unfold("setup", "stages").set(max_new_tokens=300, logit_bias="2: -100")  # no stop token
+    with sampler.page.expect_request(lambda request: "confirm_read" in (request.post_data or "")):
+        trace = sampler.run("Run").trace()
+    assert [step["step"] for step in trace["steps"]] == list(range(300))
+    assert written(sampler).text_content() == trace["outputs"][0]["text"]

@@ -1,5 +1,6 @@
 // The Beam tab.
 
+import { differ } from "./form.js";
 import { promptFields, promptValues, spacedAfter } from "./knobs.js";
 import { Panel } from "./panel.js";
 import { Tab } from "./tab.js";
@@ -45,8 +46,8 @@ export class BeamTab extends Tab {
     if (Math.abs(length_penalty ?? Infinity) <= 10) this.panel.view?.rerank(length_penalty);
   }
 
-  pending() {
-    return { ...this.#request(), length_penalty: null };
+  movedSince(request) {
+    return differ({ ...this.#request(), length_penalty: null }, request);
   }
 
   run() {
@@ -56,9 +57,12 @@ export class BeamTab extends Tab {
   /** The question is about the search on show, whatever the controls say now. */
   async #whyNot(text) {
     const { request } = this.panel.trace;
+    // People often type the whole sentence. A continuation that does repeat the prompt starts with its space.
+    const rest = request.prompt && text.startsWith(request.prompt) ? text.slice(request.prompt.length) : "";
+    const continuation = /^\s+\S/.test(rest) ? rest : text;
     const trace = await this.panel.run({
       ...request,
-      why_not: request.table == null ? spacedAfter(request.prompt, text) : text,
+      why_not: request.table == null ? spacedAfter(request.prompt, continuation) : continuation,
     });
     this.#rerank();
     if (trace) this.panel.node.querySelector(".lookups").scrollIntoView({ block: "center" });

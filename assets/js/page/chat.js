@@ -19,7 +19,7 @@ export class ChatTab extends Tab {
 
   constructor(form, config) {
     super(form, config);
-    this.knobs = new Knobs(form, config, () => {});
+    this.knobs = new Knobs(form, config, () => this.changed(["order"]));
     this.inspector = new Inspector();
     this.timeline = new Timeline((step) => this.#focus && this.#select(this.#focus.turn, this.#focus.sequence, step));
     this.branches = new Branches((branch) => this.#reopen(branch));
@@ -32,6 +32,8 @@ export class ChatTab extends Tab {
       display: (trace) => this.#display(trace),
       branches: () => this.branches.all.map(({ request }) => request),
     });
+    this.panel.outdated.textContent =
+      "The knobs have moved. This reply and its branches keep the earlier ones: Retry uses the new.";
     this.panel.top.append(this.branches.node);
     this.side = h(".view", this.timeline.node, this.inspector.card, this.inspector.depth);
     this.inspector.depth.prepend(this.timeline.stops);
@@ -43,9 +45,8 @@ export class ChatTab extends Tab {
     this.tools.read = this.tools.text;
   }
 
-  changed(keys) {
-    super.changed(keys);
-    this.knobs.changed(keys);
+  movedSince(request) {
+    return this.knobs.movedSince(request);
   }
 
   modes() {

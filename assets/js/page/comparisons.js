@@ -20,6 +20,22 @@ export function versusRequest(a, knobs) {
   return { kind: "compare", runs: { [label("A", a)]: a, [label("B", b)]: b } };
 }
 
+/** The simplest setting of B's controls that makes B from A. */
+export function versusValues({ runs }, knobs) {
+  const [a, b] = Object.values(runs);
+  if (!a.order || !b?.order) return {};
+  const bases = [["same", a], ...Object.keys(knobs.config.presets).map((name) => [name, knobs.presetValues(name)])];
+  const [{ preset, moved }] = bases
+    .map(([preset, base]) => ({ preset, moved: knobs.names.filter((name) => base[name] !== b[name]) }))
+    .sort((x, y) => x.moved.length - y.moved.length);
+  return {
+    versus_model: a.model === b.model ? "same" : b.model,
+    versus_preset: preset,
+    versus_knob: moved[0] ?? "none",
+    versus_value: b[moved[0]],
+  };
+}
+
 /** `subject` is the model and prompt alone, and `mine` is that with the visitor's knobs. */
 export function tableRequest(subject, mine, form) {
   const { table_decoders: decoders, table_knob: knob, table_values: values, table_seeds: seeds } = form.values;

@@ -1,6 +1,6 @@
 // The conversation on the Chat tab. A turn is { role, content }, and a reply also has its trace and chosen sequence.
 
-import { button, fill, fold, h, help } from "../dom.js";
+import { button, fill, fold, h, help, scrollWithin } from "../dom.js";
 import { count, decimal, sum } from "../format.js";
 import { TokenText, legend, promptTokens, sequencesOf } from "../views/tokens.js";
 
@@ -51,7 +51,10 @@ export class Conversation {
       nodes.length !== this.#log.children.length || nodes.some((node, index) => node !== this.#log.children[index]);
     if (changed) fill(this.#log, nodes.length ? nodes : help("Type a message below to start."));
     for (const turn of turns) if (turn.trace) this.#grow(turn);
-    if (changed || following) this.#log.scrollTop = this.#log.scrollHeight;
+    if (!changed && !following) return;
+    if (turns.at(-1)?.trace?.request.n > 1)
+      scrollWithin(this.#log, nodes.at(-1)); // the best reply comes first
+    else this.#log.scrollTop = this.#log.scrollHeight;
   }
 
   select(turn, sequence, step) {

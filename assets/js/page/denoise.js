@@ -1,6 +1,7 @@
 // The Denoise tab.
 
 import { help } from "../dom.js";
+import { differ } from "./form.js";
 import { Panel } from "./panel.js";
 import { Tab } from "./tab.js";
 
@@ -31,7 +32,11 @@ export class DenoiseTab extends Tab {
     return [this.values.source, this.values.policy];
   }
 
-  pending() {
+  movedSince(request) {
+    return differ(this.#fields(), request);
+  }
+
+  #fields() {
     const { source, model, allow_eos, continue_allow_eos } = this.values;
     const fields = Object.fromEntries([...SHARED, ...OWN[source]].map((name) => [name, this.form.number(name)]));
     const task =
@@ -41,7 +46,7 @@ export class DenoiseTab extends Tab {
 
   #request() {
     this.form.roll();
-    return { ...this.pending(), seed: this.values.seed.trim() };
+    return { ...this.#fields(), seed: this.values.seed.trim() };
   }
 
   run() {

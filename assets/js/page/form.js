@@ -9,6 +9,12 @@ const QUOTATION_OR_FIELD = /“[^”]*”|'[^']*'|\b[a-z]+(?:_[a-z]+)+\b|^[a-z]+
 // allowed, and past what is allowed the server names the fault, so the number stays as it was typed.
 addEventListener("blur", (event) => event.target.type === "number" && event.stopPropagation(), { capture: true });
 
+/** Whether a request has another value for any of the fields that are set. */
+export const differ = (fields, request) =>
+  Object.entries(fields ?? {}).some(
+    ([name, value]) => value != null && JSON.stringify(value) !== JSON.stringify(request[name]),
+  );
+
 export class Form {
   #unsent = {};
   #replaced = {};

@@ -1,6 +1,7 @@
 // The sampler's knobs: from the controls to a request's fields and back, the presets, and the order of the stages.
 
 import { button, h, help, refill } from "../dom.js";
+import { differ } from "./form.js";
 
 const escaped = (text) => text.replaceAll("\\", "\\\\").replaceAll("\n", "\\n");
 const unescaped = (text) => text.replace(/\\([n\\])/g, (_, letter) => (letter === "n" ? "\n" : "\\"));
@@ -11,7 +12,7 @@ export class Knobs {
   constructor(form, config, onOrder) {
     Object.assign(this, { form, config, onOrder });
     this.names = Object.keys(config.knobs).filter((name) => !["preset", "order", "logit_bias"].includes(name));
-    this.#arrange([]);
+    this.arrange([]);
   }
 
   fields() {
@@ -19,6 +20,21 @@ export class Knobs {
     const knobs = Object.fromEntries(this.names.map((name) => [name, form.number(name)]));
     const preset = form.values.preset === "custom" ? "raw" : form.values.preset;
     return { preset, ...knobs, order: this.order, logit_bias: this.#bias(), seed: form.values.seed.trim() };
+  }
+
+  /** The fields that shape the distribution, or null while one of them cannot be read. */
+  odds() {
+    try {
+      const { preset, seed, ...odds } = this.fields();
+      return odds;
+    } catch {
+      return null;
+    }
+  }
+
+  movedSince(request) {
+    const ran = { ...request, order: this.#runningOrder(request.order) };
+    return differ(this.odds(), ran);
   }
 
   /** The fields that only a `sample` request has. */
@@ -40,7 +56,7 @@ export class Knobs {
       stop: stop?.map(escaped).join("\n"),
       seed: String(seed),
     });
-    this.#arrange(request.order);
+    this.arrange(request.order);
     this.#namePreset();
   }
 
@@ -77,10 +93,14 @@ export class Knobs {
   }
 
   /** As in a request, the stages that are named trade places, and the others keep theirs. */
-  #arrange(named) {
+  #runningOrder(named) {
     const queue = [...named];
-    this.order = this.config.orders.default.map((stage) => (named.includes(stage) ? queue.shift() : stage));
-    const choose = (order) => (this.#arrange(order), this.onOrder());
+    return this.config.orders.default.map((stage) => (named.includes(stage) ? queue.shift() : stage));
+  }
+
+  arrange(named) {
+    this.order = this.#runningOrder(named);
+    const choose = (order) => (this.arrange(order), this.onOrder());
     const ready = ([name, order]) => {
       const pressed = order.join() === this.order.filter((stage) => order.includes(stage)).join();
       return button(name, () => choose(order), { "aria-pressed": String(pressed), "data-key": name });

@@ -22,6 +22,9 @@ function finished(id = null) {
 export class Lessons {
   node = h("section.lesson", { hidden: true, "aria-label": "Lesson" });
   #done = new Set(finished());
+  #open = false;
+  /** For each tab that a lesson has loaded a run into, the way back to the visitor's own settings. */
+  #waysBack = new Map();
 
   /** `enter(name)` shows a tab and returns it. */
   constructor(config, enter) {
@@ -54,12 +57,24 @@ export class Lessons {
         "header",
         heading,
         h("ol.stages", stages),
-        button("Close", () => (this.node.hidden = true), { class: ["quiet"] }),
+        button("Close", () => this.#close(), { class: ["quiet"] }),
       ),
       body,
     );
-    this.node.hidden = false;
+    [this.#open, this.node.hidden] = [true, false];
     heading.focus();
+  }
+
+  #close() {
+    const end = () => (this.#waysBack.clear(), (this.node.hidden = true));
+    this.#open = false;
+    if (!this.#waysBack.size) return end();
+    const back = button("Put mine back", () => (this.#waysBack.forEach((wayBack) => wayBack()), end()), {
+      class: ["primary"],
+    });
+    const choices = h(".tools", back, button("Keep them", end));
+    fill(this.node, h(".line", h("p", "The lesson's prompt and settings are still in the controls."), choices));
+    return back.focus();
   }
 
   #predict(lesson) {
@@ -77,8 +92,9 @@ export class Lessons {
   async #look(lesson, guess) {
     const tab = this.enter(lesson.tab);
     this.#draw(lesson, 1, h("p", "Running the model…"));
+    if (!this.#waysBack.has(tab)) this.#waysBack.set(tab, tab.remember());
     const [, trace] = await tab.repeat(lesson.request);
-    if (this.node.hidden) return;
+    if (!this.#open) return;
     const again = button("Run it again", () => this.#look(lesson, guess));
     if (!trace?.complete) return this.#draw(lesson, 1, h("p", "The run did not finish."), again);
     const verdict =

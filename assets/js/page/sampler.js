@@ -3,7 +3,7 @@
 import { SampleView } from "../views/sample.js";
 import { sequencesOf } from "../views/tokens.js";
 import { Branches, askAbout, forcing, stepRequest } from "./branches.js";
-import { tableRequest, tableValues, versusRequest } from "./comparisons.js";
+import { tableRequest, tableValues, versusRequest, versusValues } from "./comparisons.js";
 import { Knobs, promptFields, promptValues } from "./knobs.js";
 import { Panel } from "./panel.js";
 import { distribution } from "./server.js";
@@ -22,7 +22,7 @@ export class SamplerTab extends Tab {
 
   constructor(form, config) {
     super(form, config);
-    this.knobs = new Knobs(form, config, () => this.#redraw());
+    this.knobs = new Knobs(form, config, () => this.changed(["order"]));
     this.branches = new Branches((branch) => this.#reopen(branch));
     const actions = {
       ask: (place, fields, needed) => this.#ask(place, fields, needed),
@@ -33,6 +33,8 @@ export class SamplerTab extends Tab {
     };
     const display = (trace) => (this.view = this.view?.show(trace) ?? new SampleView(trace, actions));
     this.panel = new Panel(this, { display, branches: () => this.branches.all.map(({ request }) => request) });
+    this.panel.outdated.textContent =
+      "The knobs have moved. The text, and what you share, keep the earlier ones until you run again.";
     this.panel.top.append(this.branches.node);
     this.slots = { main: this.panel.node, order: this.knobs.node };
     this.tool("versus");
@@ -57,8 +59,7 @@ export class SamplerTab extends Tab {
   /** Everything that decides the draws, to tell whether it is still what the text so far was written with. */
   #dice() {
     try {
-      const { preset, seed, ...knobs } = this.knobs.fields();
-      return { odds: JSON.stringify([this.#subject(), knobs]), seed };
+      return { odds: JSON.stringify([this.#subject(), this.knobs.odds()]), seed: this.values.seed.trim() };
     } catch {
       return null;
     }
@@ -70,7 +71,6 @@ export class SamplerTab extends Tab {
 
   changed(keys) {
     super.changed(keys);
-    this.knobs.changed(keys);
     this.panel.report(null);
     if (keys.some((key) => SUBJECT.includes(key))) {
       this.#leave();
@@ -86,9 +86,13 @@ export class SamplerTab extends Tab {
     } else if (keys.some((key) => key in this.config.knobs || key === "seed")) this.#redraw();
   }
 
+  movedSince(request) {
+    return request.kind === "sample" && this.knobs.movedSince(request);
+  }
+
   /** What the controls say now, even if the picture has not caught up with them. */
   async newest(kind) {
-    if (kind !== "distribution" || this.#written) return super.newest(kind);
+    if (kind !== "distribution") return super.newest(kind);
     return distribution({ kind, ...this.#subject(), ...this.knobs.fields() }, true);
   }
 
@@ -131,12 +135,8 @@ export class SamplerTab extends Tab {
 
   async #ask(place, fields, needed) {
     if (this.#unmoved() || place.trace.request.kind !== "sample") return askAbout(place, fields, needed);
-    const trace = await distribution(
-      { ...stepRequest({ ...place.trace.request, ...this.knobs.fields() }, place), ...fields },
-      needed,
-    );
-    if (trace) this.latest.distribution = trace;
-    return trace;
+    const step = stepRequest({ ...place.trace.request, ...this.knobs.fields() }, place);
+    return distribution({ ...step, ...fields }, needed);
   }
 
   async #write(more, recall = true) {
@@ -227,6 +227,7 @@ export class SamplerTab extends Tab {
   write(request, whole) {
     clearTimeout(this.#typing);
     if (this.toolFor(whole) === "table") this.form.write(tableValues(whole, this.config));
+    if (this.toolFor(whole) === "versus") this.form.write(versusValues(whole, this.knobs));
     this.form.write(toyValues(request) ?? promptValues(request));
     if (request.order) this.knobs.restore(request);
     this.writtenWith = whole.kind === "compare" ? null : this.#dice();

@@ -40,19 +40,15 @@ export class Tab {
     this.#checkOutdated();
   }
 
-  /** The fields that the controls would send, on a tab whose picture waits for its button. */
-  pending() {
-    return null;
-  }
-
+  /** Each tab's `movedSince(request)` says whether its controls would now ask for something else. */
   #checkOutdated() {
     const request = !this.panel.busy && this.panel.trace?.request;
-    const differs = ([name, value]) => value != null && JSON.stringify(value) !== JSON.stringify(request[name]);
-    this.panel.outdated.hidden = !(request && Object.entries(this.pending() ?? {}).some(differs));
+    this.panel.outdated.hidden = !(request && this.movedSince(request));
   }
 
   /** The user changed these controls. */
   changed(keys) {
+    this.knobs?.changed(keys);
     if (keys.includes("seed")) this.form.write({ seed_locked: true });
     if (keys.includes("seed_locked") && !this.panel.busy) this.panel.describe();
     this.form.present({ modes: this.modes() });
@@ -74,6 +70,16 @@ export class Tab {
     this.form.unfold(tool === "overlay" ? "text" : tool);
     setTimeout(() => this.tools[tool].node.scrollIntoView({ block: "center" }), 400);
     return this.tools[tool];
+  }
+
+  /** Gives a function that puts the controls back as they are now, but for a message that is being typed. */
+  remember() {
+    const [{ message, ...values }, order] = [this.values, this.knobs?.order];
+    return () => {
+      this.form.write(values);
+      this.knobs?.arrange(order);
+      this.changed(["source", "length_penalty"]);
+    };
   }
 
   /** Repeat a request from a link or a lesson. */

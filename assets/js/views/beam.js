@@ -44,7 +44,12 @@ export class BeamView {
     this.stepCard = h(
       "section.card.step",
       this.#stepTitle,
-      help("Every live beam is extended by every token. These are the best extensions, ranked by their sums."),
+      help(
+        "Every live beam is extended by every token. These are the best extensions, ranked by their sums.",
+        request.no_repeat_ngram_size > 0 &&
+          request.scoring === "gnmt" &&
+          " A blocked token's row shows what it had before the block. Its share goes to that beam's other tokens.",
+      ),
       this.#stepTable,
     );
     const tokens = fold(`The prompt, as ${count(prompt.length, "token")}`, h(".text", promptTokens(prompt)));
@@ -144,9 +149,12 @@ export class BeamView {
       !node.children.some((child) => child.fate === "kept" || child.fate === "finished");
     const line = next?.cut == null ? "" : ` at ${decimal(next.cut)}`;
     const later = died && ` It died at step ${node.step + 2}, when none of its extensions made the cut${line}.`;
+    const { no_repeat_ngram_size, repetition_penalty } = this.trace.request;
+    const ruled = no_repeat_ngram_size > 0 || repetition_penalty !== 1;
+    const basis = node.fate === "blocked" ? " before the block" : ruled ? " after the rules against repeats" : "";
     return [
       chip(node.text),
-      ` at step ${node.step + 1}, with probability ${percent(Math.exp(node.logprob))}. ${node.why}`,
+      ` at step ${node.step + 1}, with probability ${percent(Math.exp(node.logprob))}${basis}. ${node.why}`,
       later,
     ];
   }
@@ -187,12 +195,17 @@ export class BeamView {
     tabStop(this.#stepTable);
   }
 
-  #report({ tokens, totals, score, verdict, why }) {
+  #report({ tokens, totals, score, verdict, why, shortened }) {
     const sum =
       totals.length === tokens.length &&
       ` Sum ${decimal(totals.at(-1))}${score == null ? "" : `, score ${decimal(score, 3)}`}.`;
     return h(
       ".lookup",
+      shortened &&
+        h(
+          "p.notice",
+          `Your text is over the length limit, so this is about its first ${count(tokens.length, "token")} only. Raise the limit to score all of it.`,
+        ),
       h(
         "p",
         tokens.map(({ text }) => chip(text)),

@@ -167,7 +167,7 @@ export class CompareView {
       "What the measures mean",
       help(
         MEASURES,
-        " Loop rate is the share of texts that end in a phrase said twice or more. Passes and time are means.",
+        " Perplexity is taken over all of a decoder's tokens together. Loop rate is the share of texts that end in a phrase said twice or more. Passes and time are means.",
       ),
     );
     return h(

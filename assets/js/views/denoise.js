@@ -1,7 +1,7 @@
 // Denoising: the text at any step, the heat map, one cell's reasons, and the schedule.
 
 import { BLUE, Chart, GREY, figure, upright } from "../chart.js";
-import { button, fill, h, help, pickable, refill, roving, tabStop } from "../dom.js";
+import { button, fill, h, help, pickable, refill, roving, scrollWithin, tabStop } from "../dom.js";
 import { count, percent, quoted, sum } from "../format.js";
 import { explainCell, recheck, settledBy } from "./cell.js";
 import { BAND, HeatMap, Overview } from "./heatmap.js";
@@ -10,6 +10,7 @@ import { chip, ending, legend, marked, tint } from "./tokens.js";
 
 export class DenoiseView {
   #selected = null;
+  #block = null;
   #stepper = new Stepper(0, () => this.#draw());
   #text = roving(h(".text.story"));
   #key = h(".underline");
@@ -135,6 +136,10 @@ export class DenoiseView {
       written && ending(outputs[0].finish_reason),
     );
     tabStop(this.#text);
+    if (step && this.#text.clientHeight && step.block !== this.#block) {
+      this.#block = step.block;
+      scrollWithin(this.#text, this.#text.querySelectorAll(".boundary")[step.block] ?? this.#text);
+    }
     const window =
       request.block_size &&
       ` A bar starts a block. ${hidden ? `The first ${count(hidden, "token")}, in grey italics, lie outside` : "All the text lies inside"} the window of ${request.window}.`;

@@ -74,7 +74,13 @@ export class Inspector {
     if (target.title !== this.#target?.title) this.#explained = null;
     this.#target = target;
     this.#draw();
-    if (!target.detail && !target.passing) this.#deepen();
+    if (!target.passing && !this.#answers(target.detail)) this.#deepen(Boolean(target.detail));
+  }
+
+  /** A detail that was on its way when a question was put does not answer it. */
+  #answers(detail) {
+    if (!detail || (this.#draws && !Object.keys(detail.counts).length)) return false;
+    return !this.#word || detail.why_not[0]?.word === this.#word;
   }
 
   #whyNot(word) {

@@ -83,6 +83,7 @@ export class TokenText {
       this.#spans.slice(start).forEach((span, index) => span.classList.add(index % period ? "loop" : "lap"));
       this.answer.append(h("span.badge.warm", `loop from token ${start + 1}, period ${period}`));
     }
+    output.removed_by?.forEach((stage, step) => this.#spans[step].classList.toggle("impossible", Boolean(stage)));
     if (!output.removed_by) this.answer.append(ending(output.finish_reason) ?? "");
   }
 
@@ -100,7 +101,7 @@ export class TokenText {
     const { token, forced } = choice;
     const notes = [forced && "forced", token.removed_by && "the knobs would remove it"].filter(Boolean);
     const title = [`${quoted(token.text)}: ${percent(token.p)}`, ...notes].join(", ");
-    const looks = tint(token.p, forced && "forced", token.removed_by && "impossible");
+    const looks = tint(token.p, forced && "forced");
     const attributes = { ...pickable(step, () => this.onSelect(step)), ...looks, title, "aria-label": title };
     const span = h("span.token.pick", attributes);
     this.#spans.push(span);
