@@ -122,14 +122,18 @@ async def overload(server: Server) -> AsyncIterator[Check]:
 
 async def soak(server: Server, rounds: int) -> AsyncIterator[Check]:
     memory, threads = [], []
-    for _ in range(rounds):
+    for done in range(1, rounds + 1):
         await together(server, [*_stories(CLASS), INFILL])
         memory.append(server.gigabytes())
-        threads.append(server.process.num_threads())
+        if done in (1, rounds):
+            # The web server's pool swells in a burst, and retires workers idle for 10 seconds at its next request.
+            await asyncio.sleep(11)
+            await together(server, [INFILL])
+            threads.append(server.process.num_threads())
     seen = f"{memory[0]:.2f} GB after round 1, {memory[-1]:.2f} after round {rounds}; at most {max(memory):.2f}"
     yield Check("Memory is flat and under 3 GB", seen, max(memory) < min(3, 1.05 * memory[0]))
     seen = f"{threads[0]} threads after round 1, {threads[-1]} after round {rounds}"
-    yield Check("Visitors who left leave no threads", seen, threads[-1] < threads[0] + CLASS / 2)
+    yield Check("Visitors who left leave no threads", seen, threads[-1] <= threads[0] + 2)
 
 
 async def _report(server: Server, rounds: int) -> bool:
