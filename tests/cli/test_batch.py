@@ -8,6 +8,7 @@ import pytest
 
 from playground.cli import main, progress
 from playground.service import run as service
+from tests.pythons import OPEN_BRACKETS
 from tests.traces import TOY
 
 GOOD = {"kind": "distribution", "probs": [3, 1], "labels": ["café", "b"], "preset": "raw"}
@@ -49,7 +50,7 @@ def test_requests_are_read_however_they_were_saved(run, encoding, indent):
         (b"hello", "Line 2 is not valid JSON"),
         (b"[1]", "JSON object"),
         (b"null", "JSON object"),
-        (b"[" * 9999, "nested too deeply"),
+        (b"[" * 9999, OPEN_BRACKETS),
         (b'{"seed": ' + b"9" * 9999 + b"}", "endless number"),
         (b'{"kind": "sample", "prompt": "\xff"}', "half of a character"),
     ],

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from playground.errors import PlaygroundError
 from playground.requests import parse
 from playground.storage.contexts import read_contexts
+from tests.pythons import OPEN_BRACKETS
 from tests.traces import seeded
 
 PROMPTS = {"prompts": ['Café, or "tea"?', "Two\nlines "]}
@@ -102,14 +103,14 @@ def test_json_in_each_form_is_read(text, expected):
         ("a.csv", "prompt\nПривет\n".encode("cp1251"), "Line 2 is not readable"),
         ("a.xlsx", b"PK\x03\x04", "workbook"),
         ("a.jsonl", b'"a"\n\n{"prompt": \n"c"\n', "Line 3 is not valid JSON"),
-        ("a.jsonl", b'"a"\n{"prompt": "b",}\n', "Line 2 .* a comma"),
+        ("a.jsonl", b'"a"\n{"prompt": "b",}\n', "Line 2 .* (a|trailing) comma"),
         ("a.jsonl", b'# mine\n"a"\n', "Line 1 .* no comments"),
         ("a.jsonl", lines("a", [HI]).encode(), "Line 2 is a conversation"),
         ("a.jsonl", lines("a", 7).encode(), "Line 2 must be a string"),
         ("a.jsonl", lines([{"role": "user"}]).encode(), "Line 1: each message"),
         ("a.jsonl", lines("\ud800").encode(), "Line 1 holds half"),
         ("a.json", b'["a", null]', "Entry 2"),
-        ("a.json", b"[" * 9999, "nested too deeply"),
+        ("a.json", b"[" * 9999, OPEN_BRACKETS),
         ("a.jsonl", lines("a").encode() * 1001, "more than 1,000"),
         ("a.csv", b"prompt" + b"\n" * 100_001, "more than 100,000 lines"),
         ("a.csv", b"x" * (2**20 + 1), "limit of 1 MB"),

@@ -12,6 +12,7 @@ from playground.errors import PlaygroundError
 from playground.requests import knobs
 from playground.storage.links import MAX_BYTES, fingerprint, make_link, read_link
 from playground.storage.traces import read_trace
+from tests.pythons import OPEN_BRACKETS
 from tests.traces import FROZEN, KINDS, changed, json_values, seeded, slots, stored
 
 SAMPLE = {"kind": "sample", "prompt": "Hi"}
@@ -67,7 +68,7 @@ def test_a_link_survives_being_mailed(text):
         ("2" + GOOD[1:], "newer"),
         (GOOD[:-9], "cut off"),
         (packed(b" " * (MAX_BYTES + 1)), "over 2 MB"),
-        (packed(b"[" * 50_000), "nested too deeply"),
+        (packed(b"[" * 50_000), OPEN_BRACKETS),
         (packed([{}] * 60_000), "over 100,000 values"),
         (packed([]), "an object"),
         (packed({"tab": "other", "request": SAMPLE}), "tab"),
