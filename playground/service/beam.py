@@ -37,6 +37,7 @@ class BeamJob(Job[BeamStep]):
         )
         self.recorder = Recorder(self.tokenizer, self.input.ids, self.rules)
         self.asked = self._tokens_of(request.why_not, bench) if request.why_not else []
+        self.shortened = len(self.asked) > request.max_new_tokens
         self.greedy: PathReport | None = None
         self.why_not: PathReport | None = None
 
@@ -52,7 +53,7 @@ class BeamJob(Job[BeamStep]):
         if shadow:
             self.greedy = outcome.report(shadow.finish())
         if self.asked:
-            self.why_not = replace(self._answer(outcome), shortened=len(self.asked) > self.rules.max_new_tokens)
+            self.why_not = replace(self._answer(outcome), shortened=self.shortened)
 
     def outputs(self, steps: Sequence[BeamStep]) -> list[Hypothesis]:
         return self.recorder.ranking()[: self.request.num_return_sequences]
@@ -66,7 +67,7 @@ class BeamJob(Job[BeamStep]):
             notices.append("Every next token was blocked, so this is the best result so far.")
         if self.recorder.ended and (found := len(self.outputs(steps))) < self.request.num_return_sequences:
             notices.append(f"The search finished only {count(found, 'text')}.")
-        if len(self.asked) > self.rules.max_new_tokens:
+        if self.shortened:
             notices.append(
                 f"why_not is longer than the length limit, so its first {self.rules.max_new_tokens} tokens count."
             )

@@ -134,7 +134,7 @@ class RunQueue:
                         yield feed.text
                     # Each update costs the server about a millisecond, so a full class gets fewer of them.
                     pause = min(0.02 * (1 + len(self.running)), HEARTBEAT_SECONDS)
-                    # So does a browser that has fallen behind, and has left its feed long.
+                    # A long feed means a browser that has fallen behind, so it gets fewer too.
                     pause = max(pause, min(len(feed.text) / 2e6, LONGEST_PAUSE_SECONDS))
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(run.over.wait(), pause if stepping else min(pause, 0.1))

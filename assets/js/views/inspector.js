@@ -10,6 +10,8 @@ import { chip } from "./tokens.js";
 const DRAWS = 1000;
 const NEEDS_MODEL = "This needs the model, and a replay has none. Open the run in the playground to see it.";
 
+const hasDraws = ({ counts }) => Object.keys(counts).length > 0;
+
 /**
  * It shows a target:
  *   choice, title, context   the step's record, its heading, and the text of each token before it
@@ -79,7 +81,10 @@ export class Inspector {
 
   /** A detail that was on its way when a question was put does not answer it. */
   #answers(detail) {
-    if (!detail || (this.#draws && !Object.keys(detail.counts).length)) return false;
+    return Boolean(detail) && (!this.#draws || hasDraws(detail)) && this.#hasWord(detail);
+  }
+
+  #hasWord(detail) {
     return !this.#word || detail.why_not[0]?.word === this.#word;
   }
 
@@ -109,7 +114,7 @@ export class Inspector {
 
   #draw() {
     const { choice, title, thrown, given, detail, context, force, ask, problem } = this.#target;
-    const draws = detail && Object.keys(detail.counts).length ? this.#draws || this.#target.draws || 0 : 0;
+    const draws = detail && hasDraws(detail) ? this.#draws || this.#target.draws || 0 : 0;
     const chosen = thrown ? choice.token : null;
     fill(this.#title, title, chosen && [": ", chip(chosen.text)]);
     const facts = chosen
@@ -128,7 +133,7 @@ export class Inspector {
     fill(this.#dart, !given && dartBar(choice, thrown));
 
     const missing = problem ? h("p.error", problem) : help(ask ? "Asking the model…" : NEEDS_MODEL);
-    const answered = detail && (ask || !this.#word || detail.why_not[0]?.word === this.#word) && !problem;
+    const answered = detail && (ask || this.#hasWord(detail)) && !problem;
     const lookups = answered ? detail.why_not.map((it) => lookup(it, choice, context, force)) : this.#word && missing;
     fill(this.#lookups, lookups, this.#draws > 0 && !draws && !this.#word && missing);
     for (const { node, body, draw } of this.#folds) if (node.open) fill(body, detail ? draw(detail) : missing);
