@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from playground.errors import PlaygroundError
 from playground.requests import parse
 from playground.storage.contexts import read_contexts
-from tests.pythons import OPEN_BRACKETS
+from tests.pythons import OPEN_BRACKETS, TRAILING_COMMA
 from tests.traces import seeded
 
 PROMPTS = {"prompts": ['Café, or "tea"?', "Two\nlines "]}
@@ -103,7 +103,7 @@ def test_json_in_each_form_is_read(text, expected):
         ("a.csv", "prompt\nПривет\n".encode("cp1251"), "Line 2 is not readable"),
         ("a.xlsx", b"PK\x03\x04", "workbook"),
         ("a.jsonl", b'"a"\n\n{"prompt": \n"c"\n', "Line 3 is not valid JSON"),
-        ("a.jsonl", b'"a"\n{"prompt": "b",}\n', "Line 2 .* (a|trailing) comma"),
+        ("a.jsonl", b'"a"\n{"prompt": "b",}\n', f"Line 2 .* {TRAILING_COMMA}"),
         ("a.jsonl", b'# mine\n"a"\n', "Line 1 .* no comments"),
         ("a.jsonl", lines("a", [HI]).encode(), "Line 2 is a conversation"),
         ("a.jsonl", lines("a", 7).encode(), "Line 2 must be a string"),

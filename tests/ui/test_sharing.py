@@ -54,7 +54,8 @@ def test_a_copied_link_restores_its_tab_and_repeats_its_run_in_a_fresh_browser(n
     for _ in ("sender", "receiver"):
         visitor = newcomer().open(url).on(tab)
         panel = visitor.panel(fold).last
-        expect(panel.locator(".status")).to_contain_text(re.compile(r" · [\d.]+ m?s"), timeout=120_000)
+        work = {"distribution": re.compile(r" · [\d.]+ m?s"), "compare": "2 texts"}.get(kind, "forward pass")
+        expect(panel.locator(".status")).to_contain_text(work, timeout=120_000)
         expect(panel.locator(".status")).not_to_contain_text("Recorded", timeout=120_000)
         expect(visitor.settle().control(control)).to_have_value(value)
         traces.append(visitor.trace(panel))
