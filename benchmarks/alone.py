@@ -16,7 +16,7 @@ from benchmarks import baselines, sampler
 from benchmarks.contest import Contest, Line, race, speedup, spread
 from benchmarks.workloads import CAUSAL, ENDLESS, INFILL, PREFIX, PROMPT, SOURCE, SUFFIX, TRANSLATOR
 from playground.engines.loading.registry import registry
-from playground.service.rows import ROWS
+from playground.runs.service.rows import ROWS
 
 GENERATE = "transformers' `generate`"
 

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.checks import Check
 from benchmarks.server import Server
 from benchmarks.workloads import story
-from playground.storage.links import make_link
+from playground.files.links import make_link
 from scripts.browser import launch
 
 _WATCH = """

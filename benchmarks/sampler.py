@@ -13,14 +13,14 @@ from transformers import (
 )
 
 from benchmarks.contest import Contest
+from playground.decoding.fast.choice import quicker
 from playground.decoding.sampler import Sampler
+from playground.decoding.stages.min_p import MinP
+from playground.decoding.stages.stage import History, Stage
+from playground.decoding.stages.temperature import Temperature
+from playground.decoding.stages.top_k import TopK
+from playground.decoding.stages.top_p import TopP
 from playground.engines.sharing.cores import use_threads
-from playground.fast.choice import quicker
-from playground.stages.min_p import MinP
-from playground.stages.stage import History, Stage
-from playground.stages.temperature import Temperature
-from playground.stages.top_k import TopK
-from playground.stages.top_p import TopP
 
 BATCH, VOCAB = 32, 151_936
 

@@ -7,26 +7,26 @@ What this module exports is the public Python interface. Each name is imported a
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from playground.kinds import KINDS as _KINDS
+from playground.runs.registry import KINDS as _KINDS
 
 if TYPE_CHECKING:
     from playground.api import logits, run, stream
+    from playground.decoding.stages.own import stage
     from playground.errors import PlaygroundError
-    from playground.fast.kernels import top_k_mask_logits, top_k_renorm_probs, top_p_renorm_probs
-    from playground.kinds.beam.request import BeamRequest
-    from playground.kinds.compare.request import CompareRequest
-    from playground.kinds.denoise.request import ContinueRequest, InfillRequest
-    from playground.kinds.detect.request import DetectRequest
-    from playground.kinds.distribution.request import DistributionRequest
-    from playground.kinds.sample.request import SampleRequest
-    from playground.kinds.score.request import ScoreRequest
-    from playground.kinds.speculate.request import SpeculateRequest
-    from playground.kinds.text.request import TextRequest
-    from playground.kinds.weigh.request import WeighRequest
-    from playground.stages.own import stage
-    from playground.storage.responses.opening import from_response
-    from playground.storage.traces import load
-    from playground.trace import Trace
+    from playground.files.responses.opening import from_response
+    from playground.files.traces import load
+    from playground.kernels import top_k_mask_logits, top_k_renorm_probs, top_p_renorm_probs
+    from playground.runs.kinds.beam.request import BeamRequest
+    from playground.runs.kinds.compare.request import CompareRequest
+    from playground.runs.kinds.denoise.request import ContinueRequest, InfillRequest
+    from playground.runs.kinds.detect.request import DetectRequest
+    from playground.runs.kinds.distribution.request import DistributionRequest
+    from playground.runs.kinds.sample.request import SampleRequest
+    from playground.runs.kinds.score.request import ScoreRequest
+    from playground.runs.kinds.speculate.request import SpeculateRequest
+    from playground.runs.kinds.text.request import TextRequest
+    from playground.runs.kinds.weigh.request import WeighRequest
+    from playground.runs.trace import Trace
 
 __all__ = [
     "BeamRequest",
@@ -55,12 +55,12 @@ __all__ = [
 
 _HOMES = {
     "logits": "api",
-    "stage": "stages.own",
+    "stage": "decoding.stages.own",
     "run": "api",
     "stream": "api",
-    "from_response": "storage.responses.opening",
-    "load": "storage.traces",
-    "Trace": "trace",
+    "from_response": "files.responses.opening",
+    "load": "files.traces",
+    "Trace": "runs.trace",
     "PlaygroundError": "errors",
 }
 
@@ -70,7 +70,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'playground' has no attribute {name!r}")
     if name.endswith("Request"):
         return _KINDS[name.removesuffix("Request").lower()].request
-    home = _HOMES.get(name, "fast.kernels")
+    home = _HOMES.get(name, "kernels")
     return getattr(importlib.import_module(f"playground.{home}"), name)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Generator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from playground.errors import PlaygroundError
-from playground.kinds.distribution.request import DistributionRequest
-from playground.requests import Request, parse
-from playground.service.caller import Caller
-from playground.trace import Step, Trace
+from playground.runs.kinds.distribution.request import DistributionRequest
+from playground.runs.requests import Request, parse
+from playground.runs.service.caller import Caller
+from playground.runs.trace import Step, Trace
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def run(request: Request | Mapping[str, Any]) -> Trace:
     """Run a request and return its trace. A request that cannot be run raises `PlaygroundError`."""
     checked = parse(request)
-    from playground.service.run import run_to_end  # imported here, so that a refusal does not wait for torch
+    from playground.runs.service.run import run_to_end  # imported here, so that a refusal does not wait for torch
 
     return run_to_end(checked, Caller(trusted=True))
 
@@ -24,7 +24,7 @@ def run(request: Request | Mapping[str, Any]) -> Trace:
 def stream(request: Request | Mapping[str, Any]) -> Generator[Step, None, Trace]:
     """Yield a request's steps as they happen. The generator's return value is the trace."""
     checked = parse(request)
-    from playground.service.run import events
+    from playground.runs.service.run import events
 
     return _steps(events(checked, Caller(trusted=True)))
 
@@ -34,7 +34,7 @@ def logits(request: Request | Mapping[str, Any]) -> "Tensor":
     checked = parse({"kind": "distribution", **request} if isinstance(request, Mapping) else request)
     if not isinstance(checked, DistributionRequest):
         raise PlaygroundError(f"kind must be distribution, since a {checked.kind} request has no single row of logits.")
-    from playground.kinds.distribution.job import raw_logits
+    from playground.runs.kinds.distribution.job import raw_logits
 
     return raw_logits(checked, Caller(trusted=True))
 

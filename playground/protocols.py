@@ -1,7 +1,8 @@
 """All that the decoding algorithms know about a model. Engines and algorithms meet only here."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, Protocol
 
 from torch import Tensor
 
@@ -24,6 +25,22 @@ class LanguageModel(Protocol):
         A caller that wants many positions asks for them in chunks, and never writes into the result.
         """
         ...
+
+
+class SamplingRequest(Protocol):
+    """How a run is going to sample the logits that it asks for.
+
+    On a GPU, sampling thirty rows costs little more than sampling one. So the batcher, which has every run's logits
+    at once, starts all their requests together. A run whose request nobody started samples by itself.
+    """
+
+    def start_together(self, requests: Sequence[Any], logits: Tensor) -> Callable[[], None]:
+        """Start sampling. `logits` has the requests' rows in order. The function returned waits for the results."""
+        ...
+
+
+sampling_request: ContextVar[SamplingRequest | None] = ContextVar("sampling_request", default=None)
+"""Set around one call of `LanguageModel.logits`."""
 
 
 class MaskedModel(Protocol):

@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 import playground
+from playground.files.questions import read_questions
 from playground.paths import ASSETS
-from playground.storage.questions import read_questions
 
 CAUSAL, MASKED = {"model": "smollm2-135m"}, {"model": "modernbert"}
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 import playground
+from playground.decoding.dice import dart
 from playground.decoding.draw import draw
-from playground.dice import dart
 from playground.engines.loading.registry import registry
 from playground.paths import ASSETS
 from playground.ui.openers import START

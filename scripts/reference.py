@@ -8,13 +8,13 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from playground.cli.fields import FieldGuide, guides
-from playground.kinds import KINDS
-from playground.kinds.denoise.request import Denoising
-from playground.kinds.sample.request import Sampling
-from playground.requests.constraints import Constrained
-from playground.requests.fields import WithModel, WithPrompt
-from playground.requests.knobs import PRESETS
-from playground.trace import FORMAT
+from playground.runs.kinds.denoise.request import Denoising
+from playground.runs.kinds.sample.request import Sampling
+from playground.runs.registry import KINDS
+from playground.runs.requests.constraints import Constrained
+from playground.runs.requests.fields import WithModel, WithPrompt
+from playground.runs.requests.knobs import PRESETS
+from playground.runs.trace import FORMAT
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- The rest of this page is written by `python -m scripts.reference`. -->\n"

@@ -45,7 +45,7 @@ def circle(graph):
 
 def test_no_python_files_import_each_other_in_a_circle():
     graph = python_imports(ROOT, "playground", "benchmarks", "scripts")
-    assert "playground.trace" in graph["playground.storage.traces"]
+    assert "playground.runs.trace" in graph["playground.files.traces"]
     assert circle(graph) == []
 
 

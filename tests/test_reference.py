@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import playground
-from playground.kinds import KINDS
+from playground.runs.registry import KINDS
 from scripts.reference import DOCS, api_page, trace_schema
 from tests import traces
 from tests.traces import changed, stored

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from benchmarks.gpu.setup import PROMPT_TOKENS, Setup, knobs_of
+from playground.decoding.fast.batched import BatchedSampler
+from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sampler import Sampler
-from playground.fast.batched import BatchedSampler
-from playground.fast.kernels import backend_name, conformance, dispatch
-from playground.records.sampling import SampleStep
-from playground.stages.stage import History
+from playground.decoding.stages.stage import History
+from playground.kernels import backend_name, conformance, dispatch
 
 VISITORS = 30
 

@@ -14,14 +14,14 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from benchmarks.gpu.setup import QWEN3, knobs_of
 from benchmarks.gpu.stand_in import DEVICE, StandInCard
+from playground.decoding.fast.batched import BatchedSampler
+from playground.decoding.fast.batched.card import Card
+from playground.decoding.fast.sampler import FastSampler
+from playground.decoding.stages.stage import History
 from playground.engines.running.causal import CausalEngine
 from playground.engines.sharing.batcher import Batcher
-from playground.fast.batched import BatchedSampler
-from playground.fast.batched.card import Card
-from playground.fast.sampler import FastSampler
 from playground.protocols import Ids
-from playground.service.rows import CachedModel
-from playground.stages.stage import History
+from playground.runs.service.rows import CachedModel
 
 COLUMNS = ("operations", "uploads", "waits", "sorts", "in graphs")
 

@@ -11,9 +11,9 @@ from torch import Tensor
 from benchmarks.contest import Contest, Line, race, speedup, spread
 from benchmarks.gpu.checks import VISITORS
 from benchmarks.gpu.setup import Setup
-from playground.doctor.timings import by_sorting
-from playground.fast.kernels import top_p_renorm_probs
-from playground.graphs import Graphs
+from playground.cli.doctor.timings import by_sorting
+from playground.kernels import top_p_renorm_probs
+from playground.kernels.graphs import Graphs
 
 GENERATE = "transformers' `generate`"
 _BALANCED = {"repetition_penalty": 1.15, "temperature": 0.8, "top_k": 40, "min_p": 0.05, "top_p": 0.9}

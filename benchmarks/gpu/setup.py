@@ -12,29 +12,29 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from playground.cli.doctor.runs import numbered_words
 from playground.decoding.beam.paths import GreedyShadow
 from playground.decoding.beam.record import Recorder
+from playground.decoding.beam.records import Hypothesis
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import search
 from playground.decoding.context import SlidingWindow
+from playground.decoding.fast.batched import BatchedSampler
+from playground.decoding.fast.batched.card import Card
+from playground.decoding.fast.choice import quicker
+from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler
-from playground.doctor.runs import numbered_words
+from playground.decoding.stages.min_p import MinP
+from playground.decoding.stages.penalties import Penalties
+from playground.decoding.stages.stage import Stage
+from playground.decoding.stages.temperature import Temperature
+from playground.decoding.stages.top_k import TopK
+from playground.decoding.stages.top_p import TopP
 from playground.engines.devices import DTYPES, auto_precision
 from playground.engines.running.causal import CausalEngine
 from playground.engines.sharing.batcher import Batcher
-from playground.fast.batched import BatchedSampler
-from playground.fast.batched.card import Card
-from playground.fast.choice import quicker
-from playground.kinds.beam.records import Hypothesis
-from playground.records.sampling import SampleStep
-from playground.service.rows import CachedModel
-from playground.stages.min_p import MinP
-from playground.stages.penalties import Penalties
-from playground.stages.stage import Stage
-from playground.stages.temperature import Temperature
-from playground.stages.top_k import TopK
-from playground.stages.top_p import TopP
+from playground.runs.service.rows import CachedModel
 
 QWEN3 = {
     "vocab_size": 151_936,

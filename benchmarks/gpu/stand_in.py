@@ -30,11 +30,11 @@ class StandInCard:
 
     @contextmanager
     def running_graphs_and_kernels(self) -> Iterator[None]:
-        from playground.fast.kernels import dispatch
+        from playground.kernels import dispatch
 
         with (
             patch("triton.JITFunction.run", lambda *_, **__: self.counts.update(operations=1)),
-            patch("playground.graphs.Graphs.record", self._record),
+            patch("playground.kernels.graphs.Graphs.record", self._record),
             patch.dict("os.environ", PLAYGROUND_KERNELS="triton"),
             patch.dict(dispatch._verdicts, {("triton", torch.device("meta", 0)): None}),
         ):

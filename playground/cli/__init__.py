@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from playground.cli import own_stages
 from playground.errors import PlaygroundError
-from playground.kinds import KINDS
+from playground.runs.registry import KINDS
 from playground.wording import nearest
 
 REFUSED, INTERRUPTED, BROKEN_PIPE = 2, 130, 141

@@ -10,10 +10,10 @@ from playground.cli.encoding import add_encoding, tell_encoding
 from playground.cli.progress import ProgressLine
 from playground.cli.running import run_shown
 from playground.errors import PlaygroundError
-from playground.requests import parse
-from playground.storage.charsets import decode
-from playground.storage.json_lines import Entry, entries
-from playground.trace import Trace
+from playground.files.charsets import decode
+from playground.files.json_lines import Entry, entries
+from playground.runs.requests import parse
+from playground.runs.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:

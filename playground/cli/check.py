@@ -9,10 +9,10 @@ from threading import Event
 import psutil
 
 from playground.errors import PlaygroundError
-from playground.figures.look import harmless
-from playground.homework.exercises import EXERCISES, exercise
-from playground.homework.marking import mark
-from playground.homework.report import Pair, Report, marks_csv
+from playground.lessons.homework.exercises import EXERCISES, exercise
+from playground.lessons.homework.marking import mark
+from playground.lessons.homework.report import Pair, Report, marks_csv
+from playground.runs.figures.look import harmless
 from playground.wording import count, percent
 
 NO_SANDBOX = "This runs the students' code with your rights, and is no sandbox."

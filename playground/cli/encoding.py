@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from playground.storage.charsets import Decoded
+from playground.files.charsets import Decoded
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from playground.kinds import KINDS
-from playground.requests.knobs import DEFAULT_ORDER, PRESETS
+from playground.runs.registry import KINDS
+from playground.runs.requests.knobs import DEFAULT_ORDER, PRESETS
 
 Shape = Literal["switch", "one", "many", "json"]
 

@@ -4,7 +4,7 @@ import argparse
 
 from playground.cli.terminal import Screen
 from playground.engines.loading.catalogue import catalogue
-from playground.figures.digest import Table
+from playground.runs.figures.digest import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:

@@ -5,8 +5,8 @@ import sys
 
 from playground.cli.batch import print_json
 from playground.cli.terminal import Terminal
-from playground.storage.files import upload_limit
-from playground.storage.traces import load, read_trace
+from playground.files.files import upload_limit
+from playground.files.traces import load, read_trace
 
 
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:

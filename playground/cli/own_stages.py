@@ -20,7 +20,7 @@ def use_file(path: str | None, keeps_running: bool) -> None:
         os.environ[variable("stages")] = path
     if path is None and not keeps_running:
         return
-    from playground.stages.own import files
+    from playground.decoding.stages.own import files
 
     if error := files.current().error:
         if not keeps_running:
@@ -35,7 +35,7 @@ def add_stage_flag(parser: argparse.ArgumentParser) -> None:
 
 def turned_on(flags: Sequence[Sequence[str]]) -> dict[str, dict[str, object]]:
     """The request's `stages`. A value is read as its knob's type."""
-    from playground.stages.own import definition_of
+    from playground.decoding.stages.own import definition_of
 
     stages: dict[str, dict[str, object]] = {}
     for name, *settings in flags:

@@ -7,7 +7,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from playground.trace import Step, Trace
+from playground.runs.trace import Step, Trace
 
 SECONDS_BETWEEN_LINES = 3.0
 

@@ -5,17 +5,17 @@ import threading
 from collections.abc import Callable
 
 from playground.cli.progress import ProgressLine
-from playground.kinds import KINDS
-from playground.requests import Request
-from playground.service.caller import Caller
-from playground.trace import Step, Trace
+from playground.runs.registry import KINDS
+from playground.runs.requests import Request
+from playground.runs.service.caller import Caller
+from playground.runs.trace import Step, Trace
 
 
 def run_shown(
     request: Request, progress: ProgressLine, follow: Callable[[Trace | Step], None] | None = None
 ) -> tuple[Trace, bool]:
     """The trace, and whether Ctrl-C was pressed. The command then shows the trace before it ends."""
-    from playground.service.run import events  # imported here, so that a refusal does not wait for torch
+    from playground.runs.service.run import events  # imported here, so that a refusal does not wait for torch
 
     caller, usual = Caller(trusted=True, progress=progress.report), signal.getsignal(signal.SIGINT)
     may_catch = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from playground import ui
     from playground.engines.loading.catalogue import catalogue
-    from playground.service import runlog
+    from playground.runs.service import runlog
 
     log = logging.getLogger("playground")
     if not log.handlers:

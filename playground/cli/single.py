@@ -12,12 +12,12 @@ from playground.cli.progress import ProgressLine
 from playground.cli.running import run_shown
 from playground.cli.terminal import Terminal
 from playground.errors import PlaygroundError
-from playground.kinds import KINDS
-from playground.requests import Request, parse
-from playground.requests.parsing import read_json
-from playground.storage.contexts import read_contexts
-from playground.storage.files import read_file, upload_limit
-from playground.storage.questions import read_questions
+from playground.files.contexts import read_contexts
+from playground.files.files import read_file, upload_limit
+from playground.files.questions import read_questions
+from playground.runs.registry import KINDS
+from playground.runs.requests import Request, parse
+from playground.runs.requests.parsing import read_json
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "switch": {"action": argparse.BooleanOptionalAction},

@@ -9,10 +9,10 @@ from rich.style import Style
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from playground.figures.digest import Block, Cell, Passage, Span, Table, step_span
-from playground.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
-from playground.records.sampling import SampleStep
-from playground.trace import Step, Trace, headline
+from playground.decoding.records.sampling import SampleStep
+from playground.runs.figures.digest import Block, Cell, Passage, Span, Table, step_span
+from playground.runs.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
+from playground.runs.trace import Step, Trace, headline
 
 PIPE_WIDTH = 10_000
 """Nothing is wrapped for a pipe."""

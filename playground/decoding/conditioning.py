@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from playground.constraints.constraint import Constraint
+from playground.decoding.constraints.constraint import Constraint
 from playground.protocols import Ids, LanguageModel
 
 BATCH = 16

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from playground.constraints.constraint import Constraint
+from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.detokenize import ReasoningBlock, Writer
+from playground.decoding.records.base import FinishReason
+from playground.decoding.records.sampling import Choice, SampleStep
 from playground.decoding.sampler import Sampler
+from playground.decoding.stages.stage import History
 from playground.errors import PlaygroundError
 from playground.protocols import Ids, LanguageModel, Tokenizer
-from playground.records.base import FinishReason
-from playground.records.sampling import Choice, SampleStep
-from playground.stages.stage import History
 from playground.wording import quoted
 
 

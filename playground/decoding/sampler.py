@@ -7,13 +7,13 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from playground.decoding.dice import dart
 from playground.decoding.draw import draw
-from playground.dice import dart
+from playground.decoding.explain.choice import Passage, record_choice
+from playground.decoding.records.sampling import Choice
+from playground.decoding.stages.stage import History, Stage
 from playground.errors import NOT_NUMBERS, PlaygroundError
-from playground.explain.choice import Passage, record_choice
 from playground.protocols import LanguageModel
-from playground.records.sampling import Choice
-from playground.stages.stage import History, Stage
 
 
 def run_stages(stages: Sequence[Stage], logits: Tensor, history: History) -> list[Passage]:
@@ -28,7 +28,7 @@ def run_stages(stages: Sequence[Stage], logits: Tensor, history: History) -> lis
 
 
 class Sampler:
-    """For one run. `playground.fast` has samplers that give the same choices sooner."""
+    """For one run. `playground.decoding.fast` has samplers that give the same choices sooner."""
 
     def __init__(self, stages: Sequence[Stage], label: Callable[[int], str], stop_ids: frozenset[int] = frozenset()):
         self.stages, self.label, self.stop_ids = stages, label, stop_ids

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from torch import Tensor
 
 from playground.decoding.detokenize import Detokenizer
+from playground.decoding.records.base import Loop
+from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sample import require_possible
 from playground.decoding.sampler import Sampler
+from playground.decoding.stages.stage import History
 from playground.protocols import Ids, LanguageModel, Tokenizer
-from playground.records.base import Loop
-from playground.records.sampling import SampleStep
-from playground.stages.stage import History
 
 CHUNK = 32
 SHORTEST_LOOP = 6

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from playground.errors import PlaygroundError
-from playground.graphs import RECORDING
+from playground.kernels.graphs import RECORDING
 from playground.settings import settings, variable
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}

@@ -7,8 +7,8 @@ from pathlib import Path
 from playground.lessons.challenge import judge
 from playground.lessons.lesson_file import Fact, Lesson, read_lesson
 from playground.lessons.measures import NotInRun
-from playground.requests import Request
-from playground.trace import Trace
+from playground.runs.requests import Request
+from playground.runs.trace import Trace
 
 Run = Callable[[Request], Trace]
 

@@ -7,8 +7,8 @@ from playground.errors import PlaygroundError
 from playground.lessons.lesson_file import Lesson
 from playground.lessons.measures import NotInRun, plainly
 from playground.lessons.shelf import lessons
-from playground.requests import Knobs, Request
-from playground.trace import Trace
+from playground.runs.requests import Knobs, Request
+from playground.runs.trace import Trace
 
 ALWAYS_FREE = frozenset(
     {"seed", "preset", "precision", "watch", "why_not", "draws", "sequence", "greedy", "check_clashes"}

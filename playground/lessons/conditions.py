@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from playground.errors import PlaygroundError
-from playground.kinds import KINDS
 from playground.lessons.measures import MEASURES, Measure, Value, plainly
-from playground.requests.fields import Text
-from playground.trace import Trace
+from playground.runs.registry import KINDS
+from playground.runs.requests.fields import Text
+from playground.runs.trace import Trace
 from playground.wording import nearest
 
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {

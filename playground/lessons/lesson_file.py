@@ -10,12 +10,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from playground.errors import PlaygroundError
-from playground.kinds import KINDS
 from playground.lessons.conditions import Condition, Sentence
-from playground.requests import Request
-from playground.requests.fields import Fields, Index, Text
-from playground.requests.parsing import validate
-from playground.requests.refusals import named
+from playground.runs.registry import KINDS
+from playground.runs.requests import Request
+from playground.runs.requests.fields import Fields, Index, Text
+from playground.runs.requests.parsing import validate
+from playground.runs.requests.refusals import named
 from playground.wording import nearest
 
 Tab = Literal["chat", "sampler", "beam", "denoise", "speculate", "choose", "detect"]

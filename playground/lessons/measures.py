@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeVar
 
-from playground.kinds.beam.records import PathReport
-from playground.kinds.choose.records import ChooseOutput
-from playground.kinds.denoise.records import Cell, committed
-from playground.kinds.weigh.records import TextOdds
-from playground.records.sampling import Candidate, Choice, Note
-from playground.trace import Trace
+from playground.decoding.beam.records import PathReport
+from playground.decoding.choose.records import ChooseOutput
+from playground.decoding.denoise.records import Cell, committed
+from playground.decoding.records.sampling import Candidate, Choice, Note
+from playground.runs.kinds.weigh.records import TextOdds
+from playground.runs.trace import Trace
 from playground.wording import decimal, percent, quoted
 
 Value = bool | int | float | str

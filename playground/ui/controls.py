@@ -2,9 +2,9 @@
 
 import gradio as gr
 
-from playground.kinds.sample.request import SampleRequest
-from playground.requests import Knobs
-from playground.requests.knobs import PRESETS
+from playground.runs.kinds.sample.request import SampleRequest
+from playground.runs.requests import Knobs
+from playground.runs.requests.knobs import PRESETS
 from playground.ui.form import Form
 from playground.ui.stage_cards import MAIN_KNOBS, PENALTIES
 

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from playground.constraints.trial import was_tried
+from playground.decoding.constraints.trial import was_tried
 from playground.errors import PlaygroundError
-from playground.figures.embed import embed_html
-from playground.kinds.distribution.embedding import LIVE, EmbeddableStep
-from playground.kinds.distribution.job import DistributionJob
-from playground.kinds.distribution.request import DistributionRequest
-from playground.requests.parsing import parse_untried
-from playground.service.caller import Caller
-from playground.service.models import load_models
-from playground.service.rows import RowMissing
+from playground.runs.figures.embed import embed_html
+from playground.runs.kinds.distribution.embedding import LIVE, EmbeddableStep
+from playground.runs.kinds.distribution.job import DistributionJob
+from playground.runs.kinds.distribution.request import DistributionRequest
+from playground.runs.requests.parsing import parse_untried
+from playground.runs.service.caller import Caller
+from playground.runs.service.models import load_models
+from playground.runs.service.rows import RowMissing
 from playground.ui.wire import line
 
 

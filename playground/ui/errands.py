@@ -13,18 +13,18 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from playground.constraints.trial import was_tried
+from playground.decoding.constraints.trial import was_tried
 from playground.engines.sharing.cores import use_threads
 from playground.errors import PlaygroundError
-from playground.kinds.distribution.request import DistributionRequest
-from playground.kinds.speculate.request import SpeculateRequest
-from playground.requests.parsing import parse_untried
-from playground.service.caller import Caller
-from playground.service.rows import RowMissing
-from playground.service.run import run_to_end
-from playground.storage.code import as_command, as_python
-from playground.storage.files import upload_limit
-from playground.storage.links import make_link, read_link
+from playground.files.code import as_command, as_python
+from playground.files.files import upload_limit
+from playground.files.links import make_link, read_link
+from playground.runs.kinds.distribution.request import DistributionRequest
+from playground.runs.kinds.speculate.request import SpeculateRequest
+from playground.runs.requests.parsing import parse_untried
+from playground.runs.service.caller import Caller
+from playground.runs.service.rows import RowMissing
+from playground.runs.service.run import run_to_end
 from playground.ui.embed import embed
 from playground.ui.file_errands import FILE_ERRANDS
 from playground.ui.own_stages import own_stages

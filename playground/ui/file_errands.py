@@ -12,15 +12,15 @@ from typing import Any
 from pydantic_core import from_json
 
 from playground.errors import PlaygroundError
-from playground.kinds.accuracy.trace import AccuracyTrace
-from playground.kinds.compare.trace import summary_csv
+from playground.files.charsets import ENCODINGS
+from playground.files.contexts import read_contexts
+from playground.files.questions import read_questions
+from playground.files.traces import read_trace
 from playground.lessons import check_challenge
-from playground.storage.charsets import ENCODINGS
-from playground.storage.contexts import read_contexts
-from playground.storage.csv_export import csv_text
-from playground.storage.questions import read_questions
-from playground.storage.traces import read_trace
-from playground.trace import Trace
+from playground.runs.figures.csv_export import csv_text
+from playground.runs.kinds.accuracy.trace import AccuracyTrace
+from playground.runs.kinds.compare.trace import summary_csv
+from playground.runs.trace import Trace
 from playground.ui.wire import line, trace_line
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playground.paths import ASSETS
-from playground.requests.parsing import validate
+from playground.runs.requests.parsing import validate
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from playground.engines.loading import memory
 from playground.engines.loading.catalogue import Entry, catalogue
 from playground.engines.loading.registry import GPU_DEFAULT, registry
-from playground.service import zerogpu
+from playground.runs.service import zerogpu
 
 AUTOMATIC = ""
 """The choice that names no model, so that a GPU default which will not load can fall back."""

@@ -9,15 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from playground.decoding.stages import own
+from playground.decoding.stages.own import files
+from playground.decoding.stages.own.definition import Definition
+from playground.decoding.stages.registry import STAGES
 from playground.errors import PlaygroundError
-from playground.homework.exercises import exercises_for
-from playground.homework.marking import mark
-from playground.homework.report import Report
+from playground.lessons.homework.exercises import exercises_for
+from playground.lessons.homework.marking import mark
+from playground.lessons.homework.report import Report
 from playground.settings import settings
-from playground.stages import own
-from playground.stages.own import files
-from playground.stages.own.definition import Definition
-from playground.stages.registry import STAGES
 from playground.ui.stage_cards import control
 from playground.ui.wire import line
 

@@ -9,7 +9,7 @@ from typing import Any
 import gradio as gr
 
 from playground.errors import PlaygroundError
-from playground.requests.parsing import read_json
+from playground.runs.requests.parsing import read_json
 from playground.ui.errands import Errands
 from playground.ui.form import Form, script, slot
 from playground.ui.gradio_private import event_data, pass_text_through

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from playground.trace import Trace
+from playground.runs.trace import Trace
 
 MOST_RESULTS = 2000
 MOST_BYTES = 128 * 2**20

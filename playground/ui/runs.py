@@ -14,13 +14,13 @@ from typing import Any
 
 from playground.engines.sharing.cores import use_threads
 from playground.errors import Cancelled, PlaygroundError
-from playground.kinds.compare.records import Trial
-from playground.requests import Request
-from playground.requests.parsing import parse_untried, tried
-from playground.service import zerogpu
-from playground.service.caller import Caller
+from playground.runs.kinds.compare.records import Trial
+from playground.runs.requests import Request
+from playground.runs.requests.parsing import parse_untried, tried
+from playground.runs.service import zerogpu
+from playground.runs.service.caller import Caller
+from playground.runs.trace import Step, Trace
 from playground.settings import settings
-from playground.trace import Step, Trace
 from playground.ui.feed import Feed
 from playground.ui.gradio_private import Reader, current_reader, current_results
 from playground.ui.wire import for_javascript, line, trace_line

@@ -14,9 +14,9 @@ from playground.engines.loading.registry import registry
 from playground.engines.sharing.cores import use_threads
 from playground.errors import PlaygroundError
 from playground.paths import ASSETS
-from playground.requests import parse
-from playground.service import zerogpu
-from playground.service.caller import Caller
+from playground.runs.requests import parse
+from playground.runs.service import zerogpu
+from playground.runs.service.caller import Caller
 from playground.settings import settings
 from playground.ui.endpoint.routes import endpoint_routes
 from playground.ui.gradio_private import closed_routes, trim_upkeep

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from playground.stages.knob import Knob, knobs_of
-from playground.stages.registry import STAGES
+from playground.decoding.stages.knob import Knob, knobs_of
+from playground.decoding.stages.registry import STAGES
 
 MAIN_KNOBS = ("temperature", "top_k", "top_p", "min_p")
 PENALTIES = (

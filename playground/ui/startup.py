@@ -25,7 +25,7 @@ def start(host: str | None, port: int | None, open_browser: bool, first_models: 
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.disable()  # imports make a million objects and next to no garbage
     try:
-        from playground.service import zerogpu
+        from playground.runs.service import zerogpu
 
         zerogpu.prepare()  # before anything touches CUDA
         first = None if zerogpu.active() else _prepare_model(first_models)

@@ -12,15 +12,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from playground.figures.replay import plotly_js, replay_html, view_styles
+from playground.decoding.stages.registry import OWN_PLACE, STAGES
 from playground.lessons import lesson_cards
 from playground.paths import ASSETS
-from playground.requests import Knobs
-from playground.requests.dialects import ORDERS
-from playground.requests.knobs import PRESETS
-from playground.service import zerogpu
+from playground.runs.figures.replay import plotly_js, replay_html, view_styles
+from playground.runs.requests import Knobs
+from playground.runs.requests.dialects import ORDERS
+from playground.runs.requests.knobs import PRESETS
+from playground.runs.service import zerogpu
 from playground.settings import settings
-from playground.stages.registry import OWN_PLACE, STAGES
 from playground.ui.intros import intros
 from playground.ui.menu import thinking_defaults
 from playground.ui.own_stages import has_own_stages

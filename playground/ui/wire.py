@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from playground.storage.links import fingerprint
-from playground.trace import Trace
+from playground.files.links import fingerprint
+from playground.runs.trace import Trace
 
 LARGEST_EXACT = 2**53 - 1
 

@@ -64,7 +64,7 @@ def test_a_refused_request_takes_one_line_and_the_others_still_run(run, bad, cau
 
 
 def test_an_unexpected_fault_loses_one_request_only(run, monkeypatch):
-    monkeypatch.setattr("playground.kinds.beam.job.BeamJob.start", lambda *_: 1 / 0)
+    monkeypatch.setattr("playground.runs.kinds.beam.job.BeamJob.start", lambda *_: 1 / 0)
     status, (fault, trace) = run(json.dumps({"kind": "beam", **TOY}) + "\n" + LINE)
     assert (status, trace["complete"]) == (2, True)
     assert "ZeroDivisionError" in fault["error"]

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from playground.cli import main
-from playground.homework import marking
-from tests.homework.solutions import source
+from playground.lessons.homework import marking
+from tests.lessons.homework.solutions import source
 
 RIGHT = source("top_p")
 WRONG = source("top_p", "p < last", "(p <= last) & (p < p.max())")

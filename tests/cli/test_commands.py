@@ -7,7 +7,7 @@ import pytest
 
 from playground import ui
 from playground.cli import COMMANDS, main
-from playground.service import runlog
+from playground.runs.service import runlog
 from tests.tiny_models import save_tiny
 
 

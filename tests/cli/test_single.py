@@ -11,7 +11,7 @@ import pytest
 import playground
 from playground.cli import COMMANDS, main
 from playground.cli.terminal import Terminal
-from playground.kinds import KINDS
+from playground.runs.registry import KINDS
 from tests.traces import FROZEN, MARKUP, TABLE
 
 TOY = ["--table", TABLE, "--prompt", "The"]

@@ -4,8 +4,8 @@ import pytest
 
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler
-from playground.requests import Knobs
-from playground.stages.registry import stages_of
+from playground.decoding.stages.registry import stages_of
+from playground.runs.requests import Knobs
 from tests import definitions as plain
 from tests.fakes import Babbler, Letters
 

@@ -6,12 +6,12 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
+from playground.decoding.fast.chain import run_chain
+from playground.decoding.fast.sampler import FastSampler
 from playground.decoding.sampler import Sampler
-from playground.fast.chain import run_chain
-from playground.fast.sampler import FastSampler
-from playground.requests import Knobs
-from playground.stages.registry import stages_of
-from playground.stages.stage import History
+from playground.decoding.stages.registry import stages_of
+from playground.decoding.stages.stage import History
+from playground.runs.requests import Knobs
 from tests import definitions as plain
 from tests.fakes import noise
 

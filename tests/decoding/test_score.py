@@ -1,6 +1,6 @@
 import pytest
 
-from playground.decoding.score import Question, ScoreSettings, score
+from playground.decoding.score.candidates import Question, ScoreSettings, score
 from tests import definitions as plain
 from tests.fakes import Babbler
 

@@ -9,16 +9,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from playground.decoding.fast.odds import FastOdds
 from playground.decoding.speculate import loop
 from playground.decoding.speculate.drafters import LookupDrafter, ModelDrafter, what_followed
 from playground.decoding.speculate.odds import Odds
+from playground.decoding.stages.registry import stages_of
+from playground.decoding.stages.stage import History
+from playground.decoding.stages.temperature import Temperature
 from playground.engines.running.table import TableModel
-from playground.fast.odds import FastOdds
-from playground.kinds.speculate.request import LONGEST_DRAFT
-from playground.requests import Knobs
-from playground.stages.registry import stages_of
-from playground.stages.stage import History
-from playground.stages.temperature import Temperature
+from playground.runs.kinds.speculate.request import LONGEST_DRAFT
+from playground.runs.requests import Knobs
 from tests.traces import seeded
 
 WORDS = ("a", "b", "<end>")

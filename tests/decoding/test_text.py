@@ -2,10 +2,10 @@ import math
 
 import pytest
 
+from playground.decoding.records.base import Loop
 from playground.decoding.sampler import Sampler
+from playground.decoding.stages.top_k import TopK
 from playground.decoding.text import distinct, find_loop, perplexity, read
-from playground.records.base import Loop
-from playground.stages.top_k import TopK
 from tests import definitions as plain
 from tests.fakes import Babbler, Letters
 

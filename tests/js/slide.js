@@ -1,4 +1,4 @@
-// For tests/kinds/test_embed.py. Reads [{ html, moves }], and prints what each file's own scripts give after each move.
+// For tests/runs/kinds/test_embed.py. Reads [{ html, moves }], and prints what each file's own scripts give after each move.
 
 import { readFileSync } from "node:fs";
 

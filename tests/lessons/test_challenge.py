@@ -2,8 +2,8 @@ import pytest
 
 import playground
 from playground.errors import PlaygroundError
+from playground.files.traces import read_trace
 from playground.lessons import Verdict, check_challenge, lesson_cards
-from playground.storage.traces import read_trace
 
 
 @pytest.fixture(autouse=True)

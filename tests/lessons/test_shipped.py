@@ -11,8 +11,8 @@ import playground
 from playground.lessons import audit_lesson, check_challenge, lesson_cards
 from playground.lessons.measures import MEASURES
 from playground.lessons.shelf import LESSONS, lessons
-from playground.requests import parse
-from playground.requests.knobs import DEFAULT_ORDER
+from playground.runs.requests import parse
+from playground.runs.requests.knobs import DEFAULT_ORDER
 
 NAMES = sorted(file.stem for file in LESSONS.glob("*.toml"))
 MANUAL = (LESSONS.parents[1] / "docs" / "teaching.md").read_text(encoding="utf-8")

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from playground.storage.links import read_link
+from playground.files.links import read_link
 from tests.ui.visitor import AWKWARD
 
 

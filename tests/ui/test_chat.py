@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from playground.storage.links import make_link
+from playground.files.links import make_link
 from scripts.local_server import local_server
 from tests.ui.visitor import AWKWARD
 

@@ -3,7 +3,7 @@ import shutil
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from playground.storage.links import make_link
+from playground.files.links import make_link
 from tests.ui.visitor import AWKWARD
 
 SCRIPT = "</script><i>x"

@@ -1,8 +1,8 @@
 import pytest
 
 import playground
+from playground.files.links import fingerprint
 from playground.paths import ASSETS
-from playground.storage.links import fingerprint
 from playground.ui.openers import TABS
 from playground.ui.tabs.evaluate import TOOLS
 

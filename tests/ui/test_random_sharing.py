@@ -11,7 +11,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from playground.storage.links import read_link
+from playground.files.links import read_link
 from playground.ui.openers import TABS
 from tests.ui.visitor import PATIENCE_MS
 from tests.ui.work import RUN_BUTTONS

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.storage.test_responses import as_events, chat, chat_stream, said
+from tests.files.test_responses import as_events, chat, chat_stream, said
 from tests.ui.visitor import AWKWARD
 
 DROP = """text => {

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from playground.service import zerogpu
+from playground.runs.service import zerogpu
 from playground.ui import feed
 from playground.ui.runs import RunQueue
 

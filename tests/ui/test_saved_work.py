@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from playground.files.links import make_link
 from playground.lessons import lesson_cards
-from playground.storage.links import make_link
 from playground.ui.openers import TABS
 from tests.ui.work import RUN_BUTTONS, expect_screen, screen, work_on
 

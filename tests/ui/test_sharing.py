@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import playground
-from playground.storage.links import make_link, read_link
+from playground.files.links import make_link, read_link
 from scripts.local_server import local_server
 from tests.ui.visitor import AWKWARD
 
@@ -45,7 +45,7 @@ LINKED = {
 
 def chosen(trace):
     """What a run chose, without the floats and times that may differ from one run to the next."""
-    return playground.storage.links.fingerprint(playground.storage.traces.read_trace(json.dumps(trace).encode()))
+    return playground.files.links.fingerprint(playground.files.traces.read_trace(json.dumps(trace).encode()))
 
 
 @pytest.mark.parametrize("kind", LINKED)

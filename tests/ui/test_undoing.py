@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from playground.files.links import make_link, read_link
 from playground.paths import ASSETS
-from playground.storage.links import make_link, read_link
 from playground.ui.openers import TABS
 from tests.ui.work import expect_screen, screen
 

@@ -13,7 +13,7 @@ from gradio_client import Client
 from starlette.middleware import Middleware
 
 import playground
-from playground.service import zerogpu
+from playground.runs.service import zerogpu
 from playground.ui import page, results, runs
 from playground.ui.runs import RunQueue
 

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 import playground
-from playground.figures.replay import replay_html
 from playground.paths import ASSETS
+from playground.runs.figures.replay import replay_html
 
 BUSHY = "\n".join(f"{word}: a 0.4, b 0.3, c 0.2, d 0.1" for word in "abcd")
 

@@ -1,5 +1,5 @@
 // @ts-check
-// Starts an embedded chart: the text so far, the bars, and the sliders. playground/figures/embed.py gives its data.
+// Starts an embedded chart: the text so far, the bars, and the sliders. playground/runs/figures/embed.py gives its data.
 
 import { button, fill, h, within } from "../dom.js";
 import { count, percent, visible, whole } from "../format.js";

@@ -1,5 +1,5 @@
 // @ts-check
-// The arithmetic of an embedded chart. These stages are those of playground/stages, for logits that are sorted with the
+// The arithmetic of an embedded chart. These stages are those of playground/decoding/stages, for logits that are sorted with the
 // largest first, so that a filter only has to cut off the end. tests/embed_cases.json holds both languages to one table.
 
 /** @typedef {{ title: string, help: string, range: number[] }} Slider */
@@ -66,7 +66,7 @@ const STAGES = {
   },
 };
 
-/** @type {(packed: string) => Promise<Float32Array>} Undoes `packed` of playground/figures/embed.py. */
+/** @type {(packed: string) => Promise<Float32Array>} Undoes `packed` of playground/runs/figures/embed.py. */
 export async function unpacked(packed) {
   const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
   const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));

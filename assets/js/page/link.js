@@ -9,7 +9,7 @@ import { errand } from "./server.js";
 /** @typedef {import("./state/state.js").Request} Request */
 /** @typedef {import("./state/state.js").Trace} Trace */
 /**
- * @typedef {object} View What the sender saw, beyond what the request says. See playground/storage/links.py.
+ * @typedef {object} View What the sender saw, beyond what the request says. See playground/files/links.py.
  * @property {number} [steps] The run was stopped after this many.
  * @property {number} [sequence] The reply that the chat goes on from.
  * @property {boolean} [stepping] The text was written by Step, and is still open.

@@ -5,7 +5,7 @@ import { h, help } from "../dom.js";
 import { sideBySide } from "./shares.js";
 
 /**
- * As playground/homework/report.py writes it.
+ * As playground/lessons/homework/report.py writes it.
  * @typedef {object} Report
  * @property {string} against
  * @property {string} outcome

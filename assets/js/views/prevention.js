@@ -16,7 +16,7 @@ const LABELS = { top_k: "Top-k", top_p: "Top-p", min_p: "Min-p" };
 const NAMED = 8;
 
 /**
- * The same rule as `removes` in playground/explain/prevention.py.
+ * The same rule as `removes` in playground/decoding/explain/prevention.py.
  * @type {(it: Threshold, setting: number, bound: "surely" | "maybe") => boolean}
  */
 const removes = (it, setting, bound) => (it.knob === "min_p" ? setting > it[bound] : setting <= it[bound]);

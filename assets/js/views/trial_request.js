@@ -1,5 +1,5 @@
 // @ts-check
-// The request that wrote one text of a comparison. It follows `plans` in playground/kinds/compare/request.py.
+// The request that wrote one text of a comparison. It follows `plans` in playground/runs/kinds/compare/request.py.
 
 /**
  * Null unless the Sampler could show it: one sampled text, after a prompt or a single message.

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from playground.decoding.beam.record import draws
+from playground.decoding.beam.records import BeamStep, Hypothesis, PathReport, Verdict
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.sentences import shortfall, sum_of
 from playground.decoding.beam.stochastic import Noise
+from playground.decoding.records.base import Token
 from playground.decoding.text import rows_along
-from playground.kinds.beam.records import BeamStep, Hypothesis, PathReport, Verdict
 from playground.protocols import Ids, LanguageModel, Tokenizer
-from playground.records.base import Token
 from playground.wording import decimal, quoted
 
 

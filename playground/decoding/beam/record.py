@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 import torch
 
+from playground.decoding.beam.records import BeamStep, Extension, Fate, Hypothesis
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import Beam, Round, best_extensions
 from playground.decoding.beam.sentences import shortfall, sum_of
-from playground.kinds.beam.records import BeamStep, Extension, Fate, Hypothesis
+from playground.decoding.records.base import FinishReason
+from playground.decoding.records.sampling import Allowance
+from playground.decoding.stages.constraint import expectation
 from playground.protocols import Ids, Tokenizer
-from playground.records.base import FinishReason
-from playground.records.sampling import Allowance
-from playground.stages.constraint import expectation
 from playground.wording import count, decimal, quoted
 
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from playground.decoding.beam.record import Recorder
+from playground.decoding.beam.records import BeamStep, GroupCut, Hypothesis
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import Round
 from playground.decoding.beam.sentences import groups_named
-from playground.kinds.beam.records import BeamStep, GroupCut, Hypothesis
 from playground.protocols import Ids, Tokenizer
 
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from playground.constraints.constraint import Constraint
 from playground.decoding.beam.stops import StopStrings
+from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.detokenize import text_after
-from playground.fast.chain import edited
+from playground.decoding.fast.chain import edited
+from playground.decoding.stages.no_repeat_ngram import NoRepeatNgram
+from playground.decoding.stages.penalties import Penalties
+from playground.decoding.stages.stage import History
 from playground.protocols import Ids, Tokenizer
-from playground.stages.no_repeat_ngram import NoRepeatNgram
-from playground.stages.penalties import Penalties
-from playground.stages.stage import History
 
 
 class Logprobs(NamedTuple):  # each [beams, vocab]

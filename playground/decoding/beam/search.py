@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from playground.decoding.beam.scoring import BeamRules, Logprobs
+from playground.kernels.transfers import upload
 from playground.protocols import Ids, LanguageModel
-from playground.transfers import upload
 
 Ending = Literal["length", "enough", "hopeless", "exhausted"]
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from playground.decoding.beam.search import Beam
-from playground.dice import dart
+from playground.decoding.dice import dart
 
 
 class Sums(NamedTuple):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from playground.kinds.choose.records import AnswerPart
+from playground.decoding.choose.records import AnswerPart
 
 NUMBER = re.compile(
     r"""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from playground.decoding.denoise.loop import Denoiser, Frame
+from playground.decoding.denoise.records import DenoiseStep
 from playground.decoding.denoise.spacing import is_wide
 from playground.errors import PlaygroundError
-from playground.kinds.denoise.records import DenoiseStep
 from playground.protocols import Ids
 
 

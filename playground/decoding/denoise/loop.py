@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 
 from playground.decoding.denoise.policies import POLICIES, Proposal, cosine, quota
-from playground.dice import dart
+from playground.decoding.denoise.records import Cell, DenoiseStep, Recheck
+from playground.decoding.dice import dart
+from playground.decoding.fast.chain import run_chain
+from playground.decoding.records.base import Odds
+from playground.decoding.stages.stage import History, Stage
+from playground.decoding.stages.temperature import Greedy, Temperature
+from playground.decoding.stages.top_k import TopK
 from playground.errors import PlaygroundError
-from playground.fast.chain import run_chain
-from playground.kinds.denoise.records import Cell, DenoiseStep, Recheck
+from playground.kernels.transfers import upload
 from playground.protocols import MaskedModel, Tokenizer
-from playground.records.base import Odds
-from playground.stages.stage import History, Stage
-from playground.stages.temperature import Greedy, Temperature
-from playground.stages.top_k import TopK
-from playground.transfers import upload
 from playground.wording import percent
 
 LEADERS = 5

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playground.records.base import Odds
+from playground.decoding.records.base import Odds
 from playground.wording import decimal, percent
 
 

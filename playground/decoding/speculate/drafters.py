@@ -3,11 +3,11 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
+from playground.decoding.dice import dart
 from playground.decoding.speculate.loop import Guess
 from playground.decoding.speculate.odds import Odds, certain
-from playground.dice import dart
+from playground.decoding.stages.stage import History
 from playground.protocols import Ids, LanguageModel
-from playground.stages.stage import History
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
+from playground.decoding.dice import dart
+from playground.decoding.explain.inspection import count_hits
 from playground.decoding.speculate.loop import keeps, residual
 from playground.decoding.speculate.record import Label, leaders
-from playground.dice import dart
-from playground.explain.inspection import count_hits
-from playground.kinds.speculate.records import Counts, Draws, TokenCounts
-from playground.stages.stage import History
+from playground.decoding.speculate.records import Counts, Draws, TokenCounts
+from playground.decoding.stages.stage import History
 
 
 def count_draws(p: Tensor, q: Tensor | None, text: History, draws: int, label: Label) -> Draws:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from playground.decoding.dice import dart
 from playground.decoding.speculate.odds import Odds
-from playground.dice import dart
+from playground.decoding.stages.stage import History
 from playground.protocols import LanguageModel
-from playground.stages.stage import History
 
 
 class Guess(NamedTuple):

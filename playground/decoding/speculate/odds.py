@@ -8,8 +8,8 @@ from torch import Tensor
 
 from playground.decoding.draw import draw
 from playground.decoding.sampler import run_stages
+from playground.decoding.stages.stage import History, Stage
 from playground.errors import NOT_NUMBERS, PlaygroundError
-from playground.stages.stage import History, Stage
 
 
 def certain(token: int, vocab_size: int) -> Tensor:
@@ -21,7 +21,7 @@ def certain(token: int, vocab_size: int) -> Tensor:
 
 @dataclass
 class Odds:
-    """No stage may have state: a draft's tokens can be taken back. `playground.fast` has a quicker one."""
+    """No stage may have state: a draft's tokens can be taken back. `playground.decoding.fast` has a quicker one."""
 
     stages: Sequence[Stage]
     stop_ids: frozenset[int] = frozenset()

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from playground.decoding.detokenize import Writer
+from playground.decoding.records.base import FinishReason, Odds, Token
 from playground.decoding.speculate.loop import Decision, Guess, residual
+from playground.decoding.speculate.records import Bar, Origin, Position, Round, Shares, Test
 from playground.errors import PlaygroundError
-from playground.kinds.speculate.records import Bar, Origin, Position, Round, Shares, Test
-from playground.records.base import FinishReason, Odds, Token
 from playground.wording import quoted
 
 LEADERS = 8

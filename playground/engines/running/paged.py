@@ -17,7 +17,7 @@ from transformers import AttentionInterface, PreTrainedModel
 
 from playground.engines.running.config import rescales_positions
 from playground.engines.running.prefix_cache import Batch, Span
-from playground.transfers import upload
+from playground.kernels.transfers import upload
 
 # In these families tokens meet only in attention, and the attention function is told of any sliding window.
 FAMILIES = {"gpt2", "llama", "mistral", "qwen2", "qwen3", "gemma3_text", "gemma4_text"}

@@ -16,8 +16,7 @@ from playground.engines.sharing.cores import one_thread
 from playground.engines.sharing.scheduler import Budget, Piece, Share
 from playground.errors import Cancelled, PlaygroundError
 from playground.progress import Progress
-from playground.protocols import Ids, LanguageModel
-from playground.sequel import Sequel, announced
+from playground.protocols import Ids, LanguageModel, SamplingRequest, sampling_request
 
 _PATIENCE_SECONDS = 0.05
 """How long a pass waits for the next call of a run that was just answered. A paused run may never make one."""
@@ -31,7 +30,7 @@ class _Call:
     cancelled: threading.Event
     progress: Progress
     thread: int = field(default_factory=threading.get_ident)
-    sequel: Sequel | None = field(default_factory=announced.get)
+    sampling: SamplingRequest | None = field(default_factory=sampling_request.get)
     rows: list[Tensor] = field(default_factory=list)
     error: BaseException | None = None
     reading: tuple[int, int] | None = None  # of a text that is read in pieces: tokens so far, and in all
@@ -151,7 +150,7 @@ class Batcher:
             sizes = [sum(rows for _, rows in share.pieces) for share in shares.values()]
             parts = dict(zip(shares, logits.split(sizes), strict=True))
             self._overlaps = logits.is_cuda
-            wait = _start_sequels(shares, parts, logits)
+            wait = _start_sampling(shares, parts, logits)
         except BaseException as error:
             failure = error
             return lambda: self._blame(shares, failure)
@@ -222,13 +221,13 @@ class Batcher:
         call.done.set()
 
 
-def _start_sequels(shares: dict[_Call, Share], parts: dict[_Call, Tensor], logits: Tensor) -> Callable[[], None]:
+def _start_sampling(shares: dict[_Call, Share], parts: dict[_Call, Tensor], logits: Tensor) -> Callable[[], None]:
     """Of the calls that this one pass answers whole."""
     whole = [call for call, share in shares.items() if share.whole == len(call.todo) and not any(map(len, call.rows))]
-    if not (sequels := {call: call.sequel for call in whole if call.sequel}):
+    if not (requests := {call: call.sampling for call in whole if call.sampling}):
         return lambda: None
-    rows = logits if len(sequels) == len(shares) else torch.cat([parts[call] for call in sequels])
-    together = list(sequels.values())
+    rows = logits if len(requests) == len(shares) else torch.cat([parts[call] for call in requests])
+    together = list(requests.values())
     return together[0].start_together(together, rows)
 
 

@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from playground.errors import PlaygroundError
-from playground.kinds.sample.request import SampleRequest
-from playground.requests import Request
-from playground.requests.fields import Fields, Whole
-from playground.requests.limits import check_entries
-from playground.requests.parsing import parse_untried
-from playground.requests.refusals import named, shown
+from playground.runs.kinds.sample.request import SampleRequest
+from playground.runs.requests import Request
+from playground.runs.requests.fields import Fields, Whole
+from playground.runs.requests.limits import check_entries
+from playground.runs.requests.parsing import parse_untried
+from playground.runs.requests.refusals import named, shown
 from playground.settings import settings
 from playground.ui.endpoint.errors import ApiError
 from playground.wording import nearest

@@ -4,8 +4,8 @@ import codecs
 from collections.abc import Sequence
 from typing import Any
 
-from playground.explain.choice import LEADERS
-from playground.records.sampling import Candidate, Choice
+from playground.decoding.explain.choice import LEADERS
+from playground.decoding.records.sampling import Candidate, Choice
 from playground.wording import unspelt
 
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from playground.decoding.explain.choice import LEADERS
+from playground.decoding.records.sampling import SampleOutput, SampleStep
 from playground.errors import PlaygroundError
-from playground.explain.choice import LEADERS
-from playground.records.sampling import SampleOutput, SampleStep
-from playground.storage.links import fingerprint, make_link
-from playground.trace import Trace
+from playground.files.links import fingerprint, make_link
+from playground.runs.trace import Trace
 from playground.ui.endpoint.bodies import Order
 from playground.ui.endpoint.logprobs import LegacyLogprobs, chat_logprobs
 

@@ -16,11 +16,11 @@ from starlette.types import Message, Receive, Scope, Send
 
 from playground.engines.loading.catalogue import catalogue
 from playground.errors import PlaygroundError
-from playground.requests.parsing import read_json
-from playground.requests.refusals import shown
+from playground.files.files import upload_limit
+from playground.runs.requests.parsing import read_json
+from playground.runs.requests.refusals import shown
+from playground.runs.trace import Step, Trace
 from playground.settings import settings, variable
-from playground.storage.files import upload_limit
-from playground.trace import Step, Trace
 from playground.ui.endpoint.bodies import Order, client_names, order_of, stated_in
 from playground.ui.endpoint.errors import ApiError, api_error
 from playground.ui.endpoint.replies import Reply

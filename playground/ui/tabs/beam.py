@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from playground.kinds.beam.request import BeamRequest
+from playground.runs.kinds.beam.request import BeamRequest
 from playground.ui import controls
 from playground.ui.form import Form
 from playground.ui.menu import Menu

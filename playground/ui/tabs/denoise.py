@@ -4,7 +4,7 @@ from typing import get_args
 
 import gradio as gr
 
-from playground.kinds.denoise.request import ContinueRequest, InfillRequest, Policy
+from playground.runs.kinds.denoise.request import ContinueRequest, InfillRequest, Policy
 from playground.ui import controls
 from playground.ui.form import Form
 from playground.ui.menu import Menu

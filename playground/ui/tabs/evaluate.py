@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import gradio as gr
 
-from playground.kinds.accuracy.request import AccuracyRequest
-from playground.kinds.choose.request import ChooseRequest
-from playground.kinds.detect.request import DetectRequest
-from playground.kinds.sample.request import SampleRequest
-from playground.kinds.score.request import ScoreRequest
-from playground.kinds.text.request import TextRequest
 from playground.paths import ASSETS
+from playground.runs.kinds.accuracy.request import AccuracyRequest
+from playground.runs.kinds.choose.request import ChooseRequest
+from playground.runs.kinds.detect.request import DetectRequest
+from playground.runs.kinds.sample.request import SampleRequest
+from playground.runs.kinds.score.request import ScoreRequest
+from playground.runs.kinds.text.request import TextRequest
 from playground.ui import controls
 from playground.ui.form import Form, slot
 from playground.ui.menu import Menu, Models

@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from playground.kinds.sample.request import SampleRequest
+from playground.runs.kinds.sample.request import SampleRequest
 from playground.ui import controls
 from playground.ui.form import Form
 from playground.ui.menu import Menu

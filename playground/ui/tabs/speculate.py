@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from playground.kinds.speculate.request import LOOKUP, SpeculateRequest
+from playground.runs.kinds.speculate.request import LOOKUP, SpeculateRequest
 from playground.ui import controls
 from playground.ui.form import Form
 from playground.ui.menu import AUTOMATIC, Menu, Models

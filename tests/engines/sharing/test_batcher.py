@@ -15,7 +15,7 @@ from playground.engines.sharing import admission
 from playground.engines.sharing.batcher import Batcher
 from playground.engines.sharing.cores import use_threads
 from playground.errors import Cancelled, PlaygroundError
-from playground.sequel import announced
+from playground.protocols import sampling_request
 from tests.engines.architectures import STOCK, assert_same, random_calls, tiny, uncached
 
 NEVER = threading.Event()
@@ -61,9 +61,9 @@ class Stage:
         self.threads.submit(self.batcher.logits, [[0]])
         engine.passes.get(timeout=10)
 
-    def call(self, sequences, last=None, cancelled=NEVER, sequel=None, progress=None):
+    def call(self, sequences, last=None, cancelled=NEVER, sampling=None, progress=None):
         def run():
-            announced.set(sequel)
+            sampling_request.set(sampling)
             with self.batcher.admit(1, cancelled, progress) as model:
                 return model.logits(sequences, last).tolist()
 
@@ -270,13 +270,13 @@ def test_python_exits_cleanly_in_the_middle_of_a_pass():
 
 
 class Noting:
-    """A `Sequel` that notes which were started together, and on what rows."""
+    """A `SamplingRequest` that notes which were started together, and on what rows."""
 
     def __init__(self, name, notes):
         self.name, self.notes = name, notes
 
-    def start_together(self, sequels, logits):
-        if "bad" in (names := [sequel.name for sequel in sequels]):
+    def start_together(self, requests, logits):
+        if "bad" in (names := [sampling.name for sampling in requests]):
             raise KeyError
         return lambda: self.notes.append((names, logits.tolist()))
 
@@ -284,8 +284,8 @@ class Noting:
 def test_the_sequels_of_one_pass_start_together_on_their_own_rows():
     notes = []
     with closing(Stage(Echo())) as stage:
-        calls = [stage.call([[1], [2]], sequel=Noting("a", notes)), stage.call([[3]])]
-        calls.append(stage.call([[4]], sequel=Noting("b", notes)))
+        calls = [stage.call([[1], [2]], sampling=Noting("a", notes)), stage.call([[3]])]
+        calls.append(stage.call([[4]], sampling=Noting("b", notes)))
         stage.finish()
         assert [call.result(10) for call in calls] == [[1, 2], [3], [4]]
     assert notes == [(["a", "b"], [1, 2, 4])]
@@ -294,7 +294,7 @@ def test_the_sequels_of_one_pass_start_together_on_their_own_rows():
 def test_a_sequel_that_fails_costs_only_its_own_run():
     notes = []
     with closing(Stage(Echo())) as stage:
-        bad, good = (stage.call([[1]], sequel=Noting(name, notes)) for name in ("bad", "good"))
+        bad, good = (stage.call([[1]], sampling=Noting(name, notes)) for name in ("bad", "good"))
         stage.finish()
         assert (type(bad.exception(10)), good.result(10)) == (KeyError, [1])
     assert notes == [(["good"], [1])]
@@ -303,7 +303,7 @@ def test_a_sequel_that_fails_costs_only_its_own_run():
 def test_a_call_answered_over_several_passes_is_left_to_do_its_own_sequel():
     notes = []
     with closing(Stage(CachingEcho())) as stage:
-        sweep = stage.call([[100 + row] * 10 for row in range(50)], sequel=Noting("sweep", notes))
+        sweep = stage.call([[100 + row] * 10 for row in range(50)], sampling=Noting("sweep", notes))
         stage.finish()
         assert (sweep.result(10), notes) == (list(range(100, 150)), [])
 

@@ -8,9 +8,9 @@ import playground
 from playground.engines.sharing import turns
 from playground.engines.sharing.turns import Turns
 from playground.errors import Cancelled
-from playground.requests import parse
-from playground.service.caller import Caller
-from playground.service.run import run_to_end
+from playground.runs.requests import parse
+from playground.runs.service.caller import Caller
+from playground.runs.service.run import run_to_end
 
 NEVER = threading.Event()
 

@@ -7,7 +7,7 @@ import pytest
 import uvicorn
 from starlette.applications import Starlette
 
-from playground.service.rows import ROWS
+from playground.runs.service.rows import ROWS
 from playground.ui.endpoint.routes import endpoint_routes
 from playground.ui.menu import Menu
 from playground.ui.runs import RunQueue

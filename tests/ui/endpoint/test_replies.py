@@ -14,8 +14,8 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from transformers import AutoTokenizer
 
 import playground
-from playground.service import zerogpu
-from playground.storage.links import fingerprint, read_link
+from playground.files.links import fingerprint, read_link
+from playground.runs.service import zerogpu
 from playground.wording import spelt, unspelt
 from tests.tiny_models import reference
 

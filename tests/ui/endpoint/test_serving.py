@@ -10,9 +10,9 @@ import openai
 import pytest
 from playwright.sync_api import expect
 
-from playground.service import zerogpu
+from playground.runs.service import zerogpu
 from playground.ui.endpoint import routes
-from tests.service.test_class_on_zerogpu import space, token_of
+from tests.runs.service.test_class_on_zerogpu import space, token_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client says so of legacy completions
 

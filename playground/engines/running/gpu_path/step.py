@@ -13,8 +13,8 @@ from playground.engines.running.gpu_path import llama
 from playground.engines.running.gpu_path.places import Operations, Places
 from playground.engines.running.paged import PagedModel, SlotAttention
 from playground.engines.running.prefix_cache import Batch
-from playground.graphs import Graphs
-from playground.transfers import upload_into
+from playground.kernels.graphs import Graphs
+from playground.kernels.transfers import upload_into
 
 SIZES = (16, 32, 128, 512)
 """Tokens in a pass. Reading the weights takes most of its time, so a few more rows cost next to nothing."""

@@ -6,7 +6,7 @@ import torch
 from benchmarks.gpu.counts import count_step
 from benchmarks.gpu.setup import TINY
 from benchmarks.gpu.stand_in import DEVICE, StandInCard
-from playground.graphs import Graphs
+from playground.kernels.graphs import Graphs
 from tests.backends import needs
 from tests.engines.architectures import PAGED
 

@@ -1,0 +1,128 @@
+"""Which tokens a run may write next: those that keep a match possible, and that agree with a healed prompt."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from playground.decoding.constraints.allowance import allowance_in
+from playground.decoding.constraints.healing import agrees, healers
+from playground.decoding.constraints.matcher import Matcher, Vocabulary
+from playground.decoding.constraints.rule import Rule
+from playground.decoding.records.base import FinishReason
+from playground.decoding.records.sampling import Allowance
+from playground.errors import PlaygroundError
+from playground.protocols import Ids
+
+Output = TypeVar("Output", bound=Any)  # a `ConstrainedOutput`, with its text and its finish reason
+
+
+class Position(NamedTuple):
+    """Where a text stands."""
+
+    allowed: Tensor  # bool [vocab]
+    closed: bool = False  # it is complete, and nothing can be added
+    broken: bool = False  # it already holds a forbidden token
+    one_way: bool = False  # only one byte can come next
+
+
+class Constraint:
+    """For one run. Its answers depend only on the ids that it is given, which include the prompt's."""
+
+    def __init__(
+        self,
+        rule: Rule | None,
+        vocabulary: Vocabulary,
+        label: Callable[[int], str],
+        stop_ids: frozenset[int],
+        prompt_length: int,
+        taken_back: Ids = (),
+        unseen: bytes = b"",
+    ) -> None:
+        """`taken_back` is what token healing removed from the prompt. The model has to write its bytes again.
+
+        `unseen` comes first too, and is no part of the text: T5 spells even its first word with a space.
+        """
+        self.rule, self.taken_back, self.label, self.prompt_length = rule, taken_back, label, prompt_length
+        self.field, self.noun = (rule.field, rule.noun) if rule else ("heal_tokens", "token healing")
+        self._vocabulary, self._stop_ids = vocabulary, list(stop_ids)
+        self._healed = unseen + b"".join(vocabulary.spellings[token] for token in taken_back)
+        self._matcher = Matcher(rule, vocabulary) if rule else None
+        self._position = functools.lru_cache(128)(self._work_out)
+
+    def at(self, ids: Ids) -> Position:
+        return self.after(ids[self.prompt_length :])
+
+    def after(self, new_ids: Ids) -> Position:
+        return self._position(tuple(new_ids))
+
+    def may_begin_with(self, text: str) -> bool:
+        return not self._matcher or self._matcher.begins(self._vocabulary(text.encode()))
+
+    def is_valid(self, text: str, finish_reason: FinishReason) -> bool | None:
+        """A text that was cut off does not count, even if it happens to match so far."""
+        if self._matcher is None:
+            return None
+        return finish_reason == "stop" and self._matcher.matches(self._vocabulary(text.encode()))
+
+    def judged(self, output: Output, masses: list[float]) -> Output:
+        """The output, with the fields that a constraint adds."""
+        valid = self.is_valid(output.text, output.finish_reason)
+        log_weight = math.fsum(map(math.log, masses)) if all(masses) else None
+        return replace(output, valid=valid, allowed_mass=masses, log_weight=log_weight)
+
+    def allowance(self, logits: Tensor, ids: Ids) -> Allowance:
+        """`logits` are the model's own, [vocab]."""
+        return allowance_in(logits.detach().cpu().numpy(), self.at(ids).allowed.numpy(), self.label)
+
+    def dictates(self, ids: Ids, token: int) -> bool:
+        """Whether this token's text had to come next. The model may still have had several ways to split it."""
+        spelling = self._vocabulary.spellings[token]
+        if not (spelling and self.at(ids).one_way and self.at(ids).allowed[token]):
+            return False
+        owed, written = self._split(ids[self.prompt_length :])
+        assert owed is not None, "a broken text allows no token"
+        if len(spelling) <= len(owed) or not self._matcher:
+            return len(spelling) <= len(owed)
+        rest = self._vocabulary(spelling[len(owed) :])
+        steps = (self._matcher.after([*written, *rest[:size]]) for size in range(len(rest)))
+        return all(it and not it.may_end and it.bytes.sum() == 1 for it in steps)
+
+    def dead_end(self, ids: Ids, advice: str = "Loosen it.") -> PlaygroundError:
+        step = len(ids) - self.prompt_length + 1
+        words = (spelling for spelling in self._vocabulary.spellings if spelling)
+        if step == 1 and all(word.startswith(b" ") for word in words):
+            advice = f"A toy's words each begin with a space, so the text must too. {advice}"
+        return PlaygroundError(f"{self.field}: nothing that is allowed as token {step} has any chance. {advice}")
+
+    def _split(self, new_ids: Ids) -> tuple[bytes | None, list[int]]:
+        """The healed bytes that are still to be written (None if others were), and the text that follows them."""
+        owed, rest = self._healed, list(new_ids)
+        while owed and rest:
+            spelling = self._vocabulary.spellings[rest.pop(0)]
+            if not agrees(spelling, owed):
+                return None, []
+            owed, rest = owed[len(spelling) :], self._vocabulary(spelling[len(owed) :]) + rest
+        return owed, rest
+
+    def _work_out(self, new_ids: Sequence[int]) -> Position:
+        size, (owed, written) = self._vocabulary.size, self._split(new_ids)
+        following = self._matcher.after(written) if self._matcher else None
+        if owed is None or (self._matcher and following is None):
+            return Position(torch.zeros(size, dtype=torch.bool), broken=True)
+        if owed:
+            allowed = healers(self._vocabulary, self.rule, owed).copy()
+        elif following:
+            allowed = following.tokens
+        else:
+            return Position(torch.ones(size, dtype=torch.bool))
+        complete = bool(following and following.may_end and not owed)
+        allowed[self._stop_ids] = False
+        closed = complete and not allowed.any()
+        allowed[self._stop_ids] = complete
+        one_way = bool(owed or (following and not complete and following.bytes.sum() == 1))
+        return Position(torch.from_numpy(allowed), closed, one_way=one_way)

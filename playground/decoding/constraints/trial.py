@@ -1,0 +1,62 @@
+"""A new rule is first tried in a process of its own. A bad one can run for minutes, or kill the process that has it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from playground.decoding.constraints.faults import refusal
+from playground.decoding.constraints.rule import Rule
+from playground.errors import PlaygroundError
+
+SECONDS = 1.5
+
+_passed = deque[Rule](maxlen=256)
+_places = threading.Semaphore(4)  # More at once would slow each other down, and a good rule would run out of time.
+
+
+def was_tried(rule: Rule) -> bool:
+    return rule in _passed.copy()
+
+
+def try_out(rule: Rule) -> None:
+    if was_tried(rule):
+        return
+    with _places:
+        complaint = _in_own_process(rule, {"grammar": rule.for_llguidance})
+    if complaint:
+        raise refusal(rule, complaint)
+    _passed.append(rule)
+
+
+def fits_schema(rule: Rule, text: str) -> bool:
+    """By the standard, which allows any spacing and any order of keys. A schema's `pattern` can take very long."""
+    try:
+        value = json.loads(text, parse_constant=int)  # int refuses NaN and Infinity, which are not JSON
+    except (ValueError, RecursionError):
+        return False
+    return bool(_in_own_process(rule, {"schema": json.loads(rule.source), "value": value}, patience=4))
+
+
+def _in_own_process(rule: Rule, task: dict[str, Any], patience: int = 1) -> Any:
+    command = [sys.executable, "-P", str(Path(__file__).with_name("child.py"))]
+    found_here = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    try:
+        child = subprocess.run(
+            command, input=json.dumps(task), capture_output=True, text=True, timeout=patience * SECONDS, env=found_here
+        )
+    except subprocess.TimeoutExpired:
+        raise PlaygroundError(
+            f"{rule.field} is too complex: checking it took over the limit of {patience * SECONDS:g} seconds. "
+            "Use smaller counts, and fewer repeats inside repeats."
+        ) from None
+    if child.returncode:
+        raise PlaygroundError(f"{rule.field} is too large or too deeply nested to compile: make it simpler.")
+    if not child.stdout:
+        cause = child.stderr.strip().rpartition("\n")[2][:200]
+        raise PlaygroundError(f"{rule.field} could not be checked ({cause}).")
+    return json.loads(child.stdout)

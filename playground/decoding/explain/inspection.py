@@ -1,0 +1,86 @@
+"""A close look at one step: any token's fate, the softmax by hand, the whole tail, and many darts."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from playground.decoding.dice import dart
+from playground.decoding.explain.choice import LEADERS, Fates, Passage
+from playground.decoding.records.sampling import Arithmetic, Choice, Curve, Explanation, Working
+from playground.decoding.stages.constraint import Constrain
+from playground.decoding.stages.repeats import LooksBack
+from playground.decoding.stages.stage import History
+from playground.decoding.stages.temperature import Temperature
+from playground.wording import percent
+
+CURVE_POINTS = 120
+
+
+class Inspection(Fates):
+    def __init__(
+        self, logits: Tensor, history: History, choice: Choice, passages: Sequence[Passage], label: Callable[[int], str]
+    ) -> None:
+        super().__init__(logits, passages, label)
+        self.history, self.choice, self.stages = history, choice, [passage.stage for passage in passages]
+
+    def explain(self, token: int) -> Explanation:
+        [it] = self.candidates([token])
+        places = {place for stage in self.stages for place in stage.occurrences(token, self.history)}
+        after = [float(probs[token]) for probs in self.probs[1:]]
+        rank, why = self.rank(token), self._why(token)
+        return Explanation(it.id, it.text, it.p, it.final, it.logit, it.removed_by, rank, after, why, sorted(places))
+
+    def _why(self, token: int) -> str:
+        [it] = self.candidates([token])
+        if it.logit is None and not it.final:
+            return "The model gives it no chance at all."
+        for place, row in enumerate(self.choice.funnel):
+            if row.stage == it.removed_by:
+                had = percent(float(self.probs[place][token]))
+                return f"Removed by {row.label}, which it reached with {had}: {row.reason}."
+        if not self.stages:
+            return f"No knob is on, so it keeps the model's own {percent(it.p)}."
+        return f"It survives every stage, and goes from the model's {percent(it.p)} to {percent(it.final)}."
+
+    def arithmetic(self) -> Arithmetic:
+        """The softmax at the temperature stage, or of the model's own logits if nothing divides them."""
+        dividers = ((at, stage.temperature) for at, stage in enumerate(self.stages) if isinstance(stage, Temperature))
+        place, temperature = next(dividers, (0, 1.0))
+        logits = self.logits[place].double()
+        scaled = logits / temperature
+        exps = (scaled - scaled.max()).exp()
+        total = float(exps.sum())
+        rows = [
+            Working(t, self.label(t), float(logits[t]), float(scaled[t]), float(exps[t]), float(exps[t]) / total)
+            for t in scaled.topk(min(LEADERS, len(scaled))).indices.tolist()
+            if scaled[t] > -math.inf
+        ]
+        return Arithmetic(self._label_before(place), temperature, total, rows)
+
+    def curve(self) -> Curve:
+        by_text = LooksBack, Constrain  # These pick tokens by what they say, and not by how likely they are.
+        cutters = [at for at, stage in enumerate(self.stages) if stage.filters and not isinstance(stage, by_text)]
+        place = cutters[0] if cutters else len(self.stages)
+        alive = int(self.logits[place].isfinite().sum())
+        order = self.logits[place].argsort(descending=True, stable=True)
+        cuts = {}
+        for at in cutters:
+            row = self.choice.funnel[at]
+            if row.kept < self.logits[at].isfinite().sum() and self.logits[at + 1][order[: row.kept]].isfinite().all():
+                cuts[row.stage] = row.kept
+        ranks = sorted({round(alive ** (i / CURVE_POINTS)) for i in range(CURVE_POINTS + 1)} | set(cuts.values()))
+        totals = self.probs[place][order].cumsum(0)[torch.tensor(ranks) - 1].clamp(max=1)
+        return Curve(self._label_before(place), ranks, totals.tolist(), cuts)
+
+    def _label_before(self, place: int) -> str | None:
+        return self.stages[place - 1].label if place else None
+
+
+def count_hits(probs: Tensor, dice: Sequence[int | str], throws: Sequence[int]) -> Tensor:  # [vocab]
+    """How many of these numbered darts hit each token."""
+    widths, order = probs.sort(descending=True, stable=True)
+    darts = torch.tensor([dart(*dice, "draw", throw) for throw in throws], dtype=torch.float64)
+    ends = widths.cumsum(0)
+    return order[torch.searchsorted(ends, darts * ends[-1], right=True)].bincount(minlength=len(order))

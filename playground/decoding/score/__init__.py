@@ -1,0 +1,1 @@
+"""Scoring: how a model shares its probability among given candidates."""

@@ -1,0 +1,105 @@
+"""What a user's function or class says about itself: its name, its knobs, and where its code is."""
+
+import inspect
+import math
+import re
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType
+from typing import Annotated, Any, get_args, get_origin
+
+from playground.decoding.stages.knob import Knob
+from playground.errors import PlaygroundError
+from playground.wording import nearest
+
+Value = bool | int | float | str
+
+NAME = r"[^\W\d]\w{0,63}"
+_NOUNS: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    summary: str
+    code: Callable[..., Any]
+    knobs: dict[str, Knob]
+    """A knob's type is that of its default."""
+    init_parameters: list[str]
+    call_parameters: list[str]
+    """Which knobs a class is made with, and which are passed at each step. `history` counts as one."""
+    body: CodeType
+    """The function that is called at each step."""
+
+    @classmethod
+    def of(cls, code: Callable[..., Any]) -> "Definition":
+        is_class = isinstance(code, type)
+        function = inspect.unwrap(code.__call__ if is_class else code)  # type: ignore[operator]
+        if not inspect.isfunction(function) or not re.fullmatch(NAME, code.__name__):
+            raise PlaygroundError("@playground.stage goes above a def, or above a class that has __call__.")
+        call = list(inspect.signature(function, eval_str=True).parameters.values())[1 if is_class else 0 :]
+        if not call:
+            raise PlaygroundError(f"The stage {code.__name__} must take the logits as its first parameter.")
+        init = list(inspect.signature(code, eval_str=True).parameters.values()) if is_class else []
+        knobs = {it.name: found for it in (*init, *call[1:]) if (found := _knob(code.__name__, it))}
+        init_names = [it.name for it in init if it.name in (*knobs, "history")]
+        call_names = [it.name for it in call[1:] if it.name in (*knobs, "history")]
+        summary = " ".join((code.__doc__ or "").strip().partition("\n\n")[0].split())
+        return cls(code.__name__, summary, code, knobs, init_names, call_names, function.__code__)
+
+    def completed(self, given: Mapping[str, Value]) -> dict[str, Value]:
+        """A value for every knob."""
+        values = {name: knob.default for name, knob in self.knobs.items()}
+        for name, value in given.items():
+            if name not in values:
+                advice = nearest(name, values) or f" Its knobs are: {', '.join(values) or 'none'}."
+                raise PlaygroundError(f"stages: {self.name} has no knob {name}.{advice}")
+            wanted = type(values[name])
+            converts = {wanted, type(value)} == {int, float} and wanted(value) == value
+            if type(value) is not wanted and not converts:
+                raise PlaygroundError(f"stages: {name} of {self.name} must be {_NOUNS[wanted]}, not {value!r}.")
+            values[name] = wanted(value)
+        return values
+
+    def failure(self, what: str, line: int | None = None) -> PlaygroundError:
+        where = f"line {line or self.body.co_firstlineno} of {Path(self.body.co_filename).name}"
+        return PlaygroundError(f"The stage {self.name} failed at {where}: {what}")
+
+
+def last_line_in(file: str, error: BaseException) -> int | None:
+    """The deepest line of that file through which the error passed."""
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
+    return lines[-1] if lines else None
+
+
+def described(error: BaseException) -> str:
+    message = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())[:300]
+    return message if isinstance(error, PlaygroundError) else f"{type(error).__name__}: {message}".removesuffix(": ")
+
+
+def _knob(stage: str, parameter: inspect.Parameter) -> Knob | None:
+    name, default, annotation = parameter.name, parameter.default, parameter.annotation
+    if name == "history" or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        return None
+    if default is parameter.empty:
+        raise PlaygroundError(f"The stage {stage} needs a type and a default for {name}, as in `{name}: float = 0.5`.")
+    kind, *extras = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    if kind not in _NOUNS:
+        return None
+    if not isinstance(default, int | float if kind is float else kind) or (
+        kind is float and not math.isfinite(default)
+    ):
+        raise PlaygroundError(f"In the stage {stage}, the default of {name} must be {_NOUNS[kind]}, not {default!r}.")
+    span = next((extra for extra in extras if isinstance(extra, tuple) and len(extra) == 2), None)
+    return Knob(kind(default), name, "", _slider(kind, default, span) if kind in (int, float) else ())
+
+
+def _slider(kind: type, default: float, span: tuple[float, float] | None) -> tuple[float, float, float]:
+    """`Annotated[float, (0, 5)]` gives the range. Otherwise it is guessed from the default."""
+    if span is None:
+        reach = 1 if kind is float and 0.01 <= abs(default) < 1 else 4 * abs(default) or (1 if kind is float else 10)
+        span = -reach if default < 0 else 0, reach
+    low, high = map(float, span)
+    return low, high, 1 if kind is int else 10.0 ** (math.floor(math.log10(abs(high - low) or 1)) - 2)

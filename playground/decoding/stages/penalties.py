@@ -1,0 +1,107 @@
+"""The three classic penalties push down every token that the text already holds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from playground.decoding.stages.knob import knob
+from playground.decoding.stages.repeats import SparesStops
+from playground.decoding.stages.stage import Effect, History
+from playground.wording import count
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass
+class Penalties(SparesStops):
+    """Push down tokens that have appeared: by a ratio (arXiv 1909.05858), then by their count, then by a flat sum."""
+
+    name, label, place = "penalties", "penalties", 50
+    repetition_penalty: float = knob(
+        1.0,
+        "Repetition penalty",
+        "Pushes down tokens that are already in the text. 1 is off.",
+        slider=(0.5, 3, 0.01),
+        on=1.15,
+        ge=0.01,
+        le=100,
+    )
+    frequency_penalty: float = knob(
+        0.0,
+        "Frequency penalty",
+        "Taken off a token's raw score (logit) for each time that it has appeared. 0 is off.",
+        slider=(-2, 2, 0.05),
+        ge=-100,
+        le=100,
+    )
+    presence_penalty: float = knob(
+        0.0,
+        "Presence penalty",
+        "Taken off a token's raw score (logit) once, if it has appeared at all. 0 is off.",
+        slider=(-2, 2, 0.05),
+        ge=-100,
+        le=100,
+    )
+
+    @property
+    def is_on(self) -> bool:
+        return (self.repetition_penalty, self.frequency_penalty, self.presence_penalty) != (1, 0, 0)
+
+    def __call__(self, logits: Tensor, history: History) -> Tensor:
+        seen = self.seen(history)
+        tokens, counts = list(seen), logits.new_tensor(list(seen.values()))
+        old = logits[tokens]
+        scaled = (old / self.repetition_penalty).where(old > 0, old * self.repetition_penalty)
+        changed = logits.clone()
+        changed[tokens] = scaled - (self.frequency_penalty * counts + self.presence_penalty)
+        return changed
+
+    def seen(self, history: History) -> Counter[int]:
+        seen = Counter(history.ids[self.start(history) :])
+        for token in self.spared:
+            del seen[token]
+        return seen
+
+    def reason(self, effect: Effect, history: History) -> str:
+        moves = []
+        if self.repetition_penalty != 1:
+            moves.append(f"is divided by {self.repetition_penalty:g} (multiplied, if negative)")
+        if self.frequency_penalty:
+            moves.append(f"loses {self.frequency_penalty:g} for each use")
+        if self.presence_penalty:
+            moves.append(f"loses {self.presence_penalty:g} once")
+        seen = count(len(set(history.ids[self.start(history) :]) - self.spared), "token")
+        return f"the logit of each of the {seen} already used {' and '.join(moves)}"
+
+    def occurrences(self, token: int, history: History) -> list[int]:
+        places = range(self.start(history), len(history.ids))
+        return [] if token in self.spared else [place for place in places if history.ids[place] == token]
+
+    def spelling(self, library: str) -> dict[str, Any]:
+        if library == "llama.cpp":
+            return {"repeat_penalty": self.repetition_penalty, "repeat_last_n": self.context_length} | self._additive()
+        ratio = {"repetition_penalty": self.repetition_penalty} if self.repetition_penalty != 1 else {}
+        return ratio | self._additive() if library == "vLLM" else ratio
+
+    def gaps(self, library: str) -> list[str]:
+        gaps, additive, scales = [], self._additive(), self.repetition_penalty != 1
+        if library == "transformers":
+            gaps += [f"It has no {name.replace('_', ' ')}." for name in additive]
+        if library == "vLLM":
+            gaps += [f"Its {name} must lie between -2 and 2." for name, value in additive.items() if abs(value) > 2]
+            if self.penalty_scope == "output" and scales:
+                gaps.append("Its repetition penalty counts the prompt.")
+            if self.penalty_scope == "all" and additive:
+                gaps.append("Its frequency and presence penalties count the output only.")
+        if scales or library == "llama.cpp":
+            gaps += super().gaps(library)
+        if not self.penalize_stop:
+            gaps.append("Its penalties do not spare the stop token.")
+        return gaps
+
+    def _additive(self) -> dict[str, float]:
+        both = {"frequency_penalty": self.frequency_penalty, "presence_penalty": self.presence_penalty}
+        return {name: value for name, value in both.items() if value}

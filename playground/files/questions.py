@@ -1,0 +1,74 @@
+"""Reads questions and their expected answers, for an `accuracy` request: JSON Lines, a JSON array, or a table."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from playground.errors import PlaygroundError
+from playground.files.charsets import Decoded
+from playground.files.json_lines import entries
+from playground.files.lists import read_list
+from playground.files.tables import column_name, rows
+from playground.runs.kinds.accuracy.request import Question
+
+_SPELLINGS = {
+    "question": ("question", "prompt", "input", "user", "problem"),
+    "answer": ("answer", "expected", "expected answer", "expected output", "correct answer", "target", "ideal"),
+    "system": ("system", "system prompt"),
+}
+_COLUMNS = {word + ending: name for name, words in _SPELLINGS.items() for word in words for ending in ("", "s")}
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|VALUE|REF|NUM|NULL|SPILL)!)")
+_NO_HEADER = "begin with the line question,answer"
+
+
+def read_questions(data: bytes, name: str, encoding: str | None = None) -> tuple[list[Question], Decoded]:
+    """The questions, and the text that they came from, whose `notice` the user must be shown."""
+    found, decoded = read_list(data, name, encoding, _from_json, _from_table, "questions")
+    if not found:
+        raise PlaygroundError(f"There is no question to read: {_NO_HEADER}, and put one on each line under it.")
+    return found, decoded
+
+
+def _from_table(text: str) -> Iterator[Question]:
+    for line, row in rows(text, _COLUMNS, lambda names: "question" in names, _NO_HEADER):
+        cells, where = {name: cell.strip() for name, cell in row.items()}, f"Line {line:,}"
+        if column_name(cells["question"]) in ("total", "totals", "grand total"):
+            raise PlaygroundError(f"{where} is a spreadsheet's total, not a question: delete it.")
+        if errors := list(filter(_SPREADSHEET_ERROR.fullmatch, cells.values())):
+            raise PlaygroundError(f"{where} holds the spreadsheet error {errors[0]}: mend that cell.")
+        yield _question(cells, where)
+
+
+def _from_json(text: str) -> Iterator[Question]:
+    for line, value, problem in entries(text):
+        if problem:
+            raise PlaygroundError(problem)
+        if isinstance(value, dict) and isinstance(value.get("questions"), list):
+            value = value["questions"]
+        listed = isinstance(value, list)
+        for number, item in enumerate(value if listed else [value], 1):
+            where = f"Entry {number:,} of the list at line {line:,}" if listed else f"Line {line:,}"
+            yield _question(_by_column(item, where), where)
+
+
+def _by_column(item: object, where: str) -> dict[str, Any]:
+    if not isinstance(item, dict):
+        raise PlaygroundError(f'{where} must be an object, such as {{"question": "What is 2 + 2?", "answer": 4}}.')
+    record = {}
+    for key, value in item.items():
+        if (name := _COLUMNS.get(column_name(key))) and value is not None:
+            if name in record:
+                raise PlaygroundError(f"{where} gives its {name} twice: remove {key[:40]!r}, or the other.")
+            record[name] = value.replace("\xa0", " ") if isinstance(value, str) else value  # as in a table
+    return record
+
+
+def _question(record: dict[str, Any], where: str) -> Question:
+    if record.pop("system", None):
+        raise PlaygroundError(f"{where} has a system prompt of its own: remove it, and give one for the whole run.")
+    if not str(record.get("question", "")).strip():
+        raise PlaygroundError(f"{where} has no question: fill it in, or delete it.")
+    try:
+        return Question(**record)
+    except PlaygroundError as error:
+        raise PlaygroundError(f"{where}: {error}") from None

@@ -1,0 +1,97 @@
+"""From a server's response, whole or streamed, to a trace."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from playground.decoding.records.base import Stats
+from playground.errors import PlaygroundError
+from playground.files.responses.messages import messages_in
+from playground.files.responses.shapes import FOREIGN, Piece, pieces_of
+from playground.files.responses.tokens import Step, given_tokens, steps_in
+from playground.runs.kinds.response.reading import notices_of, outputs_of, steps_of
+from playground.runs.kinds.response.request import Reply, ResponseRequest, check_listed
+from playground.runs.kinds.response.trace import ResponseTrace
+from playground.runs.trace import FORMAT, Trace
+
+
+def from_response(response: Any) -> Trace:
+    """Explain another server's reply, from its log-probabilities. It needs no model.
+
+    Give a dict, the object that a client such as `openai` or `ollama` returned, the chunks of a stream, or any of
+    these as text.
+    """
+    if isinstance(response, str):
+        messages: Iterable[Any] = messages_in(response)
+    elif isinstance(response, Mapping) or hasattr(response, "model_dump") or not isinstance(response, Iterable):
+        messages = [response]
+    else:
+        messages = response
+    request = _request([it.model_dump() if hasattr(it, "model_dump") else it for it in messages])
+    steps = list(steps_of(request))
+    return ResponseTrace.model_construct(
+        format=FORMAT,
+        request=request,
+        model=None,
+        prompt=[],
+        outputs=outputs_of(request, steps),
+        details=None,
+        notices=notices_of(request),
+        stats=Stats(new_tokens=len(steps)),
+        complete=True,
+        steps=steps,
+    )
+
+
+@dataclass
+class _Growing:
+    """A reply, as its pieces arrive."""
+
+    texts: list[str] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    finish_reason: str | None = None
+
+    def add(self, piece: Piece) -> None:
+        steps = list(steps_in(piece.logprobs))
+        if self.finish_reason and (steps or piece.text):
+            raise PlaygroundError("This holds more than one response: open one at a time.")
+        if piece.whole:
+            self.texts, self.steps = [] if piece.text else self.texts, [] if steps else self.steps
+        self.texts.append(piece.text)
+        self.steps += steps
+        self.finish_reason = piece.finish_reason or self.finish_reason
+
+    def reply(self) -> Reply:
+        return Reply(text="".join(self.texts), finish_reason=self.finish_reason, tokens=list(given_tokens(self.steps)))
+
+
+def _request(messages: list[Any]) -> ResponseRequest:
+    if not messages or not all(isinstance(it, Mapping) for it in messages):
+        raise PlaygroundError(FOREIGN)
+    try:
+        pieces = [piece for message in messages for piece in pieces_of(message)]
+        replies = {index: _Growing() for index in sorted({piece.reply for piece in pieces})}
+        for piece in pieces:
+            replies[piece.reply].add(piece)
+        check_listed(sum(1 + len(step.listed) for it in replies.values() for step in it.steps))
+        finished = [it.reply() for it in replies.values()]
+    except PlaygroundError:
+        raise
+    except KeyError as error:
+        raise PlaygroundError(f"The response is damaged: a part of it has no {str(error)[:40]}.") from None
+    except (TypeError, AttributeError, ValueError, OverflowError):
+        raise PlaygroundError(
+            "The response is damaged: a part of it is not of the type that its server writes."
+        ) from None
+    if not pieces:
+        raise PlaygroundError("The response holds no reply, and so no logprobs.")
+    if not any(it.tokens for it in finished):
+        raise PlaygroundError(f"The response has no logprobs. Ask again, with {pieces[0].how_to_ask} in the request.")
+    return ResponseRequest(replies=finished, prompt=_stated(messages, "prompt"), written_by=_stated(messages, "model"))
+
+
+def _stated(messages: list[Any], name: str) -> str | None:
+    """The last event of a Responses stream keeps it under `response`."""
+    holders = (it for message in messages for it in (message, message.get("response")) if isinstance(it, Mapping))
+    found = next((it[name] for it in holders if isinstance(it.get(name), str)), None)
+    return found[-200:] if found and name == "model" else found

@@ -1,0 +1,43 @@
+"""Whether the compiled loops can serve these rows. They are compiled and tried once, at their first use."""
+
+import logging
+import os
+import threading
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from playground.settings import variable
+
+_log = logging.getLogger(__name__)
+_trying = threading.Lock()
+
+
+def loops_for(rows: Tensor) -> Any:
+    """The module loops.py, or None where torch must do the work."""
+    if not rows.is_cpu or rows.dtype != torch.float32 or os.environ.get(variable("fast_path"), "").strip() == "off":
+        return None
+    with _trying:
+        return _tried()
+
+
+@cache
+def _tried() -> Any:
+    try:
+        from playground.kernels import loops
+
+        logits = np.log(np.array([[0.125, 0.5, 0.125, 0.25]], np.float32))
+        best, share = logits.max(-1), np.array([0.7])
+        if not (
+            np.allclose(loops.summarise(logits, best, np.float32(1)), [[2, 1.75, 4, logits.min()]])
+            and loops.inverse_cdf(logits, best, share)[0].tolist() == [3]
+            and np.isfinite(loops.nucleus(logits, best, share)).tolist() == [[False, True, False, True]]
+        ):
+            raise ArithmeticError("a trial gave a wrong answer")
+    except Exception as error:
+        _log.warning("Sampling with torch, not on the CPU fast path: %s", error)
+        return None
+    return loops

@@ -1,0 +1,40 @@
+"""The process that runs one student's file. `marking.py` starts it, and reads what it leaves in a folder."""
+
+import faulthandler
+import json
+import os
+import random
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from playground.decoding.stages.own.files import load
+from playground.errors import PlaygroundError
+from playground.lessons.homework.check import check, stage_to_check
+from playground.lessons.homework.report import REPORT_FILE, STACK_FILE, Report
+from playground.lessons.homework.suite import suite
+
+
+def main(file: Path, against: str, name: str, seconds: float, folder: Path) -> None:
+    torch.set_num_threads(1)
+    suite(against)  # before the student's time starts
+    torch.manual_seed(0)
+    random.seed(0)
+    with Path(os.devnull).open("w") as nowhere, (folder / STACK_FILE).open("w") as stack:
+        os.dup2(nowhere.fileno(), sys.stderr.fileno())
+        # Python writes down the line that it had reached, when it crashes and when the time is up.
+        faulthandler.enable(stack)
+        faulthandler.dump_traceback_later(seconds, exit=True, file=stack)
+        try:
+            stages = load(file)
+            report = check(stage_to_check({name: stages[name]} if name in stages else stages, against), against)
+        except PlaygroundError as error:
+            report = Report(against, "error", str(error))
+        (folder / REPORT_FILE).write_text(json.dumps(asdict(report)), encoding="ascii")
+        os._exit(0)  # without waiting for any thread that the student's code started
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3], float(sys.argv[4]), Path(sys.argv[5]))

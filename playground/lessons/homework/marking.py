@@ -1,0 +1,103 @@
+"""Checks each file in a process of its own, so that one that hangs, crashes or exits costs only its own mark.
+
+This guards against accidents. It is no sandbox: the file can do whatever its user can.
+"""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import psutil
+
+from playground.errors import Cancelled, PlaygroundError
+from playground.lessons.homework.report import REPORT_FILE, STACK_FILE, Pair, Report
+
+SECONDS = 30
+GIGABYTES = 2
+GRACE_SECONDS = 2
+"""The process ends itself when its time is up. This much later, it is ended from outside."""
+
+
+def mark(file: Path, against: str, stage: str = "", stop: Event | None = None) -> Report:
+    """`stage` names one of the file's stages. Left out, it is the one with the exercise's knobs."""
+    file = file.absolute()
+    with TemporaryDirectory(prefix="playground-check-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        process = _start([str(file), against, stage, str(SECONDS), name], folder)
+        try:
+            overrun = _watch(process, folder / STACK_FILE, against, stop or Event())
+        finally:
+            _end(process)
+        if overrun:
+            return overrun
+        if not (folder / STACK_FILE).exists():
+            log = (folder / "log.txt").read_text(errors="replace").strip().rpartition("\n")[2]
+            raise PlaygroundError(f"The check could not start, through no fault of {file.name}: {log}")
+        if process.returncode == 0 and (folder / REPORT_FILE).exists():
+            found = json.loads((folder / REPORT_FILE).read_bytes())
+            return Report(**found | {"pairs": tuple(Pair(**pair) for pair in found["pairs"])})
+        return _cut_short(file, against, process.returncode, (folder / STACK_FILE).read_text(errors="replace"))
+
+
+def _start(arguments: list[str], folder: Path) -> subprocess.Popen[bytes]:
+    """In an empty folder, where a file that the student's code writes is in nobody's way."""
+    (folder / "work").mkdir()
+    search_path = filter(None, [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")])
+    with (folder / "log.txt").open("wb") as log:
+        return subprocess.Popen(
+            [sys.executable, "-m", "playground.lessons.homework.child", *arguments],
+            cwd=folder / "work",
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path), "PYTHONIOENCODING": "utf-8:replace"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+def _watch(process: subprocess.Popen[bytes], stack: Path, against: str, stop: Event) -> Report | None:
+    """Wait for the process to end, or give a report if it has to be ended."""
+    memory, deadline, allowed = psutil.Process(process.pid).memory_info, 0.0, 0
+    while process.poll() is None:
+        if stop.wait(0.05):
+            raise Cancelled
+        with contextlib.suppress(psutil.Error):  # It may have ended just now.
+            if not deadline and stack.exists():
+                deadline, allowed = time.monotonic() + SECONDS + GRACE_SECONDS, memory().rss + GIGABYTES * 2**30
+            if deadline and memory().rss > allowed:
+                return Report(against, "crash", f"It took more than {GIGABYTES:g} GB of memory, and was stopped.")
+        if deadline and time.monotonic() > deadline:
+            return _timeout(against, "")
+    return None
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)  # and whatever it started
+    process.kill()
+    process.wait()
+
+
+def _cut_short(file: Path, against: str, status: int, stack: str) -> Report:
+    name = file.name.encode("ascii", "backslashreplace").decode()  # as faulthandler writes it
+    line = re.search(rf'[/\\]{re.escape(name)}", line (\d+)', stack)
+    where = f", at line {line[1]}" if line else ""
+    if stack.startswith("Timeout"):
+        return _timeout(against, where)
+    if status < 0:
+        return Report(against, "crash", f"It crashed Python{where}: {signal.strsignal(-status)}.")
+    return Report(against, "crash", f"It ended Python with status {status}{where}, before the check was over.")
+
+
+def _timeout(against: str, where: str) -> Report:
+    message = f"It was still running after {SECONDS:g} seconds{where}. Look for a loop that never ends."
+    return Report(against, "timeout", message)

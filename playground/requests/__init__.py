@@ -1,7 +1,0 @@
-"""What all requests share: the common fields, the sampler's knobs, the limits, and parsing. Each kind adds its own."""
-
-from playground.requests.fields import Message, Request
-from playground.requests.knobs import Knobs
-from playground.requests.parsing import parse
-
-__all__ = ["Knobs", "Message", "Request", "parse"]

@@ -1,0 +1,58 @@
+"""What `Trace.digest` is made of: tinted passages and small tables. The terminal and the notebook both show them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from playground.decoding.records.sampling import SampleStep
+from playground.runs.figures.look import one_line
+from playground.runs.requests import Message
+from playground.wording import percent
+
+ENDINGS = {"stop": "", "length": "cut off", "cancelled": "stopped", "blocked": "blocked"}
+
+
+class Span(NamedTuple):
+    text: str
+    p: float | None = None
+    """None for text that was given rather than chosen."""
+
+
+Cell = str | Span
+
+
+@dataclass
+class Passage:
+    title: str
+    spans: list[Span]
+
+
+@dataclass
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+Block = Passage | Table | str
+"""A string is a remark."""
+
+
+def step_span(step: SampleStep) -> Span:
+    return Span(step.text, step.choice.token.p)
+
+
+def last_words(context: str | list[Message]) -> str:
+    return context if isinstance(context, str) else context[-1].content
+
+
+def in_quotes(text: str) -> str:
+    return f'"{one_line(text)}"'
+
+
+def share(p: float) -> Span:
+    return Span(percent(p), p)
+
+
+def two_decimals(value: float | None) -> str:
+    return "" if value is None else f"{value:,.2f}"

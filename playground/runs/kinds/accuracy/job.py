@@ -1,0 +1,80 @@
+"""The `accuracy` kind: puts each question to each decoder, and marks the reply."""
+
+from collections.abc import Iterator, Sequence
+
+from playground.decoding.choose import rules
+from playground.engines.loading.registry import registry
+from playground.errors import PlaygroundError
+from playground.runs.kinds.accuracy.checks import ballot, gist, is_right
+from playground.runs.kinds.accuracy.records import Accuracy, Attempt, MarkedReply
+from playground.runs.kinds.accuracy.request import AccuracyRequest
+from playground.runs.kinds.accuracy.tally import tally
+from playground.runs.service.caller import Caller
+from playground.runs.service.models import Models
+from playground.runs.service.nested import NestedJob
+from playground.wording import count
+
+
+class AccuracyJob(NestedJob[MarkedReply]):
+    def __init__(self, request: AccuracyRequest, models: Models, caller: Caller) -> None:
+        super().__init__(request.runs.values(), caller)
+        self.request = request
+        for name in {run.model for run in request.runs.values() if run.model and request.as_chat}:
+            if registry().find(name, "causal", trusted=caller.trusted).chat is False:
+                raise PlaygroundError(f"model {name} cannot chat: switch as_chat off, or choose another model.")
+
+    def steps(self) -> Iterator[MarkedReply]:
+        """Question by question, so that the decoders of a stopped run can still be compared."""
+        questions, labels = len(self.request.questions), list(self.request.runs)
+        for index in range(questions):
+            for place, label in enumerate(labels):
+                self.announce(f"Question {index + 1:,} of {questions:,}", (index + place / len(labels)) / questions)
+                yield self._reply(index, label)
+
+    def _reply(self, index: int, label: str) -> MarkedReply:
+        request, asking = self.request, self.request.asking(index, label)
+        try:
+            outputs = self.finished(asking).outputs
+        except PlaygroundError as error:
+            raise PlaygroundError(f"runs.{label}: {error} (At question {index + 1:,}.)") from None
+        texts = [
+            Attempt(it.text, it.token_ids, it.finish_reason, ballot(it.text, request.check, request.vote_on))
+            for it in (outputs if asking.kind == "sample" else outputs[:1])  # a search's first text is its best
+        ]
+        winner = rules.winner(rules.vote([it.answer for it in texts]))
+        text, asked = texts[winner].text, request.questions[index]
+        right = is_right(text, asked.answer, request.check)
+        short = gist(text, asked.question, asked.answer, request.check)
+        return MarkedReply(label, index, asking.seed, texts, winner, right, short)
+
+    def outputs(self, steps: Sequence[MarkedReply]) -> list[Accuracy]:
+        return tally(steps, list(self.request.runs))
+
+    def notices(self, steps: Sequence[MarkedReply]) -> list[str]:
+        notices, questions = super().notices(steps), self.request.questions
+        if repeats := len(questions) - len({it.question for it in questions}):
+            notices.append(
+                f"The list has {count(repeats, 'repeat')} of an earlier question. Each counts as a new one, "
+                "so the results look surer than they are."
+            )
+        endings = [text.finish_reason for reply in steps for text in reply.texts]
+        if 2 * (cut_off := endings.count("length")) > len(endings):
+            notices.append(
+                f"The length limit cut off {cut_off:,} of {count(len(endings), 'text')}, perhaps before the answer. "
+                "Raise the limit to find out."
+            )
+        votes = [reply for reply in steps if len(reply.texts) > 1]
+        if 2 * (split := sum(not _has_agreement(vote) for vote in votes)) > len(votes):
+            notices.append(
+                f"In {split:,} of {count(len(votes), 'vote')}, no two samples gave the same answer, so the first won. "
+                "Draw more samples, or vote on a smaller part of the text, such as its first word."
+            )
+        return notices
+
+    def new_tokens(self, steps: Sequence[MarkedReply]) -> int:
+        return sum(len(text.token_ids) for reply in steps for text in reply.texts)
+
+
+def _has_agreement(reply: MarkedReply) -> bool:
+    answers = [text.answer for text in reply.texts if text.answer is not None]
+    return len(set(answers)) < len(answers)

@@ -1,0 +1,42 @@
+"""From marked replies to each decoder's accuracy, and its difference from each earlier decoder."""
+
+from collections.abc import Mapping, Sequence
+
+from playground.runs.kinds.accuracy import noise
+from playground.runs.kinds.accuracy.records import Accuracy, Difference, MarkedReply
+from playground.wording import count, quoted
+
+Marks = Mapping[str, Mapping[int, bool]]
+"""Whether each reply is right, by decoder and then by question."""
+
+
+def tally(replies: Sequence[MarkedReply], labels: Sequence[str]) -> list[Accuracy]:
+    """A decoder that has not answered yet is left out."""
+    marks = {label: {it.question: it.right for it in replies if it.label == label} for label in labels}
+    results: list[Accuracy] = []
+    for label in filter(marks.get, labels):
+        answered, right = len(marks[label]), sum(marks[label].values())
+        endings = [text.finish_reason for it in replies if it.label == label for text in it.texts]
+        low, high = noise.interval(right, answered)
+        differences = [_difference(marks, label, earlier.label) for earlier in results]
+        results.append(
+            Accuracy(
+                label, answered, right, right / answered, low, high, len(endings), endings.count("length"), differences
+            )
+        )
+    return results
+
+
+def _difference(marks: Marks, label: str, rival: str) -> Difference:
+    pairs = [(mark, marks[rival][question]) for question, mark in marks[label].items() if question in marks[rival]]
+    wins, losses = pairs.count((True, False)), pairs.count((False, True))
+    p, threshold = noise.p_value(wins, losses), noise.threshold(len(marks))
+    if wins == losses == 0:
+        verdict = f"{quoted(rival)} and {quoted(label)} got the same mark on every question."
+    else:
+        ahead, behind = (label, rival) if wins > losses else (rival, label)
+        verdict = (
+            f"{quoted(ahead)} won {count(max(wins, losses), 'question')} against {quoted(behind)}, "
+            f"and lost {min(wins, losses):,}."
+        )
+    return Difference(rival, wins, losses, p, threshold, p < threshold, verdict)

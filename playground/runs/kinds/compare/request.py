@@ -1,0 +1,136 @@
+"""The request that runs other requests side by side."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from playground.decoding.constraints.rule import Rule
+from playground.errors import PlaygroundError
+from playground.runs.kinds.beam.request import BeamRequest
+from playground.runs.kinds.denoise.request import ContinueRequest, Denoising, InfillRequest
+from playground.runs.kinds.sample.request import SampleRequest
+from playground.runs.kinds.text.request import TextRequest
+from playground.runs.requests.fields import Fields, Request, Seed, Text, option
+from playground.runs.requests.limits import check_text, within
+from playground.runs.requests.needs import Workload
+from playground.runs.requests.refusals import named, refusal
+from playground.wording import nearest
+
+MAX_TRIALS = 512
+MAX_CONSTRAINTS = 4
+
+Decoder = Annotated[
+    SampleRequest | TextRequest | BeamRequest | InfillRequest | ContinueRequest, Field(discriminator="kind")
+]
+
+
+class Sweep(Fields):
+    field: Text
+    values: list[int | float | bool | str] = Field(min_length=1, max_length=16)
+
+
+class Plan(NamedTuple):
+    label: str
+    prompt: int
+    request: Decoder
+
+
+class CompareRequest(Request):
+    """Run several decoders, over several prompts and seeds, and measure each."""
+
+    kind: Literal["compare"] = "compare"
+    runs: dict[Annotated[Text, Field(max_length=200)], Decoder] = option(
+        ..., "Decoders", "A label, and a request, for each decoder.", min_length=1, max_length=16
+    )
+    sweep: Sweep | None = option(None, "Sweep", "A field and its values: each decoder runs once with each.")
+    prompts: list[str] = option([], "Prompts", "Each decoder runs on each, in place of its own input.", max_length=32)
+    seeds: list[Seed] = option([], "Seeds", "Each decoder that rolls dice runs with each.", max_length=32)
+    judge: Text | None = option(
+        None, "Judge", "The causal model that measures perplexity. Left out, each run's own, or the default."
+    )
+
+    @model_validator(mode="after")
+    def _changes_apply(self) -> Self:
+        swept = self.sweep.field if self.sweep else None
+        for label, run in self.runs.items():
+            fields = type(run).model_fields.keys() - {"kind"}
+            if swept and swept not in fields:
+                hint = nearest(swept, fields) or " Name one that is."
+                raise ValueError(f"sweep names {named(swept)}, which is not a field of {label!r}.{hint}")
+            if self.prompts and "prompt" not in fields:
+                raise ValueError(f"prompts cannot replace the input of {label!r}, an infill: leave prompts out.")
+        if (swept == "seed" and self.seeds) or (swept == "prompt" and self.prompts):
+            raise ValueError(f"sweep and {swept}s both set {swept}: leave one of them out.")
+        try:
+            self.decoders()
+        except ValidationError as error:
+            raise ValueError(f"sweep: {refusal(error)}") from None
+        return self
+
+    def check_limits(self) -> None:
+        decoders = self.decoders().values()
+        for decoder in decoders:
+            check_text(decoder)
+            decoder.check_limits()
+        if len(decoders) * len(self.prompts or [0]) * len(self.seeds or [0]) > MAX_TRIALS:
+            raise PlaygroundError(f"runs times prompts times seeds is over {MAX_TRIALS}: compare fewer at once.")
+        if len(self.constraints()) > MAX_CONSTRAINTS:
+            raise PlaygroundError(f"runs holds over {MAX_CONSTRAINTS} different constraints: compare fewer at once.")
+        total = sum(self.repeats(decoder) * decoder.sequences() * decoder.length() for decoder in decoders)
+        within(total, "The number of new tokens over all runs, prompts and seeds", "max_total_tokens")
+
+    def constraints(self) -> list[Rule]:
+        return list(dict.fromkeys(rule for decoder in self.decoders().values() for rule in decoder.constraints()))
+
+    def inner_requests(self) -> list[Request]:
+        return [plan.request for plan in self.plans()]
+
+    def workload(self) -> Workload:
+        """The judge's work: it reads each text once."""
+        judged = [run for run in self.inner_requests() if self.judge or isinstance(run, Denoising)]
+        texts, tokens = sum(run.sequences() for run in judged), sum(run.sequences() * run.length() for run in judged)
+        return Workload(passes=texts, sampled_rows=tokens, model=self.judge)
+
+    def decoders(self) -> dict[str, Decoder]:
+        if not self.sweep:
+            return self.runs
+        field, alone = self.sweep.field, len(self.runs) == 1
+        return {
+            f"{field} {value}" if alone else f"{label}, {field} {value}": _changed(run, {field: value})
+            for label, run in self.runs.items()
+            for value in self.sweep.values
+        }
+
+    def repeats(self, run: Decoder) -> int:
+        """How many plans one of the decoders has."""
+        return (len(self.prompts) or 1) * (len(self.seeds) if self.seeds and _rolls_dice(run) else 1)
+
+    def plans(self) -> Iterator[Plan]:
+        for label, run in self.decoders().items():
+            prompts = [_input(run, prompt) for prompt in self.prompts] or [{}]
+            seeds = [{"seed": seed} for seed in self.seeds if _rolls_dice(run)] or [{}]
+            # A trial reports on no other path, so following one would only add to the passes that are compared.
+            alone = {"greedy": False, "why_not": None} if isinstance(run, BeamRequest) else {}
+            for (index, prompt), seed in itertools.product(enumerate(prompts), seeds):
+                yield Plan(label, index, _changed(run, prompt | seed | alone))
+
+
+def _rolls_dice(run: Decoder) -> bool:
+    if isinstance(run, SampleRequest):
+        return not run.greedy or 0 < run.xtc_probability < 1
+    if isinstance(run, BeamRequest):
+        return run.stochastic
+    return isinstance(run, InfillRequest | ContinueRequest)
+
+
+def _input(run: Decoder, prompt: str) -> dict[str, Any]:
+    if messages := getattr(run, "messages", None):
+        return {"messages": [*messages[:-1], {"role": "user", "content": prompt}]}
+    return {"prompt": prompt}
+
+
+def _changed(run: Decoder, changes: dict[str, Any]) -> Decoder:
+    implied = run._implied(changes) if "preset" in changes else {}
+    return type(run).model_validate(dict(run) | implied | changes) if changes else run

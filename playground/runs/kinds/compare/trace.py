@@ -1,0 +1,84 @@
+"""The trace of a comparison."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from playground.errors import PlaygroundError
+from playground.runs.coherence import check_logprobs, require
+from playground.runs.figures.csv_export import Row, csv_text, transcript
+from playground.runs.figures.digest import Block, Table, in_quotes, two_decimals
+from playground.runs.figures.look import one_line
+from playground.runs.kinds.compare.records import Summary, Trial
+from playground.runs.kinds.compare.request import CompareRequest
+from playground.runs.trace import Trace
+from playground.wording import percent
+
+
+class CompareTrace(Trace):
+    request: CompareRequest
+    outputs: list[Summary]
+    details: None = None
+    steps: list[Trial]
+
+    PRINTS: ClassVar[str] = (
+        'for trial in trace.steps:\n    print(f"{trial.label}: {trial.text}")\n'
+        'for decoder in trace.outputs:\n    print(decoder.label, "perplexity", decoder.perplexity)'
+    )
+
+    def check(self) -> None:
+        labels = self.request.decoders().keys()
+        for index, trial in enumerate(self.steps):
+            require(trial.label in labels, f"steps.{index}.label names no decoder")
+            require(trial.prompt < max(len(self.request.prompts), 1), f"steps.{index}.prompt names no prompt")
+            require(len(trial.tokens) == len(trial.token_ids), f"steps.{index}.tokens does not match token_ids")
+            require(
+                (trial.first_difference or 0) <= len(trial.tokens), f"steps.{index}.first_difference is past the end"
+            )
+            check_logprobs(trial.logprobs, f"steps.{index}")
+        for index, summary in enumerate(self.outputs):
+            require(summary.label in labels and len(summary.distinct) == 3, f"outputs.{index} matches no decoder")
+
+    def table(self) -> Iterator[Row]:
+        measures = ["finish_reason", "score", "perplexity", "judge", "first_difference", "forward_passes", "latency_ms"]
+        if any(trial.valid is not None for trial in self.steps):
+            measures.append("valid")
+        yield "decoder", "prompt", "seed", "text", "tokens", "loop_start", "loop_period", *measures
+        decoders = self.request.decoders()
+        for trial in self.steps:
+            own = getattr(decoders[trial.label], "context", None) or getattr(decoders[trial.label], "prompt", None)
+            prompt = self.request.prompts[trial.prompt] if self.request.prompts else transcript(own or "")
+            loop = (trial.loop.start, trial.loop.period) if trial.loop else (None, None)
+            values = (getattr(trial, name) for name in measures)
+            yield trial.label, prompt, trial.seed, trial.text, len(trial.token_ids), *loop, *values
+
+    def digest(self) -> Iterator[Block]:
+        rows = []
+        for it in self.outputs:
+            pairs = "" if it.distinct[1] is None else percent(it.distinct[1])
+            rows.append([one_line(it.label), str(it.texts), two_decimals(it.perplexity), pairs, percent(it.loop_rate)])
+        yield Table("Decoders", ("decoder", "texts", "perplexity", "distinct 2-grams", "loop rate"), rows)
+        if shares := [f"{one_line(it.label)} {percent(it.valid)}" for it in self.outputs if it.valid is not None]:
+            yield f"Valid: {', '.join(shares)}."
+        firsts = {trial.label: trial.text for trial in reversed(self.steps)}
+        texts = [[one_line(label), in_quotes(firsts[label])] for label in dict.fromkeys(it.label for it in self.steps)]
+        yield Table("The first text of each", ("decoder", "text"), texts)
+
+    def chosen(self) -> list[Any]:
+        return [trial.token_ids for trial in self.steps]
+
+
+def summary_csv(trace: Trace) -> str:
+    """A comparison's table: a row for each decoder."""
+    if not isinstance(trace, CompareTrace):
+        raise PlaygroundError(f"Only a comparison has a summary, and this trace's kind is {trace.request.kind}.")
+    distinct = ("distinct_1", "distinct_2", "distinct_3")
+    header = ("decoder", "texts", "perplexity", *distinct, "loop_rate", "forward_passes", "latency_ms")
+    body = [
+        (row.label, row.texts, row.perplexity, *row.distinct, row.loop_rate, row.forward_passes, row.latency_ms)
+        for row in trace.outputs
+    ]
+    if any(row.valid is not None for row in trace.outputs):
+        return csv_text(
+            [(*header, "valid"), *((*cells, row.valid) for cells, row in zip(body, trace.outputs, strict=True))]
+        )
+    return csv_text([header, *body])

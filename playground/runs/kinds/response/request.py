@@ -1,0 +1,62 @@
+"""The `response` request: what another server said, in one shape for all of them. `storage/responses` makes it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from playground.errors import PlaygroundError
+from playground.runs.requests.fields import Fields, Index, Number, Request, option
+from playground.runs.requests.needs import Workload
+
+MAX_LISTED = 60_000
+
+Logprob = Annotated[Number, Field(le=0)]
+
+
+class GivenToken(Fields):
+    token: str
+    """Part of a character is written `<0xE4>`."""
+    text: str | None = None
+    """What it adds to the text, if that is not `token`."""
+    logprob: Logprob | None = None
+    top: list[tuple[str, Logprob]] = Field(default=[], max_length=1000)
+    """The likeliest tokens, best first, with no gap: no token that is left out is likelier than the last."""
+    place: Index | None = None
+    """Its own place among them."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        logprobs = [logprob for _, logprob in self.top]
+        if logprobs != sorted(logprobs, reverse=True) or (self.place is not None and self.place >= len(self.top)):
+            raise ValueError("top must list the likeliest token first, and place must point into it.")
+        return self
+
+
+class Reply(Fields):
+    text: str
+    finish_reason: Annotated[str, Field(max_length=100)] | None = None
+    tokens: list[GivenToken]
+
+
+class ResponseRequest(Request):
+    """Explain what another server wrote, from the log-probabilities that it reported. It needs no model."""
+
+    kind: Literal["response"] = "response"
+    replies: list[Reply] = option(
+        ..., "Replies", "Each with its text, its tokens and their likeliest rivals.", min_length=1, max_length=128
+    )
+    prompt: str | None = option(None, "Prompt", "The prompt, if the response holds it.")
+    written_by: str | None = option(None, "Written by", "The model's name, as the server gave it.", max_length=200)
+
+    def check_limits(self) -> None:
+        check_listed(sum(1 + len(token.top) for reply in self.replies for token in reply.tokens))
+
+    def workload(self) -> Workload:
+        return Workload()
+
+
+def check_listed(tokens: int) -> None:
+    if tokens > MAX_LISTED:
+        raise PlaygroundError(
+            f"The response lists over {MAX_LISTED:,} tokens in all, which is the limit: ask for fewer top_logprobs."
+        )

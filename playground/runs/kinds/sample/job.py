@@ -1,0 +1,147 @@
+"""The `sample` kind, and what it shares with the other kinds that put a model's logits through the sampler."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from playground.decoding.constraints.constraint import Constraint
+from playground.decoding.context import Prompt, SlidingWindow
+from playground.decoding.fast.choice import quicker
+from playground.decoding.records.sampling import SampleOutput, SampleStep
+from playground.decoding.sample import SampleSettings, sample
+from playground.decoding.sampler import Sampler
+from playground.decoding.stages.own.stage import OwnStage
+from playground.decoding.stages.registry import stages_of
+from playground.decoding.stages.stage import Stage
+from playground.decoding.text import find_loop, perplexity
+from playground.errors import PlaygroundError
+from playground.runs.kinds.sample.request import SampleRequest, Sampling
+from playground.runs.requests import Knobs, Request
+from playground.runs.service.caller import Caller
+from playground.runs.service.constraints import constrained, healing_of
+from playground.runs.service.job import Job
+from playground.runs.service.models import LoadedModel, Models, check_ids
+from playground.runs.service.prompts import prompt_of, reasoning_block
+from playground.runs.service.rows import CachedModel
+from playground.wording import count
+
+
+def skip_notices(steps: Sequence[SampleStep]) -> list[str]:
+    skipped = [row.label for step in steps for row in step.choice.funnel if row.skipped]
+    return [
+        f"The {label} would have removed every token, so it was skipped at {count(skipped.count(label), 'step')}."
+        for label in dict.fromkeys(skipped)
+    ]
+
+
+def with_own_knobs(request: Request, stages: Sequence[Stage]) -> Request:
+    """With every knob of a user's stages written out, so that a trace holds their values even if the file changes."""
+    assert isinstance(request, Knobs)
+    values = {stage.name: stage.values for stage in stages if isinstance(stage, OwnStage)}
+    return request.model_copy(update={"stages": {name: values[name] for name in request.stages}})
+
+
+class SamplerJob(Job[SampleStep]):
+    def __init__(self, request: Sampling, models: Models, prompt: Prompt, *, new_tokens: int, recall: bool) -> None:
+        loaded = models["model"]
+        check_ids(loaded.model.vocab_size, stop_token_ids=request.stop_token_ids, logit_bias=request.logit_bias)
+        if loaded.source and request.guided and not request.amateur_model:
+            raise PlaygroundError(
+                f"guidance_scale and plausibility cannot use a negative prompt on {loaded.name}, an encoder-decoder "
+                "model: name another such model as amateur_model, or switch them off."
+            )
+        self.stop_ids = loaded.stop_ids | set(request.stop_token_ids)
+        prompt, self.constraint = constrained(request, loaded, prompt, self.stop_ids)
+        self.loaded, self.input, self.prompt = loaded, prompt, loaded.tokens(prompt.ids)
+        loaded.model.expected_tokens = len(prompt.ids) + new_tokens
+        loaded.model.checks_numbers = False
+        self.model = readable(loaded, prompt, recall)
+        self.amateur = self.model if request.amateur_model else None
+        if (other := models.get("amateur_model")) and other.name != loaded.name:
+            other.model.expected_tokens = loaded.model.expected_tokens
+            self.amateur = readable(other, prompt, recall)
+        elif request.guided:  # The contrast is a second text in the same cache.
+            loaded.model.expected_tokens += len(loaded.tokenizer.encode(request.negative_prompt or "")) + new_tokens
+        self.sampler = self.sampler_of(request)
+
+    def sampler_of(self, knobs: Knobs) -> Sampler:
+        """A plain sampler, whose stages are at their start."""
+        tokenizer = self.loaded.tokenizer
+        stages = stages_of(
+            knobs,
+            stop_ids=self.stop_ids,
+            special_ids=tokenizer.reserved_ids,
+            text_of=tokenizer.label,
+            context_length=self.model.context_length,
+            tokenizer=tokenizer,
+            language_model=self.model,
+            amateur=self.amateur,
+            constraint=self.constraint,
+        )
+        return Sampler(stages, tokenizer.label, self.stop_ids)
+
+    def quick(self, plain: Sampler) -> Sampler:
+        sampler = quicker(plain, torch.device(self.loaded.info.device), self.model.vocab_size)
+        if sampler is plain:
+            self.uses_no_kernels()
+        return sampler
+
+    def uses_no_kernels(self) -> None:
+        """The plain sampler is torch on the CPU, and the trace should say so."""
+        self.loaded.info = replace(self.loaded.info, kernels="torch")
+
+    def details(self) -> Any:
+        return healing_of(self.loaded, self.input)
+
+    def notices(self, steps: Sequence[SampleStep]) -> list[str]:
+        return [*self.input.notices, *self.model.notices(), *skip_notices(steps)]
+
+    def repeatable(self, request: Request) -> Request:
+        return with_own_knobs(request, self.sampler.stages)
+
+
+def readable(loaded: LoadedModel, prompt: Prompt, recall: bool, *, every_row: bool = False) -> SlidingWindow:
+    name = (loaded.name, loaded.info.id, loaded.info.revision, loaded.info.engine, loaded.info.precision, loaded.source)
+    cached = CachedModel(loaded.model, name, recall=recall, every_row=every_row)
+    return SlidingWindow(cached if loaded.name else loaded.model, prompt.head)
+
+
+class SampleJob(SamplerJob):
+    def __init__(self, request: SampleRequest, models: Models, caller: Caller) -> None:
+        loaded = models["model"]
+        prompt = prompt_of(loaded, request.context)
+        super().__init__(request, models, prompt, new_tokens=request.n * request.max_new_tokens, recall=caller.recall)
+        check_ids(loaded.model.vocab_size, force=request.force.values())
+        self.sampler = self.quick(self.sampler)
+        reasoning = reasoning_block(loaded, request.context)
+        if reasoning and self.constraint and self.constraint.rule:
+            reasoning = None
+            self.input.notices.append("A constraint covers all of the new text, so the model cannot think first.")
+        self.settings = SampleSettings(
+            request.max_new_tokens, request.n, request.seed, request.stop, request.force, reasoning, self.constraint
+        )
+
+    def steps(self) -> Iterator[SampleStep]:
+        return sample(self.model, self.loaded.tokenizer, self.input.ids, self.sampler, self.settings)
+
+    def outputs(self, steps: Sequence[SampleStep]) -> list[SampleOutput]:
+        texts = ([step for step in steps if step.sequence == index] for index in range(self.settings.n))
+        return [output_of(text, self.constraint) for text in texts]
+
+
+def output_of(steps: Sequence[SampleStep], constraint: Constraint | None = None) -> SampleOutput:
+    ids = [step.choice.token.id for step in steps]
+    logprobs = [step.choice.logprob for step in steps if step.choice.logprob is not None]
+    output = SampleOutput(
+        text="".join(step.text for step in steps),
+        token_ids=ids,
+        logprobs=logprobs,
+        finish_reason=(steps[-1].finish_reason if steps else None) or "cancelled",
+        reasoning="".join(step.reasoning for step in steps),
+        perplexity=perplexity(logprobs),
+        loop=find_loop(ids),
+    )
+    masses = [step.choice.allowance.mass for step in steps if step.choice.allowance]
+    return constraint.judged(output, masses) if constraint else output

@@ -1,0 +1,64 @@
+"""The trace of a `score` run."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from playground.decoding.score.records import ScoreOutput
+from playground.runs.coherence import check_probabilities, require
+from playground.runs.figures.csv_export import Row, transcript
+from playground.runs.figures.digest import Block, Cell, Table, in_quotes, last_words, share
+from playground.runs.figures.look import shortened
+from playground.runs.kinds.score.request import ScoreRequest
+from playground.runs.trace import Trace
+from playground.wording import decimal
+
+
+class ScoreTrace(Trace):
+    request: ScoreRequest
+    outputs: list[ScoreOutput]
+    details: None = None
+    steps: list[ScoreOutput]
+
+    PRINTS: ClassVar[str] = "for output in trace.outputs:\n    print(output.probabilities)"
+
+    def check(self) -> None:
+        candidates = set(self.request.candidates)
+        for where, rows in (("steps", self.steps), ("outputs", self.outputs)):
+            require(len(rows) <= len(self.request.contexts), f"{where} has more entries than there are contexts")
+            for index, row in enumerate(rows):
+                named = candidates == row.probabilities.keys() == row.logprobs.keys() == row.tokens.keys()
+                named &= row.own_logprobs.keys() == row.own_tokens.keys() and set(row.own_tokens) in (candidates, set())
+                require(named, f"{where}.{index} does not match the request's candidates")
+                check_probabilities(row.probabilities.values(), f"{where}.{index}")
+
+    def table(self) -> Iterator[Row]:
+        candidates = self.request.candidates
+        yield "context", *candidates
+        for index, row in enumerate(self.steps):
+            yield transcript(self.request.contexts[index]), *(row.probabilities[name] for name in candidates)
+
+    def digest(self) -> Iterator[Block]:
+        yield self._shares()
+
+    def chosen(self) -> list[Any]:
+        return [max(self.request.candidates, key=row.probabilities.__getitem__) for row in self.outputs]
+
+    def _shares(self) -> Table:
+        candidates, contexts = self.request.candidates, self.request.contexts
+        if len(contexts) == 1 and self.steps:
+            shares, logprobs = self.steps[0].probabilities, self.steps[0].own_logprobs or self.steps[0].logprobs
+            ranked = sorted(candidates, key=lambda name: -shares[name])
+            rows: list[list[Cell]] = [
+                [in_quotes(name), share(shares[name]), decimal(logprobs[name])] for name in ranked
+            ]
+            return Table(
+                f"After {in_quotes(shortened(last_words(contexts[0]), 200))}", ("candidate", "share", "sum"), rows
+            )
+        rows = [
+            [
+                in_quotes(shortened(last_words(contexts[index]), 60)),
+                *(share(row.probabilities[it]) for it in candidates),
+            ]
+            for index, row in enumerate(self.steps)
+        ]
+        return Table("Each candidate's share", ("context", *map(in_quotes, candidates)), rows)

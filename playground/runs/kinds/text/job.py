@@ -1,0 +1,64 @@
+"""The `text` kind: walks a given text through the sampler."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+
+from playground.decoding.records.sampling import SampleStep, TextOutput
+from playground.decoding.sampler import Sampler
+from playground.decoding.spacing import spaced_after
+from playground.decoding.text import read
+from playground.runs.kinds.sample.job import SamplerJob, output_of
+from playground.runs.kinds.text.request import TextRequest
+from playground.runs.requests.limits import within
+from playground.runs.service.caller import Caller
+from playground.runs.service.constraints import after_healed
+from playground.runs.service.models import Models
+from playground.runs.service.prompts import continuation, prompt_of
+
+
+class TextJob(SamplerJob):
+    def __init__(self, request: TextRequest, models: Models, caller: Caller) -> None:
+        loaded = models["model"]
+        text = (
+            spaced_after(loaded.continued(request.prompt or ""), request.text) if request.add_spaces else request.text
+        )
+        prompt, self.tokens = continuation(loaded, request.context, text, "text")
+        if request.heal_tokens:  # The whole prompt is healed, and not what is left after a token that straddles.
+            context, prompt = prompt.ids, prompt_of(loaded, request.context)
+        within(len(self.tokens), "The number of tokens in text", "max_new_tokens")
+        super().__init__(request, models, prompt, new_tokens=len(self.tokens), recall=False)
+        if request.heal_tokens:
+            self.tokens = after_healed(self.input, context, self.tokens, loaded.tokenizer.encode(text))
+        self.request, self._by_chance = request, 0 < request.xtc_probability < 1
+        self.sampler = self.quick(self.sampler)
+        self._spared: set[int] = set()  # the steps whose token survives on one side of XTC's coin
+
+    def steps(self) -> Iterator[SampleStep]:
+        for chance in (0, 1) if self._by_chance else ():
+            plain = self.sampler_of(self.request.model_copy(update={"xtc_probability": chance}))
+            certain = self._read(self.quick(plain))
+            self._spared |= {step.step for step in certain if not step.choice.token.removed_by}
+        yield from self._read(self.sampler)
+
+    def outputs(self, steps: Sequence[SampleStep]) -> list[TextOutput]:
+        removed_by = [None if step.step in self._spared else step.choice.token.removed_by for step in steps]
+        read_whole = output_of(steps, self.constraint)
+        output = TextOutput(
+            **{it.name: getattr(read_whole, it.name) for it in fields(read_whole)}, removed_by=removed_by
+        )
+        if self.constraint and output.finish_reason == "length":  # A given text was not cut off: it ends there.
+            output.valid = self.constraint.is_valid(output.text, "stop")
+        return [output]
+
+    def notices(self, steps: Sequence[SampleStep]) -> list[str]:
+        notices = super().notices(steps)
+        if self._by_chance:
+            notices.append(
+                "XTC acts by chance, and the steps show what it did with this seed. "
+                "A token counts as impossible only if it is removed whether or not XTC acts."
+            )
+        return notices
+
+    def _read(self, sampler: Sampler) -> Iterator[SampleStep]:
+        prompt, seed = self.input, self.request.seed
+        return read(self.model, self.loaded.tokenizer, prompt.ids, self.tokens, sampler, seed, prompt.taken_back)

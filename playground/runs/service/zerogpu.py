@@ -1,0 +1,206 @@
+"""Hugging Face's ZeroGPU, where the web process has no GPU and borrows one for a call, in a forked worker.
+
+Models are loaded before any fork. A whole request goes to the worker, and its events come back pickled, with the rows
+of logits behind them. A request that those rows can answer, or that must be refused, costs no GPU time.
+"""
+
+import itertools
+import logging
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Callable, Generator, Hashable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from playground.engines.loading.load import engine_of
+from playground.engines.loading.registry import DEFAULTS, registry
+from playground.errors import Cancelled, PlaygroundError
+from playground.runs.requests import Request
+from playground.runs.service import gpu_time, run
+from playground.runs.service.caller import Caller
+from playground.runs.service.rows import ROWS, RowMissing
+from playground.runs.trace import Step, Trace
+from playground.settings import settings, variable
+
+TICKETS = 4096
+TOO_LITTLE_QUOTA = "requested vs."  # how `spaces` words a refusal that a shorter call might avoid
+
+log = logging.getLogger("playground")
+
+_relay: "_Relay | None" = None
+
+
+@dataclass(frozen=True)
+class _Order:
+    request: Request
+    recall: bool
+    ticket: int
+    seconds: int
+    """The run stops itself after this long, before the platform kills it and its trace is lost."""
+    why: str
+    """Why it has no longer."""
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """As arrays, because multiprocessing would pickle a tensor as a handle to the worker's memory."""
+
+    rows: list[tuple[Hashable, np.ndarray]]
+
+    def store(self) -> None:
+        for key, row in self.rows:
+            ROWS.put(key, torch.from_numpy(row), studied=False)
+
+
+def prepare() -> None:
+    """Call on the main thread, before the page is built and before CUDA is touched. Does nothing off ZeroGPU."""
+    global _relay
+    if _relay or os.environ.get("SPACES_ZERO_GPU", "").lower() not in ("1", "t", "true"):
+        return
+    if settings().device not in ("auto", "cuda"):
+        raise PlaygroundError(f"{variable('device')} must be auto or cuda on ZeroGPU, which charges for a GPU anyway.")
+    import spaces  # From here on, this thread's torch pretends to have a GPU.
+
+    _preload()
+    _relay = _Relay(spaces.GPU, settings().kernels)
+    os.environ[variable("kernels")] = "torch"  # This process must never try a GPU kernel. Its rows are on the CPU.
+
+
+def active() -> bool:
+    return _relay is not None
+
+
+def events(request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
+    """`run.events`, on a borrowed GPU if this is ZeroGPU and the request needs one."""
+    only_a_toy = getattr(request, "table", None) is not None and "judge" not in request.models()
+    if _relay is None or caller.cached_only or only_a_toy:
+        return run.events(request, caller)
+    # The web process keeps the log: it outlives a worker, and it alone is connected to Weights & Biases.
+    return run.logged(request, _relay.events(request, caller))
+
+
+def _preload() -> None:
+    models = registry()
+    models.threads = False  # No thread survives a fork.
+    names = [name.strip() for name in settings().zerogpu_models.split(",") if name.strip()]
+    # A cold worker copies every one of these to its card, and the visitor pays for the time.
+    usual = [entry for entry in models.catalogue.entries.values() if entry.preload]
+    entries = [models.catalogue.find(name, trusted=False) for name in names] or usual
+    wanted = [(entry.name, entry.kind) for entry in entries if engine_of(entry) != "vllm"]
+    if len(wanted) < len(entries):
+        log.warning("vLLM does not run on ZeroGPU, so its models are left out. See %s.", variable("engine"))
+    defaults = [(None, kind) for kind in DEFAULTS if kind == "masked" or settings().engine != "vllm"]
+    for name, kind in [*wanted, *defaults]:  # The defaults come last, so that the budget unloads them last.
+        try:
+            with models.use(name, kind, trusted=False):
+                pass
+        except PlaygroundError as error:
+            log.warning("%s It is left out.", error)
+    models.seal()
+
+
+class _Relay:
+    """Made before the first fork, so that both sides have it."""
+
+    def __init__(self, gpu: Callable[..., Any], kernels: str) -> None:
+        self._kernels = kernels
+        self._stopped = multiprocessing.RawArray("b", TICKETS)  # shared with every worker, as an Event is not
+        self._tickets = itertools.count()
+        self._model_bytes = registry().weight_bytes()
+        self._compiled: set[tuple[str | None, str]] = set()
+        overhead = gpu_time.overhead(sum(self._model_bytes.values()))
+        self._on_gpu = gpu(duration=lambda order: overhead + order.seconds)(self._work)
+
+    def events(self, request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
+        for role in request.models().values():
+            if role.name:
+                registry().catalogue.find(role.name, trusted=False)
+        try:
+            answer = list(run.events(request, replace(caller, cached_only=True)))
+        except RowMissing:
+            answer = []
+        yield from answer or self._borrow_gpu(request, caller)
+
+    def _borrow_gpu(self, request: Request, caller: Caller) -> Iterator[Trace | Step]:
+        uses = gpu_time.uses(request)
+        limits = gpu_time.run_limits(request, self._model_bytes, compiled=uses <= self._compiled)
+        for seconds in limits:
+            caller.progress("Waiting for a GPU", None)
+            why = "the time reserved for it" if seconds == limits[0] else "since your ZeroGPU quota is nearly spent"
+            order = _Order(request, caller.recall, next(self._tickets) % TICKETS, seconds, why)
+            try:
+                with closing(self._call(order, caller)) as events:
+                    for event in events:
+                        if isinstance(event, Trace) and event.complete:
+                            self._compiled |= uses
+                        yield event
+                return
+            except Exception as error:
+                if not (hasattr(error, "title") and hasattr(error, "message")):
+                    raise
+                refusal = " ".join(f"{error.title}: {error.message!s}".split())  # no quota left, or no GPU free
+            if TOO_LITTLE_QUOTA not in refusal:
+                break
+        raise PlaygroundError(refusal)
+
+    def _call(self, order: _Order, caller: Caller) -> Generator[Trace | Step, None, None]:
+        def stop() -> None:
+            self._stopped[order.ticket] = True
+
+        self._stopped[order.ticket] = False
+        with _watching(caller.cancelled.is_set, stop), closing(self._on_gpu(order)) as messages:
+            for message in messages:
+                if isinstance(message, PlaygroundError):
+                    raise message
+                if isinstance(message, _Rows):
+                    message.store()
+                else:
+                    yield message
+
+    def _work(self, order: _Order) -> Iterator[Trace | Step | _Rows | PlaygroundError]:
+        """In the worker, which may have served other calls before."""
+        os.environ[variable("kernels")] = self._kernels
+        log.setLevel(logging.WARNING)
+        ROWS.clear()
+        caller, deadline, started = Caller(recall=order.recall), time.monotonic() + order.seconds, False
+
+        def must_stop() -> bool:
+            return bool(self._stopped[order.ticket]) or time.monotonic() > deadline
+
+        try:
+            with _watching(must_stop, caller.cancelled.set):
+                for event in run.events(order.request, caller):
+                    if isinstance(event, Trace) and started:
+                        yield _Rows([(key, row.cpu().numpy()) for key, row in ROWS.contents()])
+                        if not event.complete and not self._stopped[order.ticket]:
+                            event.notices.append(f"Stopped after {order.seconds} seconds on the GPU, {order.why}.")
+                    started = True
+                    yield event
+        except PlaygroundError as refusal:  # Yielded, since `spaces` keeps only the class's name of a raised one.
+            yield PlaygroundError(str(refusal))
+        except Cancelled:  # before there was a trace
+            yield PlaygroundError("The run was stopped before its first step. Try again, or ask for less.")
+
+
+@contextmanager
+def _watching(condition: Callable[[], bool], act: Callable[[], None]) -> Iterator[None]:
+    """Act as soon as the condition holds, on a thread: a comparison can go many seconds from one event to the next."""
+    over = threading.Event()
+
+    def watch() -> None:
+        while not condition():
+            if over.wait(0.05):
+                return
+        act()
+
+    threading.Thread(target=watch, name="watch", daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()

@@ -1,3 +1,0 @@
-from tests.service.conftest import small
-
-__all__ = ["small"]

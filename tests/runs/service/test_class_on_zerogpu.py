@@ -1,0 +1,147 @@
+"""Visitors, through the real Gradio server and the real `spaces` package, with a stand-in scheduler and no card."""
+
+import asyncio
+import base64
+import json
+import os
+import sys
+import threading
+from contextlib import contextmanager
+
+import httpx
+import psutil
+import pytest
+
+from scripts.local_server import server_process
+from tests.runs.service.mock_scheduler import Scheduler
+from tests.tiny_models import Host
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="spaces reads /proc")
+
+CLASS = 30
+PATIENCE_SECONDS = 300
+
+
+@contextmanager
+def space(folder, max_runs):
+    host = Host(folder)
+    host.offer("smollm2-135m", "llama")
+    host.offer("modernbert", "bert")
+    (folder / "cgroup").write_text("0::/space\n")
+    scheduler = Scheduler()
+    threading.Thread(target=scheduler.serve_forever, daemon=True).start()
+    environment = {
+        "SPACES_ZERO_GPU": "true",
+        "SPACES_ZERO_DEVICE_API_URL": scheduler.url,
+        "ZEROGPU_PROC_SELF_CGROUP_PATH": str(folder / "cgroup"),
+        "CUDA_VISIBLE_DEVICES": "",
+        "PLAYGROUND_MODELS_DIR": str(folder),
+        "PLAYGROUND_ZEROGPU_MODELS": "smollm2-135m",
+        "PLAYGROUND_MAX_RUNS": str(max_runs),
+    }
+    with server_process(environment, None, "tests.runs.service.space_without_a_card") as (url, process):
+        try:
+            yield url, scheduler
+        finally:
+            scheduler.lending.set()
+            for worker in psutil.Process(process).children():
+                worker.kill()
+    scheduler.shutdown()
+    scheduler.server_close()
+
+
+def token_of(number):
+    """Shaped like the Hub's, which `spaces` decodes."""
+    return f"header.{base64.urlsafe_b64encode(json.dumps({'user': number}).encode()).decode()}.signature"
+
+
+def request_of(number):
+    """Each visitor's length limit is higher than the last one's, so the seconds asked for tell whose run it is."""
+    return {
+        "kind": "sample",
+        "prompt": f"visitor {number}",
+        "max_new_tokens": 50 * (number + 1),
+        "force": {0: 70, 1: 71, 2: 72},
+        "stop_token_ids": [72],
+    }
+
+
+class Browser:
+    """Sends what the page's scripts send, or what a script sends to /run."""
+
+    def __init__(self, http, config):
+        self.http, self.heard = http, set()
+        self.events = {event["api_name"]: event["id"] for event in config["dependencies"]}
+
+    async def run(self, number, request, *, by_page):
+        order = {"run": f"run-{number}", "request": request}
+        event = {"fn_index": self.events["line_0"], "data": [], "event_data": order}
+        if not by_page:
+            event = {"fn_index": self.events["run"], "data": [request]}
+        session = {"session_hash": os.urandom(8).hex()}
+        headers = {"X-IP-Token": token_of(number)}
+        (await self.http.post("/gradio_api/queue/join", json=event | session, headers=headers)).raise_for_status()
+        async with self.http.stream("GET", "/gradio_api/queue/data", params=session) as stream:
+            async for line in stream.aiter_lines():
+                message = json.loads(line.removeprefix("data:") or "{}")
+                if message.get("msg") == "process_starts":
+                    self.heard.add(number)
+                if message.get("msg") == "process_completed":
+                    [output] = message["output"]["data"]
+                    return _outcome(output) if by_page else output
+        raise AssertionError("The stream ended with no result.")
+
+
+def _outcome(feed):
+    *_, last = (line for line in map(json.loads, feed.splitlines()) if line.keys() & {"trace", "error"})
+    return last.get("trace", last)
+
+
+def visit(url, scene):
+    async def in_a_browser():
+        limits = httpx.Limits(max_connections=None)
+        async with httpx.AsyncClient(base_url=url, timeout=None, limits=limits, trust_env=False) as http:
+            return await asyncio.wait_for(scene(Browser(http, (await http.get("/config")).json())), PATIENCE_SECONDS)
+
+    return asyncio.run(in_a_browser())
+
+
+@pytest.mark.parametrize("max_runs", [32, 4], ids=["all at once", "most have to wait"])
+def test_each_of_thirty_visitors_is_served_and_charged_for_their_own_run(tmp_path, max_runs):
+    async def scene(browser):
+        scheduler.lending.set()  # for a first call, which asks for time to compile whatever its length
+        await browser.run(CLASS, request_of(CLASS), by_page=True)
+        while not all(loan.outcome for loan in scheduler.loans):
+            await asyncio.sleep(0.05)
+        for record in (scheduler.lending, scheduler.loans, browser.heard):
+            record.clear()
+        runs = [browser.run(number, request_of(number), by_page=number % 3 > 0) for number in range(CLASS)]
+        everyone = asyncio.gather(*runs)
+        # No run may end before all have arrived.
+        while not everyone.done() and (len(browser.heard), len(scheduler.loans)) != (CLASS, min(max_runs, CLASS)):
+            await asyncio.sleep(0.05)
+        scheduler.lending.set()
+        return await everyone
+
+    with space(tmp_path, max_runs) as (url, scheduler):
+        traces = visit(url, scene)
+    assert [trace.get("error") for trace in traces] == [None] * CLASS
+    assert [trace["request"]["prompt"] for trace in traces] == [f"visitor {number}" for number in range(CLASS)]
+    assert [trace["outputs"][0]["token_ids"] for trace in traces] == [[70, 71, 72]] * CLASS
+    assert len({loan.seconds for loan in scheduler.loans}) == CLASS
+    by_length = sorted(scheduler.loans, key=lambda loan: loan.seconds)
+    assert [(loan.visitor, loan.outcome) for loan in by_length] == [(token_of(number), "ok") for number in range(CLASS)]
+
+
+def test_the_end_of_a_quota_buys_a_shorter_call_and_a_spent_one_is_refused_in_one_line(tmp_path):
+    async def scene(browser):
+        return [await browser.run(number, request_of(CLASS), by_page=True) for number in (0, 1)]
+
+    with space(tmp_path, 32) as (url, scheduler):
+        scheduler.quotas = {token_of(0): 25, token_of(1): 5}
+        scheduler.lending.set()
+        served, refused = visit(url, scene)
+    assert served["complete"]
+    assert [loan.visitor for loan in scheduler.loans] == [token_of(0)]
+    assert refused["error"].startswith("ZeroGPU quota exceeded: ")
+    assert "5s left" in refused["error"]
