@@ -29,6 +29,7 @@ from playground.ui.embed import embed
 from playground.ui.file_errands import FILE_ERRANDS
 from playground.ui.own_stages import own_stages
 from playground.ui.runs import FAILED, log_failure
+from playground.ui.visitors import visitor_of
 from playground.ui.wire import for_javascript, line, trace_line
 
 MOST_PENDING = 64
@@ -37,7 +38,7 @@ PENDING_UPLOADS = 8
 """The large files that wait their turn may add up to this many times the upload limit."""
 
 
-def redraw(request: object) -> str:
+def redraw(request: object, visitor: str) -> str:
     """A distribution, or speculation's draws, from the row cache, or word that the model is needed."""
     checked = parse_untried(request)
     only_draws = isinstance(checked, SpeculateRequest) and not checked.max_new_tokens
@@ -46,7 +47,7 @@ def redraw(request: object) -> str:
     if not all(map(was_tried, checked.constraints())):  # A trial waits in the queue, and holds up nobody's knob.
         return line(missing=True)
     try:
-        return trace_line(run_to_end(checked, Caller(cached_only=True)), steps=True)
+        return trace_line(run_to_end(checked, Caller(visitor=visitor, cached_only=True)), steps=True)
     except RowMissing:
         return line(missing=True)
 
@@ -56,9 +57,8 @@ def _code(given: object) -> str:
     return line(python=as_python(request), command=as_command(request))
 
 
+FROM_CACHE = {"redraw": redraw, "embed": embed}
 ERRANDS: dict[str, Callable[[Any], str]] = {
-    "redraw": redraw,
-    "embed": embed,
     "code": _code,
     "make_link": lambda link: line(text=make_link(link)),
     "read_link": lambda text: line(link=for_javascript(read_link(str(text)).to_dict())),
@@ -95,7 +95,7 @@ class Errands:
 
     async def answer(self, order: Any) -> str:
         name = str(order.get("name")) if isinstance(order, dict) else ""
-        if name not in ERRANDS:
+        if name not in ERRANDS and name not in FROM_CACHE:
             return line(error="The page and the server are of different versions. Reload the page.")
         large = _large_file(name, argument := order.get("argument"))
         if self._pending >= MOST_PENDING or (large and self._pending_bytes > PENDING_UPLOADS * upload_limit()):
@@ -105,8 +105,10 @@ class Errands:
         try:
             if large:
                 return await asyncio.wrap_future(self._large_files.submit(_in_own_process, name, argument))
-            threads = self._knobs if name in ("redraw", "embed") else self._others
-            return await asyncio.wrap_future(threads.submit(ERRANDS[name], argument))
+            if name in FROM_CACHE:
+                visitor = visitor_of(order.get("cache_salt"))
+                return await asyncio.wrap_future(self._knobs.submit(FROM_CACHE[name], argument, visitor))
+            return await asyncio.wrap_future(self._others.submit(ERRANDS[name], argument))
         except PlaygroundError as error:
             return line(error=str(error))
         except Exception as error:

@@ -103,7 +103,8 @@ def _line(queue: RunQueue) -> None:
         order = event_data(event)
         name, recall = str(order.get("run"))[:64], bool(order.get("recall"))
         until = order["until"] if isinstance(order.get("until"), int) else None
-        async with aclosing(queue.lines(name, order.get("request"), recall=recall, until=until)) as texts:
+        lines = queue.lines(name, order.get("request"), recall=recall, until=until, salt=order.get("cache_salt"))
+        async with aclosing(lines) as texts:
             async for text in texts:
                 yield text
 

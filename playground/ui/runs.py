@@ -23,6 +23,7 @@ from playground.runs.trace import Step, Trace
 from playground.settings import settings
 from playground.ui.feed import Feed
 from playground.ui.gradio_private import Reader, current_reader, current_results
+from playground.ui.visitors import visitor_of
 from playground.ui.wire import for_javascript, line, trace_line
 
 LONGEST_PAUSE = 0.4
@@ -47,11 +48,11 @@ def log_failure(error: Exception) -> None:
 class Run:
     """A request that advances on a thread of its own, at the model's pace, whoever is reading."""
 
-    def __init__(self, request: Request, *, recall: bool = False, until: int | None = None) -> None:
+    def __init__(self, request: Request, visitor: str, *, recall: bool = False, until: int | None = None) -> None:
         self.request = request
         self.until = until
         """Stop after this many steps, to repeat a run that its sender stopped there."""
-        self.caller = Caller(progress=self._report, recall=recall)
+        self.caller = Caller(visitor=visitor, progress=self._report, recall=recall)
         self.events: deque[Trace | Step | PlaygroundError] = deque()
         self.status: tuple[str, float | None] | None = None
         self.stepping = False  # a step has been taken
@@ -144,12 +145,12 @@ class RunQueue:
             self._named[name][1].confirm(read)
 
     async def lines(
-        self, name: str, request: object, *, recall: bool, until: int | None = None
+        self, name: str, request: object, *, recall: bool, until: int | None = None, salt: object = None
     ) -> AsyncGenerator[str, None]:
         """The run's feed, each time that there is news."""
         feed, shown, reader = Feed(name), None, current_reader()
         try:
-            run = Run(await asyncio.to_thread(parse_untried, request), recall=recall, until=until)
+            run = Run(await asyncio.to_thread(parse_untried, request), visitor_of(salt), recall=recall, until=until)
             self._named[name] = run, feed
             with self.entered(run):
                 started = False
@@ -182,7 +183,8 @@ class RunQueue:
         """The whole trace. The run waits behind all others until its reader comes, and stops if they hang up."""
         reader = current_reader()
         try:
-            run = Run(await asyncio.to_thread(parse_untried, request))
+            visitor = visitor_of(request.pop("cache_salt", None) if isinstance(request, dict) else None)
+            run = Run(await asyncio.to_thread(parse_untried, request), visitor)
             with self.entered(run, read=await reader() == "reading"):
                 await self._follow(run, reader)
         except PlaygroundError as error:

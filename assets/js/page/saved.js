@@ -4,6 +4,7 @@
 import { button, fill, h, help } from "../dom.js";
 import { clipped, count } from "../format.js";
 import { dialog } from "./dialog.js";
+import { renewSecret } from "./secret.js";
 
 /** @typedef {import("./state/store.js").Store} Store */
 /** @typedef {import("./state/store.js").Saved} Saved */
@@ -24,6 +25,7 @@ export function showSavedWork(store, redraw) {
     return item;
   };
   const clear = async () => {
+    renewSecret();
     const clearing = store.clear();
     redraw();
     await clearing.catch((error) => {

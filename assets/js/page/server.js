@@ -3,6 +3,7 @@
 
 import { sum } from "../format.js";
 import { streamed } from "./gradio.js";
+import { secret } from "./secret.js";
 import { randomName } from "./state/state.js";
 
 /** @typedef {import("./state/state.js").Request} Request */
@@ -115,7 +116,7 @@ export async function run(request, { recall = false, until, signal, onTrace, onS
   let trace = null;
   try {
     if (signal?.aborted) return null;
-    for await (const news of newsOf({ run: name, request, recall, until })) {
+    for await (const news of newsOf({ run: name, request, recall, until, cache_salt: secret() })) {
       if (signal?.aborted) stop();
       else signal?.addEventListener("abort", stop);
       for (const message of news) {
@@ -142,7 +143,7 @@ export async function run(request, { recall = false, until, signal, onTrace, onS
 
 /** @type {(name: string, argument: unknown) => Promise<any>} One of playground/ui/errands.py. */
 export async function errand(name, argument) {
-  const text = await call("errand", { name, argument });
+  const text = await call("errand", { name, argument, cache_salt: secret() });
   if (typeof text !== "string") throw lost();
   const answer = JSON.parse(text);
   if (answer.error) throw new Error(answer.error);

@@ -122,7 +122,8 @@ def order_of(body: Mapping[Any, Any], *, chat: bool) -> Order:
 
 def _check_names(body: Mapping[str, Any], form: type[_Options], chat: bool) -> None:
     foreign, route = ("prompt", "/v1/completions") if chat else ("messages", "/v1/chat/completions")
-    known = {*SampleRequest.model_fields, *form.model_fields, *LENGTH_NAMES, "response_format", *IGNORED} - {"kind"}
+    known = {*SampleRequest.model_fields, *form.model_fields, *LENGTH_NAMES, *IGNORED, "response_format", "cache_salt"}
+    known.remove("kind")
     for name, value in body.items():
         if name in UNSUPPORTED:
             harmless, why = UNSUPPORTED[name]

@@ -28,6 +28,7 @@ from playground.ui.gradio_private import as_visitor
 from playground.ui.menu import Menu
 from playground.ui.runs import FAILED, LONGEST_PAUSE, Run, RunQueue
 from playground.ui.static import public_url
+from playground.ui.visitors import visitor_of
 
 PATIENCE_SECONDS = 60
 """A client that reads nothing for this long has left. Otherwise its unread steps would be kept for ever."""
@@ -80,7 +81,7 @@ class _Completions:
                 order = await asyncio.to_thread(order_of, body, chat=self._chat)
                 _check_model(order)
                 with as_visitor(http):
-                    run = Run(order.request)
+                    run = Run(order.request, visitor_of(body.get("cache_salt")))
                 serving.enter_context(self._queue.entered(run))
                 response = await self._response(order, self._events(run, http), _address(http), names)
             except ClientDisconnect:

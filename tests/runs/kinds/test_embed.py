@@ -13,8 +13,12 @@ import pytest
 
 import playground
 from playground.runs.figures import embed as embed_file
+from playground.runs.requests import parse
+from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS
+from playground.runs.service.run import run_to_end
 from playground.ui.errands import Errands
+from playground.ui.visitors import visitor_of
 from playground.wording import percent
 from tests.runs.service.asking import PETS, turns
 
@@ -38,8 +42,12 @@ def as_fields(knobs):
     return {FIELDS.get(name, name): value for name, value in knobs.items()}
 
 
+def run(request):
+    run_to_end(parse(request), Caller(visitor=visitor_of("me")))
+
+
 def embed(request, sliders=()):
-    order = {"name": "embed", "argument": {"request": request, "sliders": list(sliders)}}
+    order = {"name": "embed", "argument": {"request": request, "sliders": list(sliders)}, "cache_salt": "me"}
     return json.loads(asyncio.run(Errands().answer(order)))
 
 
@@ -123,14 +131,14 @@ def test_a_models_step_keeps_the_work_of_the_stages_before_the_sliders(small):
     ]
     trials = [({"kind": "distribution"} | it, moves_of(dice, FOUR, 6)) for it in knobs]
     for request, _ in trials:
-        playground.run(request)
+        run(request)
     assert_as_on_the_server(trials)
 
 
 def test_a_file_holds_the_last_question_and_no_system_prompt_earlier_turn_or_key(small):
     messages = turns("An old secret", "Yes", "And now?", system="A secret rule")
     request = {"kind": "distribution", "messages": messages, "watermark_bias": 2, "watermark_key": 987654}
-    playground.run(request)
+    run(request)
     data = data_in(embed(request)["html"])
     assert (data["asked"], data["text"], data["earlier"]) == ("And now?", "", ["watermark strength 2"])
     assert "secret" not in str(data)
@@ -138,7 +146,7 @@ def test_a_file_holds_the_last_question_and_no_system_prompt_earlier_turn_or_key
 
 def test_no_model_runs_for_an_embed(small):
     request = {"kind": "distribution", "prompt": "a"}
-    playground.run(request)
+    run(request)
     assert "html" in embed(request)
     ROWS.clear()
     assert embed(request) == {"missing": True}

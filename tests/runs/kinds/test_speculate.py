@@ -7,12 +7,14 @@ import re
 
 import pytest
 
-import playground
 from playground.cli import main
 from playground.errors import PlaygroundError
 from playground.files.links import make_link, read_link
 from playground.files.traces import read_trace
 from playground.runs.kinds.speculate.cost import Clock, cost_of
+from playground.runs.requests import parse
+from playground.runs.service.caller import Caller
+from playground.runs.service.run import run_to_end
 from playground.ui.errands import redraw
 from tests.runs.service.asking import answer, ask
 from tests.tiny_models import save_tiny
@@ -145,18 +147,18 @@ def test_the_draws_follow_the_target_whatever_was_guessed(fields, q):
 
 def test_the_draws_at_any_tested_position_need_no_model_call(pair):
     request = {"kind": "speculate", "preset": "raw", "draws": 100} | pair
-    assert json.loads(redraw(request | {"max_new_tokens": 0})) == {"missing": True}
-    trace = playground.run(request)
+    assert json.loads(redraw(request | {"max_new_tokens": 0}, "me")) == {"missing": True}
+    trace = run_to_end(parse(request), Caller(visitor="me"))
     tested = [position for it in trace.steps for position in it.positions if position.test]
     assert len(tested) > len(trace.steps)
     for position in tested:
         before = trace.outputs[0].token_ids[: position.step]
-        again = json.loads(redraw(request | {"max_new_tokens": 0, "draws_after": before}))["trace"]
+        again = json.loads(redraw(request | {"max_new_tokens": 0, "draws_after": before}, "me"))["trace"]
         draws = again["outputs"][0]["draws"]
         assert (again["stats"]["forward_passes"], draws["step"]) == (0, position.step)
         assert {it["id"]: it["p"] for it in draws["tokens"]}.items() <= {it.id: it.p for it in position.bars}.items()
     with pytest.raises(PlaygroundError, match="kind must be"):
-        redraw(request)
+        redraw(request, "me")
 
 
 def test_timing_writes_the_same_tokens_again_with_a_pass_for_each(pair):
