@@ -10,7 +10,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from playground.decoding.records.sampling import SampleStep
-from playground.runs.figures.digest import Block, Cell, Passage, Span, Table, step_span
+from playground.runs.figures.digest import Block, Cell, Paragraph, Span, Table, step_span
 from playground.runs.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
 from playground.runs.trace import Step, Trace, headline
 
@@ -48,7 +48,7 @@ class Screen(Console):
 
     def show(self, block: Block) -> None:
         match block:
-            case Passage(title, spans):
+            case Paragraph(title, spans):
                 if title:
                     self.print(Text(harmless(title), "bold"))
                 self.write(spans, end="\n")
@@ -80,11 +80,11 @@ class Terminal:
 
     def finish(self, trace: Trace) -> None:
         blocks = list(trace.digest())
-        written = any(isinstance(block, Passage) for block in blocks)
+        written = any(isinstance(block, Paragraph) for block in blocks)
         if self._streamed:
             self._out.write([], end="\n")
         for block in blocks:
-            if not isinstance(block, Passage):
+            if not isinstance(block, Paragraph):
                 (self._aside if written else self._out).show(block)
             elif not self._streamed:
                 self._out.show(block)

@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
 from playground.decoding.records.base import ModelInfo, Stats, Token
+from playground.errors import PlaygroundError
 from playground.runs.figures.csv_export import Row, csv_text
 from playground.runs.figures.digest import Block, Span
 from playground.runs.figures.look import one_line
@@ -23,6 +25,20 @@ FORMAT = 1
 
 Step: TypeAlias = Any
 """One of a trace's `steps`. Each kind has its own record for it."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """One of a run's texts, token by token, in the form that a comparison takes from any decoder."""
+
+    tokens: list[str]
+    logprobs: list[float]
+    whole: bool
+    """Whether the text reached its own end, and was not cut off."""
+    denoised: bool = False
+    """If so, the text includes what was given, and `logprobs` holds the log of each token's confidence."""
+    around: dict[int, str] = field(default_factory=dict)
+    """The given text around a denoiser's gaps, by its place in `tokens`."""
 
 
 class Trace(BaseModel):
@@ -87,7 +103,7 @@ class Trace(BaseModel):
 
     @abstractmethod
     def check(self) -> None:
-        """Refuse a stored trace whose parts do not fit together, with `storage.coherence.require`."""
+        """Refuse a stored trace whose parts do not fit together, with `coherence.require`."""
 
     @abstractmethod
     def table(self) -> Iterable[Row]:
@@ -100,6 +116,14 @@ class Trace(BaseModel):
     @abstractmethod
     def chosen(self) -> list[Any]:
         """What a link compares with its sender's result. No floats or times: they differ from machine to machine."""
+
+    def summary(self) -> Iterable[Row]:
+        """The rows of a second CSV, with one for each decoder that was compared."""
+        raise PlaygroundError(f"Only a comparison has a summary, and this trace's kind is {self.request.kind}.")
+
+    def written(self, index: int) -> Written:
+        """The text of `outputs[index]`. Each kind that can be one of a comparison's decoders has this."""
+        raise NotImplementedError
 
     def progress(self, steps: Sequence[Step]) -> tuple[str, float | None] | None:
         """What these steps have done, and their share of the run. None if the job reports that itself."""

@@ -18,8 +18,6 @@ from playground.files.questions import read_questions
 from playground.files.traces import read_trace
 from playground.lessons import check_challenge
 from playground.runs.figures.csv_export import csv_text
-from playground.runs.kinds.accuracy.trace import AccuracyTrace
-from playground.runs.kinds.compare.trace import summary_csv
 from playground.runs.trace import Trace
 from playground.ui.wire import line, trace_line
 
@@ -51,8 +49,7 @@ def _questions(file: Any) -> str:
 
 
 def _summary(file: Any) -> str:
-    trace = _trace(file)
-    return line(text=csv_text(trace.summary()) if isinstance(trace, AccuracyTrace) else summary_csv(trace))
+    return line(text=csv_text(_trace(file).summary()))
 
 
 FILE_ERRANDS: dict[str, Callable[[Any], str]] = {

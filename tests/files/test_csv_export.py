@@ -5,7 +5,7 @@ import pytest
 
 import playground
 from playground.errors import PlaygroundError
-from playground.runs.kinds.compare.trace import summary_csv
+from playground.runs.figures.csv_export import csv_text
 from tests.traces import FROZEN, TOY, stored
 
 
@@ -47,9 +47,9 @@ def test_a_comparison_has_a_row_a_text_and_a_summary_a_decoder():
     trace = frozen("compare")
     texts = [(row["decoder"], row["seed"], row["perplexity"]) for row in rows(trace.to_csv())]
     assert texts == [(it["label"], it["seed"] or "", it["perplexity"]) for it in stored("compare")["steps"]]
-    assert [(row["decoder"], row["texts"]) for row in rows(summary_csv(trace))] == [("sampled", 2), ("beam", 1)]
+    assert [(row["decoder"], row["texts"]) for row in rows(csv_text(trace.summary()))] == [("sampled", 2), ("beam", 1)]
     with pytest.raises(PlaygroundError, match="Only a comparison"):
-        summary_csv(frozen("beam"))
+        frozen("beam").summary()
 
 
 def test_no_cell_is_a_live_formula():

@@ -1,4 +1,4 @@
-"""What `Trace.digest` is made of: tinted passages and small tables. The terminal and the notebook both show them."""
+"""What `Trace.digest` is made of: tinted paragraphs and small tables. The terminal and the notebook both show them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ Cell = str | Span
 
 
 @dataclass
-class Passage:
+class Paragraph:
     title: str
     spans: list[Span]
 
@@ -34,7 +34,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
 
-Block = Passage | Table | str
+Block = Paragraph | Table | str
 """A string is a remark."""
 
 

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from playground.runs.figures.digest import Block, Cell, Passage, Span, Table
+from playground.runs.figures.digest import Block, Cell, Paragraph, Span, Table
 from playground.runs.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
 from playground.wording import percent
 
@@ -12,7 +12,7 @@ _CELL = "text-align:left;white-space:pre-wrap;padding:2px 8px;"
 
 
 def notebook_html(headline: str, blocks: Sequence[Block], notices: Sequence[str]) -> str:
-    legend = LEGEND if any(isinstance(block, Passage) for block in blocks) else ""
+    legend = LEGEND if any(isinstance(block, Paragraph) for block in blocks) else ""
     body = "".join(map(_block, [*blocks, *notices, legend]))
     # Both classes keep MathJax from reading text between two dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_text(headline)}</b></p>{body}</div>'
@@ -20,7 +20,7 @@ def notebook_html(headline: str, blocks: Sequence[Block], notices: Sequence[str]
 
 def _block(block: Block) -> str:
     match block:
-        case Passage(title, spans):
+        case Paragraph(title, spans):
             return f'{_title(title)}<p style="white-space:pre-wrap;line-height:1.8">{"".join(map(_token, spans))}</p>'
         case Table(title, header, rows):
             head = "".join(f'<th style="{_CELL}">{_text(name)}</th>' for name in header)

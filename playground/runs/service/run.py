@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -25,14 +25,10 @@ def events(request: Request, caller: Caller) -> Generator[Trace | Step, None, No
 
 def _events(request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
     with load_models(request, caller) as models:
-        run = _Run(request, models, caller)
+        run = Run(request, models, caller)
         yield run.trace()
         try:
-            for step in run.job.steps():
-                run.steps.append(step)
-                yield step
-                if caller.cancelled.is_set():
-                    raise Cancelled
+            yield from run
             complete = True
         except Cancelled:
             complete = False
@@ -65,14 +61,24 @@ def run_to_end(request: Request, caller: Caller) -> Trace:
     return trace
 
 
-class _Run:
+class Run:
+    """A job on models that are loaded, and the steps that it has made. Loop over it to make them."""
+
     def __init__(self, request: Request, models: Models, caller: Caller) -> None:
         self.kind, self.models, self.steps = KINDS[request.kind], models, list[Step]()
+        self.cancelled = caller.cancelled
         # The trace names the models that ran, so that its request repeats the run on a host with other defaults.
         self.request = request.model_copy(update={role: it.name for role, it in models.items() if it.name})
         start = self.kind.job.start  # importing the job, like loading its models, is not part of the run's time
         self.started = time.perf_counter()
         self.job: Job[Any] = start(request, models, caller)
+
+    def __iter__(self) -> Iterator[Step]:
+        for step in self.job.steps():
+            self.steps.append(step)
+            yield step
+            if self.cancelled.is_set():
+                raise Cancelled
 
     def trace(self, *, over: bool = False, complete: bool = False) -> Trace:
         job, models, steps = self.job, self.models.values(), self.steps if over else []
@@ -87,7 +93,7 @@ class _Run:
             prompt=list(job.prompt),
             outputs=job.outputs(steps) if over else [],
             details=job.details(),
-            notices=[*(notice for it in models for notice in it.notices), *job.notices(steps)],
+            notices=list(dict.fromkeys([*(notice for it in models for notice in it.notices), *job.notices(steps)])),
             stats=Stats(
                 prompt_tokens=len(source) or job.prompt_tokens or len(job.prompt),
                 new_tokens=job.new_tokens(steps) if over else 0,

@@ -4,7 +4,7 @@ from playground import CompareRequest, PlaygroundError, stream
 from playground.runs.kinds.compare.job import CompareJob
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
-from playground.runs.service.run import run_to_end
+from playground.runs.service.models import load_models
 from tests.runs.service.asking import PETS, answer, ask, turns
 
 TOY = {"table": PETS, "prompt": "The"}
@@ -50,9 +50,9 @@ def test_a_sweep_runs_each_value_on_each_prompt_and_seed():
     assert [(it.label, it.texts) for it in trace.outputs] == [("top_k 1", 4), ("top_k 3", 4)]
     assert [it.text for it in trace.steps] == [
         answer("sample", table=PETS, top_k=k, prompt=prompt, seed=seed).text
-        for k in (1, 3)
         for prompt in ("The", "dog")
         for seed in (5, 6)
+        for k in (1, 3)
     ]
 
 
@@ -105,12 +105,12 @@ def test_a_comparison_is_counted_without_building_its_runs_and_says_which_one_is
         patch.setattr(CompareRequest, "plans", pytest.fail)
         request = parse({"kind": "compare", "runs": runs, "prompts": ["The", "nice"], "seeds": [1, 2, 3]})
 
-    def run(request, caller):
+    def reading(request, caller):
         caller.progress("Read 1 of 2 tokens", 0.5)
-        return run_to_end(request, caller)
+        return load_models(request, caller)
 
     told = []
-    monkeypatch.setattr("playground.runs.service.nested.run_to_end", run)
+    monkeypatch.setattr("playground.runs.service.nested.load_models", reading)
     trials = list(CompareJob(request, {}, Caller(progress=lambda *report: told.append(report))).steps())
     assert len(trials) == 8
     assert ("Run 8 of 8. Read 1 of 2 tokens", 7 / 8) in told

@@ -8,16 +8,16 @@ from playground.errors import PlaygroundError
 from playground.runs.kinds.accuracy.checks import ballot, gist, is_right
 from playground.runs.kinds.accuracy.records import Accuracy, Attempt, MarkedReply
 from playground.runs.kinds.accuracy.request import AccuracyRequest
-from playground.runs.kinds.accuracy.tally import tally
+from playground.runs.kinds.accuracy.tally import finished_by_all, tally
 from playground.runs.service.caller import Caller
 from playground.runs.service.models import Models
-from playground.runs.service.nested import NestedJob
+from playground.runs.service.nested import ComparingJob
 from playground.wording import count
 
 
-class AccuracyJob(NestedJob[MarkedReply]):
+class AccuracyJob(ComparingJob[MarkedReply]):
     def __init__(self, request: AccuracyRequest, models: Models, caller: Caller) -> None:
-        super().__init__(request.runs.values(), caller)
+        super().__init__(request, caller)
         self.request = request
         for name in {run.model for run in request.runs.values() if run.model and request.as_chat}:
             if registry().find(name, "causal", trusted=caller.trusted).chat is False:
@@ -48,26 +48,31 @@ class AccuracyJob(NestedJob[MarkedReply]):
         return MarkedReply(label, index, asking.seed, texts, winner, right, short)
 
     def outputs(self, steps: Sequence[MarkedReply]) -> list[Accuracy]:
-        return tally(steps, list(self.request.runs))
+        return tally(finished_by_all(steps))
 
     def notices(self, steps: Sequence[MarkedReply]) -> list[str]:
         notices, questions = super().notices(steps), self.request.questions
+        if len(replies := finished_by_all(steps)) < len(steps):
+            notices.append(
+                f"The run was stopped during question {steps[-1].question + 1:,}. Not every decoder had answered it, "
+                "so it is not counted."
+            )
         if repeats := len(questions) - len({it.question for it in questions}):
             notices.append(
                 f"The list has {count(repeats, 'repeat')} of an earlier question. Each counts as a new one, "
                 "so the results look surer than they are."
             )
-        endings = [text.finish_reason for reply in steps for text in reply.texts]
+        endings = [text.finish_reason for reply in replies for text in reply.texts]
         if 2 * (cut_off := endings.count("length")) > len(endings):
             notices.append(
                 f"The length limit cut off {cut_off:,} of {count(len(endings), 'text')}, perhaps before the answer. "
                 "Raise the limit to find out."
             )
-        votes = [reply for reply in steps if len(reply.texts) > 1]
+        votes = [reply for reply in replies if len(reply.texts) > 1]
         if 2 * (split := sum(not _has_agreement(vote) for vote in votes)) > len(votes):
             notices.append(
-                f"In {split:,} of {count(len(votes), 'vote')}, no two samples gave the same answer, so the first won. "
-                "Draw more samples, or vote on a smaller part of the text, such as its first word."
+                f"In {split:,} of {count(len(votes), 'vote')}, no two samples gave the same answer, so voting decided "
+                "nothing. Draw more samples, or vote on a smaller part of the text, such as its first word."
             )
         return notices
 

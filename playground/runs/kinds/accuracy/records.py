@@ -38,7 +38,7 @@ class MarkedReply:
 
 @dataclass(slots=True)
 class Difference:
-    """A decoder against an earlier one, on the questions that both answered."""
+    """A decoder against an earlier one."""
 
     rival: str
     wins: int
@@ -54,7 +54,7 @@ class Difference:
 
 @dataclass(slots=True)
 class Accuracy:
-    """One decoder over the questions that it answered."""
+    """One decoder over the questions that all the decoders answered."""
 
     label: str
     answered: int

@@ -6,16 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from playground.decoding.choose.records import AnswerPart
-from playground.decoding.constraints.rule import Rule
 from playground.decoding.dice import dart
-from playground.errors import PlaygroundError
 from playground.runs.kinds.accuracy.checks import expected_number
 from playground.runs.kinds.accuracy.records import Check
 from playground.runs.kinds.beam.request import BeamRequest
-from playground.runs.kinds.compare.request import MAX_CONSTRAINTS
 from playground.runs.kinds.sample.request import SampleRequest
+from playground.runs.requests.comparing import Comparing, Label
 from playground.runs.requests.fields import Fields, Message, Request, Seed, Text, Whole, option, thinking_option
-from playground.runs.requests.limits import check_text, within
+from playground.runs.requests.limits import within
 from playground.runs.requests.needs import Workload
 from playground.runs.requests.refusals import shown
 
@@ -41,7 +39,7 @@ class Question(Fields):
         return f"{Decimal(str(answer)):f}" if isinstance(answer, int | float) else answer
 
 
-class AccuracyRequest(Request):
+class AccuracyRequest(Comparing):
     """Put the same questions to several decoders, mark each reply, and test their differences against noise."""
 
     kind: Literal["accuracy"] = "accuracy"
@@ -59,7 +57,7 @@ class AccuracyRequest(Request):
         None, "Stop strings", "If given, they replace every decoder's own.", max_length=64
     )
     seed: Seed | None = option(None, "Seed", "If given, it replaces every decoder's own.")
-    runs: dict[Annotated[Text, Field(max_length=200)], Annotated[Decoder, Field(discriminator="kind")]] = option(
+    runs: dict[Label, Annotated[Decoder, Field(discriminator="kind")]] = option(
         USUAL_RUNS,
         "Decoders",
         "A label, and a sample or beam request with no prompt, for each decoder. With n above 1, the samples vote.",
@@ -112,16 +110,9 @@ class AccuracyRequest(Request):
         within(len(self.questions), "The number of questions", "max_contexts")
         characters = len(self.system) + sum(len(it.question) + len(it.answer) for it in self.questions)
         within(characters, "The number of characters in the questions", "max_input_chars")
-        for run in self.runs.values():
-            check_text(run)
-            run.check_limits()
-        if len(self.constraints()) > MAX_CONSTRAINTS:
-            raise PlaygroundError(f"runs holds over {MAX_CONSTRAINTS} different constraints: compare fewer at once.")
+        super().check_limits()
         tokens = len(self.questions) * sum(run.sequences() * run.length() for run in self.runs.values())
         within(tokens, "Questions times texts for each times max_new_tokens", "max_accuracy_tokens")
-
-    def constraints(self) -> list[Rule]:
-        return list(dict.fromkeys(rule for run in self.runs.values() for rule in run.constraints()))
 
     def inner_requests(self) -> list[Request]:
         return [self.asking(index, label) for index in range(len(self.questions)) for label in self.runs]

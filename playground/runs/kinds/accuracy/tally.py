@@ -1,5 +1,6 @@
 """From marked replies to each decoder's accuracy, and its difference from each earlier decoder."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from playground.runs.kinds.accuracy import noise
@@ -10,11 +11,18 @@ Marks = Mapping[str, Mapping[int, bool]]
 """Whether each reply is right, by decoder and then by question."""
 
 
-def tally(replies: Sequence[MarkedReply], labels: Sequence[str]) -> list[Accuracy]:
-    """A decoder that has not answered yet is left out."""
+def finished_by_all(replies: Sequence[MarkedReply]) -> list[MarkedReply]:
+    """Without the question during which the run was stopped. A decoder that has given no reply at all is left out."""
+    decoders, answers = len({it.label for it in replies}), Counter(it.question for it in replies)
+    return [it for it in replies if answers[it.question] == decoders]
+
+
+def tally(replies: Sequence[MarkedReply]) -> list[Accuracy]:
+    """Every decoder has answered the same questions."""
+    labels = dict.fromkeys(it.label for it in replies)
     marks = {label: {it.question: it.right for it in replies if it.label == label} for label in labels}
     results: list[Accuracy] = []
-    for label in filter(marks.get, labels):
+    for label in labels:
         answered, right = len(marks[label]), sum(marks[label].values())
         endings = [text.finish_reason for it in replies if it.label == label for text in it.texts]
         low, high = noise.interval(right, answered)
@@ -28,7 +36,7 @@ def tally(replies: Sequence[MarkedReply], labels: Sequence[str]) -> list[Accurac
 
 
 def _difference(marks: Marks, label: str, rival: str) -> Difference:
-    pairs = [(mark, marks[rival][question]) for question, mark in marks[label].items() if question in marks[rival]]
+    pairs = [(mark, marks[rival][question]) for question, mark in marks[label].items()]
     wins, losses = pairs.count((True, False)), pairs.count((False, True))
     p, threshold = noise.p_value(wins, losses), noise.threshold(len(marks))
     if wins == losses == 0:

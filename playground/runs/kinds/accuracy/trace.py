@@ -10,6 +10,7 @@ from playground.runs.figures.digest import Block, Table
 from playground.runs.figures.look import one_line, shortened
 from playground.runs.kinds.accuracy.records import Accuracy, MarkedReply
 from playground.runs.kinds.accuracy.request import AccuracyRequest
+from playground.runs.kinds.accuracy.tally import finished_by_all
 from playground.runs.trace import Trace
 from playground.wording import count, percent
 
@@ -34,7 +35,7 @@ class AccuracyTrace(Trace):
             require(reply.question == index // len(labels) < questions, f"steps.{index}.question is out of order")
             require(reply.winner < len(reply.texts), f"steps.{index}.winner names no text")
         for index, it in enumerate(self.outputs):
-            marks = [reply.right for reply in self.steps if reply.label == it.label]
+            marks = [reply.right for reply in self.steps if reply.label == it.label][: it.answered]
             fits = marks and (it.answered, it.right) == (len(marks), sum(marks))
             require(bool(fits), f"outputs.{index} does not count its decoder's replies")
             chances = [p for pair in it.differences for p in (pair.p_value, pair.threshold)]
@@ -43,7 +44,7 @@ class AccuracyTrace(Trace):
     def table(self) -> Iterator[Row]:
         """A row for each text, so a vote has several. Only the one that is the reply is marked."""
         yield "number", "question", "expected", "decoder", "seed", "text", "answer", "finish_reason", "right"
-        for reply in self.steps:
+        for reply in finished_by_all(self.steps):
             asked = self.request.questions[reply.question]
             for index, it in enumerate(reply.texts):
                 written = it.text, it.answer, it.finish_reason, reply.right if index == reply.winner else None

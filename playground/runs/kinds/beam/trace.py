@@ -13,7 +13,7 @@ from playground.runs.figures.digest import (
     in_quotes,
 )
 from playground.runs.kinds.beam.request import BeamRequest
-from playground.runs.trace import Trace
+from playground.runs.trace import Trace, Written
 from playground.wording import count
 
 
@@ -78,6 +78,10 @@ class BeamTrace(Trace):
 
     def chosen(self) -> list[Any]:
         return [output.token_ids for output in self.outputs]
+
+    def written(self, index: int) -> Written:
+        output = self.outputs[index]
+        return Written(output.tokens, output.logprobs, whole=output.finish_reason == "stop")
 
     def progress(self, steps: Sequence[BeamStep]) -> tuple[str, float | None]:
         return count(len(steps), "step"), len(steps) / self.request.max_new_tokens

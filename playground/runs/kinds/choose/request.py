@@ -55,6 +55,11 @@ class ChooseRequest(SampleRequest):
             return super().models() | judge
         return judge or ({"model": super().models()["model"]} if self.needs_logprobs else {})
 
+    def sampling(self) -> SampleRequest:
+        """The request that draws the pool."""
+        fields = {name: getattr(self, name) for name in SampleRequest.model_fields}
+        return SampleRequest.model_validate(fields | {"kind": "sample"})
+
     def sequences(self) -> int:
         return len(self.texts) if self.texts else self.n
 

@@ -36,8 +36,7 @@ def measures(trace: CompareTrace) -> go.Figure:
 
 
 def surprise(trace: CompareTrace) -> go.Figure:
-    firsts = {trial.label: trial for trial in reversed(trace.steps)}
-    trials = [firsts[name] for name in dict.fromkeys(trial.label for trial in trace.steps)]
+    trials = trace.first_texts()
     marks = [
         go.Scatter(
             name=label(trial.label),

@@ -40,7 +40,7 @@ class Trial:
 
 @dataclass(slots=True)
 class Summary:
-    """One decoder over all its texts. Passes and time are means."""
+    """One decoder over its texts. Passes and time are means. A stopped run counts only what all decoders finished."""
 
     label: str
     texts: int

@@ -6,20 +6,19 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from playground.decoding.constraints.rule import Rule
 from playground.errors import PlaygroundError
 from playground.runs.kinds.beam.request import BeamRequest
 from playground.runs.kinds.denoise.request import ContinueRequest, Denoising, InfillRequest
 from playground.runs.kinds.sample.request import SampleRequest
 from playground.runs.kinds.text.request import TextRequest
+from playground.runs.requests.comparing import Comparing, Label
 from playground.runs.requests.fields import Fields, Request, Seed, Text, option
-from playground.runs.requests.limits import check_text, within
+from playground.runs.requests.limits import within
 from playground.runs.requests.needs import Workload
 from playground.runs.requests.refusals import named, refusal
 from playground.wording import nearest
 
 MAX_TRIALS = 512
-MAX_CONSTRAINTS = 4
 
 Decoder = Annotated[
     SampleRequest | TextRequest | BeamRequest | InfillRequest | ContinueRequest, Field(discriminator="kind")
@@ -32,16 +31,20 @@ class Sweep(Fields):
 
 
 class Plan(NamedTuple):
+    """One run of one decoder."""
+
     label: str
     prompt: int
     request: Decoder
+    fair_end: bool
+    """Whether the comparison is fair if it ends after this run."""
 
 
-class CompareRequest(Request):
+class CompareRequest(Comparing):
     """Run several decoders, over several prompts and seeds, and measure each."""
 
     kind: Literal["compare"] = "compare"
-    runs: dict[Annotated[Text, Field(max_length=200)], Decoder] = option(
+    runs: dict[Label, Decoder] = option(
         ..., "Decoders", "A label, and a request, for each decoder.", min_length=1, max_length=16
     )
     sweep: Sweep | None = option(None, "Sweep", "A field and its values: each decoder runs once with each.")
@@ -70,19 +73,12 @@ class CompareRequest(Request):
         return self
 
     def check_limits(self) -> None:
+        super().check_limits()
         decoders = self.decoders().values()
-        for decoder in decoders:
-            check_text(decoder)
-            decoder.check_limits()
         if len(decoders) * len(self.prompts or [0]) * len(self.seeds or [0]) > MAX_TRIALS:
             raise PlaygroundError(f"runs times prompts times seeds is over {MAX_TRIALS}: compare fewer at once.")
-        if len(self.constraints()) > MAX_CONSTRAINTS:
-            raise PlaygroundError(f"runs holds over {MAX_CONSTRAINTS} different constraints: compare fewer at once.")
         total = sum(self.repeats(decoder) * decoder.sequences() * decoder.length() for decoder in decoders)
         within(total, "The number of new tokens over all runs, prompts and seeds", "max_total_tokens")
-
-    def constraints(self) -> list[Rule]:
-        return list(dict.fromkeys(rule for decoder in self.decoders().values() for rule in decoder.constraints()))
 
     def inner_requests(self) -> list[Request]:
         return [plan.request for plan in self.plans()]
@@ -108,13 +104,20 @@ class CompareRequest(Request):
         return (len(self.prompts) or 1) * (len(self.seeds) if self.seeds and _rolls_dice(run) else 1)
 
     def plans(self) -> Iterator[Plan]:
-        for label, run in self.decoders().items():
-            prompts = [_input(run, prompt) for prompt in self.prompts] or [{}]
-            seeds = [{"seed": seed} for seed in self.seeds if _rolls_dice(run)] or [{}]
-            # A trial reports on no other path, so following one would only add to the passes that are compared.
-            alone = {"greedy": False, "why_not": None} if isinstance(run, BeamRequest) else {}
-            for (index, prompt), seed in itertools.product(enumerate(prompts), seeds):
-                yield Plan(label, index, _changed(run, prompt | seed | alone))
+        """The decoders take turns, prompt by prompt and seed by seed, so that a stopped run can still compare them.
+
+        A decoder with no dice writes once for each prompt. So past the first prompt, a comparison is fair only once
+        all of a prompt's seeds are done: until then, that prompt would weigh more for some decoders than for others.
+        """
+        decoders = self.decoders()
+        with_dice = {label: run for label, run in decoders.items() if _rolls_dice(run)}
+        prompts: list[str | None] = [*self.prompts] or [None]
+        seeds: list[int | None] = [*self.seeds] if self.seeds and with_dice else [None]
+        for (index, prompt), (turn, seed) in itertools.product(enumerate(prompts), enumerate(seeds)):
+            writing = with_dice if turn else decoders
+            for place, (label, run) in enumerate(writing.items(), 1):
+                all_wrote = place == len(writing) and (index == 0 or turn == len(seeds) - 1)
+                yield Plan(label, index, _planned(run, prompt, seed), fair_end=all_wrote or index == turn == 0)
 
 
 def _rolls_dice(run: Decoder) -> bool:
@@ -122,13 +125,18 @@ def _rolls_dice(run: Decoder) -> bool:
         return not run.greedy or 0 < run.xtc_probability < 1
     if isinstance(run, BeamRequest):
         return run.stochastic
-    return isinstance(run, InfillRequest | ContinueRequest)
+    return isinstance(run, Denoising)
 
 
-def _input(run: Decoder, prompt: str) -> dict[str, Any]:
-    if messages := getattr(run, "messages", None):
-        return {"messages": [*messages[:-1], {"role": "user", "content": prompt}]}
-    return {"prompt": prompt}
+def _planned(run: Decoder, prompt: str | None, seed: int | None) -> Decoder:
+    changes: dict[str, Any] = {"seed": seed} if seed is not None and _rolls_dice(run) else {}
+    if prompt is not None and (messages := getattr(run, "messages", None)):
+        changes["messages"] = [*messages[:-1], {"role": "user", "content": prompt}]
+    elif prompt is not None:
+        changes["prompt"] = prompt
+    if isinstance(run, BeamRequest):  # Following another path would only add to the passes that are compared.
+        changes |= {"greedy": False, "why_not": None}
+    return _changed(run, changes)
 
 
 def _changed(run: Decoder, changes: dict[str, Any]) -> Decoder:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from playground.errors import PlaygroundError
 from playground.runs.coherence import check_logprobs, require
-from playground.runs.figures.csv_export import Row, csv_text, transcript
+from playground.runs.figures.csv_export import Row, transcript
 from playground.runs.figures.digest import Block, Table, in_quotes, two_decimals
 from playground.runs.figures.look import one_line
 from playground.runs.kinds.compare.records import Summary, Trial
@@ -38,18 +37,36 @@ class CompareTrace(Trace):
         for index, summary in enumerate(self.outputs):
             require(summary.label in labels and len(summary.distinct) == 3, f"outputs.{index} matches no decoder")
 
+    def compared(self) -> list[Trial]:
+        """The texts that `outputs` measures, decoder by decoder. A stopped run may have written a few more."""
+        if not self.outputs:
+            return self.steps
+        return [
+            trial
+            for it in self.outputs
+            for trial in [step for step in self.steps if step.label == it.label][: it.texts]
+        ]
+
     def table(self) -> Iterator[Row]:
         measures = ["finish_reason", "score", "perplexity", "judge", "first_difference", "forward_passes", "latency_ms"]
         if any(trial.valid is not None for trial in self.steps):
             measures.append("valid")
         yield "decoder", "prompt", "seed", "text", "tokens", "loop_start", "loop_period", *measures
         decoders = self.request.decoders()
-        for trial in self.steps:
+        for trial in self.compared():
             own = getattr(decoders[trial.label], "context", None) or getattr(decoders[trial.label], "prompt", None)
             prompt = self.request.prompts[trial.prompt] if self.request.prompts else transcript(own or "")
             loop = (trial.loop.start, trial.loop.period) if trial.loop else (None, None)
             values = (getattr(trial, name) for name in measures)
             yield trial.label, prompt, trial.seed, trial.text, len(trial.token_ids), *loop, *values
+
+    def summary(self) -> Iterator[Row]:
+        last = ["loop_rate", "forward_passes", "latency_ms"]
+        if any(it.valid is not None for it in self.outputs):
+            last.append("valid")
+        yield "decoder", "texts", "perplexity", "distinct_1", "distinct_2", "distinct_3", *last
+        for it in self.outputs:
+            yield it.label, it.texts, it.perplexity, *it.distinct, *(getattr(it, name) for name in last)
 
     def digest(self) -> Iterator[Block]:
         rows = []
@@ -59,26 +76,14 @@ class CompareTrace(Trace):
         yield Table("Decoders", ("decoder", "texts", "perplexity", "distinct 2-grams", "loop rate"), rows)
         if shares := [f"{one_line(it.label)} {percent(it.valid)}" for it in self.outputs if it.valid is not None]:
             yield f"Valid: {', '.join(shares)}."
-        firsts = {trial.label: trial.text for trial in reversed(self.steps)}
-        texts = [[one_line(label), in_quotes(firsts[label])] for label in dict.fromkeys(it.label for it in self.steps)]
+        texts = [[one_line(trial.label), in_quotes(trial.text)] for trial in self.first_texts()]
         yield Table("The first text of each", ("decoder", "text"), texts)
 
+    def first_texts(self) -> list[Trial]:
+        firsts: dict[str, Trial] = {}
+        for trial in self.steps:
+            firsts.setdefault(trial.label, trial)
+        return list(firsts.values())
+
     def chosen(self) -> list[Any]:
-        return [trial.token_ids for trial in self.steps]
-
-
-def summary_csv(trace: Trace) -> str:
-    """A comparison's table: a row for each decoder."""
-    if not isinstance(trace, CompareTrace):
-        raise PlaygroundError(f"Only a comparison has a summary, and this trace's kind is {trace.request.kind}.")
-    distinct = ("distinct_1", "distinct_2", "distinct_3")
-    header = ("decoder", "texts", "perplexity", *distinct, "loop_rate", "forward_passes", "latency_ms")
-    body = [
-        (row.label, row.texts, row.perplexity, *row.distinct, row.loop_rate, row.forward_passes, row.latency_ms)
-        for row in trace.outputs
-    ]
-    if any(row.valid is not None for row in trace.outputs):
-        return csv_text(
-            [(*header, "valid"), *((*cells, row.valid) for cells, row in zip(body, trace.outputs, strict=True))]
-        )
-    return csv_text([header, *body])
+        return [trial.token_ids for trial in self.compared()]

@@ -1,21 +1,20 @@
 """The traces of `infill` and `continue` runs."""
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from playground.decoding.denoise.records import DenoiseOutput, DenoiseStep, Layout, committed
 from playground.runs.coherence import check_probabilities, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import (
-    Block,
-    Passage,
-    Span,
-)
+from playground.runs.figures.digest import Block, Paragraph, Span
 from playground.runs.kinds.denoise.request import ContinueRequest, InfillRequest
-from playground.runs.trace import Trace
+from playground.runs.trace import Trace, Written
 from playground.wording import count
 
 MASK = " ___"
+AROUND = 40  # characters of given text that a comparison shows on each side of a gap
 
 
 class DenoiseTrace(Trace):
@@ -53,12 +52,19 @@ class DenoiseTrace(Trace):
             ended = isinstance(self, ContinueTrace) and output.finish_reason == "stop"
             spans = sentence(self.details, self.steps, len(output.token_ids) - ended)
             # A token that holds half a character spells out its bytes, so then only the whole text reads well.
-            yield Passage("", spans if "".join(span.text for span in spans) == output.text else [Span(output.text)])
+            yield Paragraph("", spans if "".join(span.text for span in spans) == output.text else [Span(output.text)])
             ending = ", cut off" if output.finish_reason == "length" else ""
             yield f"{count(len(output.token_ids), 'token')} in {count(len(self.steps), 'step')}{ending}."
 
     def chosen(self) -> list[Any]:
         return [output.token_ids for output in self.outputs]
+
+    def written(self, index: int) -> Written:
+        output, known = self.outputs[index], _filled(self.details, self.steps)
+        spans = [known[position] for position in range(len(output.token_ids))]
+        logprobs = [0.0 if it.p is None else math.log(max(it.p, 1e-45)) for it in spans]  # a pin is certain
+        whole = output.finish_reason == "stop"
+        return Written([it.text for it in spans], logprobs, whole, denoised=True, around=_around(self.details))
 
     def progress(self, steps: Sequence[DenoiseStep]) -> tuple[str, float | None]:
         filled = len(committed(steps))
@@ -82,11 +88,26 @@ class ContinueTrace(DenoiseTrace):
 
 def sentence(layout: Layout, steps: Sequence[DenoiseStep], end: int | None = None) -> list[Span]:
     """The text after these steps, with a mask at each position that is still open. It stops at position `end`."""
-    known = {position: Span(token.text) for position, token in layout.pins.items()}
-    known |= {it.position: Span(it.text, it.confidence) for it in committed(steps)}
+    known = _filled(layout, steps)
     spans, start = [Span(layout.given[0])], 0
     for gap, after in zip(layout.gaps, layout.given[1:], strict=True):
         positions = range(start, start + gap if end is None else min(start + gap, end))
         spans += [*(known.get(position, Span(MASK)) for position in positions), Span(after)]
         start += gap
     return spans
+
+
+def _filled(layout: Layout, steps: Sequence[DenoiseStep]) -> dict[int, Span]:
+    """The token at each position that is pinned, or that these steps have filled."""
+    pinned = {position: Span(token.text) for position, token in layout.pins.items()}
+    return pinned | {it.position: Span(it.text, it.confidence) for it in committed(steps)}
+
+
+def _around(layout: Layout) -> dict[int, str]:
+    around = {}
+    for place, text in zip(itertools.accumulate(layout.gaps, initial=0), layout.given, strict=True):
+        start = text[:AROUND] if place else ""
+        end = text[-AROUND:] if place < sum(layout.gaps) else ""
+        if text:
+            around[place] = text if len(text) <= len(start + end) else f"{start}…{end}"
+    return around

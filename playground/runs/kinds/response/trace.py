@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from playground.decoding.explain.prevention import KNOBS, preventions
 from playground.runs.coherence import check_probabilities, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import Block, Passage, Span, Table
+from playground.runs.figures.digest import Block, Paragraph, Span, Table
 from playground.runs.figures.look import one_line
 from playground.runs.figures.prevention import prevention_table
 from playground.runs.kinds.response.records import ResponseOutput, ResponseStep
@@ -48,7 +48,7 @@ class ResponseTrace(Trace):
         for sequence, output in enumerate(self.outputs):
             steps = [it for it in self.steps if it.sequence == sequence]
             title = f"Reply {sequence + 1}" if len(self.outputs) > 1 else ""
-            yield Passage(title, [Span(self.request.prompt or ""), *(Span(it.text, it.p) for it in steps)])
+            yield Paragraph(title, [Span(self.request.prompt or ""), *(Span(it.text, it.p) for it in steps)])
             if not output.suspects:
                 yield "No token is known to have beaten a likelier one."
                 continue

@@ -11,7 +11,7 @@ from playground.runs.figures.digest import (
     ENDINGS,
     Block,
     Cell,
-    Passage,
+    Paragraph,
     Span,
     Table,
     in_quotes,
@@ -21,7 +21,7 @@ from playground.runs.figures.digest import (
 )
 from playground.runs.figures.look import one_line
 from playground.runs.kinds.sample.request import SampleRequest
-from playground.runs.trace import Trace
+from playground.runs.trace import Trace, Written
 from playground.wording import count
 
 SURPRISES = 5
@@ -80,19 +80,23 @@ class SequencesTrace(Trace):
     def chosen(self) -> list[Any]:
         return [output.token_ids for output in self.outputs]
 
+    def written(self, index: int) -> Written:
+        output, tokens = self.outputs[index], [it.choice.token.text for it in self.steps if it.sequence == index]
+        return Written(tokens, output.logprobs, whole=self.request.kind == "text" or output.finish_reason == "stop")
+
     def writes_one_text(self) -> bool:
         return self.request.sequences() == 1
 
-    def _texts(self) -> Iterator[Passage]:
+    def _texts(self) -> Iterator[Paragraph]:
         several, prompt = self.request.sequences() > 1, self.request.prompt or ""
         if self.source:
-            yield Passage("Source", [Span(prompt)])
+            yield Paragraph("Source", [Span(prompt)])
         for sequence in sorted({step.sequence for step in self.steps}):
             steps = [step for step in self.steps if step.sequence == sequence]
             if reasoning := [Span(step.reasoning, step.choice.token.p) for step in steps if step.reasoning]:
-                yield Passage("Reasoning", reasoning)
+                yield Paragraph("Reasoning", reasoning)
             title = f"Text {sequence + 1}" if several else "Answer" if reasoning else "Output" if self.source else ""
-            yield Passage(title, [Span("" if self.source else prompt), *map(step_span, steps)])
+            yield Paragraph(title, [Span("" if self.source else prompt), *map(step_span, steps)])
 
     def _facts(self, output: SampleOutput) -> Iterator[str]:
         yield count(len(output.token_ids), "token")

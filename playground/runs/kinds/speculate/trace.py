@@ -6,7 +6,7 @@ from typing import Any
 from playground.decoding.speculate.records import Cost, Draws, Position, Round, SpeculateOutput
 from playground.runs.coherence import check_logprobs, check_probabilities, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import ENDINGS, Block, Cell, Passage, Span, Table, in_quotes, share, two_decimals
+from playground.runs.figures.digest import ENDINGS, Block, Cell, Paragraph, Span, Table, in_quotes, share, two_decimals
 from playground.runs.kinds.speculate.request import SpeculateRequest
 from playground.runs.trace import Trace
 from playground.wording import count, percent
@@ -57,10 +57,10 @@ class SpeculateTrace(Trace):
     def digest(self) -> Iterator[Block]:
         positions = [position for it in self.steps for position in it.positions]
         if reasoning := [Span(it.reasoning, it.token.p) for it in positions if it.reasoning]:
-            yield Passage("Reasoning", reasoning)
+            yield Paragraph("Reasoning", reasoning)
         if positions:
             spans = [Span(self.request.prompt or ""), *(Span(it.text, it.token.p) for it in positions)]
-            yield Passage("Answer" if reasoning else "", spans)
+            yield Paragraph("Answer" if reasoning else "", spans)
         for output in self.outputs:
             if self.steps:
                 yield from self._cost(output)

@@ -16,11 +16,12 @@ from playground.runs.service.caller import Caller
 from playground.runs.service.constraints import constrained
 from playground.runs.service.job import Job
 from playground.runs.service.models import Models
+from playground.runs.service.nested import NestedJob
 from playground.runs.service.prompts import prompt_of
 from playground.wording import count
 
 
-class WeighJob(Job[Weighed]):
+class WeighJob(NestedJob[Weighed]):
     """Each step is a sample."""
 
     @classmethod
@@ -28,20 +29,23 @@ class WeighJob(Job[Weighed]):
         return (ChoicesJob if request.choices else cls)(request, models, caller)
 
     def __init__(self, request: WeighRequest, models: Models, caller: Caller) -> None:
-        self._sampling, self._caller, self._n = SampleJob(request.sampling(), models, caller), caller, request.n
-        self.prompt, self._log_weights = self._sampling.prompt, list[float]()
+        super().__init__(caller)
+        self._sampling, self._n = self.begin(request.sampling(), models), request.n
+        job = self._sampling.job
+        assert isinstance(job, SampleJob)
+        self.prompt, self._constraint, self._log_weights = job.prompt, job.constraint, list[float]()
 
     def steps(self) -> Iterator[Weighed]:
         """In the order of their dice, and not as they end: a run that is stopped must not favour short texts."""
         texts: list[list[SampleStep]] = [[] for _ in range(self._n)]
-        for step in self._sampling.steps():
+        for step in self._sampling:
             texts[step.sequence].append(step)
             done = len(self._log_weights)
-            self._caller.progress(f"Token {step.step + 1} of {count(self._n, 'sample')}", done / self._n)
+            self.announce(f"Token {step.step + 1} of {count(self._n, 'sample')}", done / self._n)
             for text in texts[done:]:
                 if not (text and text[-1].finish_reason):
                     break
-                it = output_of(text, self._sampling.constraint)
+                it = output_of(text, self._constraint)
                 sample = Weighed(it.text, it.token_ids, math.fsum(it.logprobs), it.log_weight or 0.0, bool(it.valid))
                 self._log_weights.append(sample.log_weight if sample.valid else -math.inf)
                 yield sample
@@ -57,7 +61,7 @@ class WeighJob(Job[Weighed]):
         return Weighing(effective_size(self._log_weights))
 
     def notices(self, steps: Sequence[Weighed]) -> list[str]:
-        return self._sampling.notices([])
+        return self._sampling.job.notices([])
 
     def new_tokens(self, steps: Sequence[Weighed]) -> int:
         return sum(len(step.token_ids) for step in steps)
