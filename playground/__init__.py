@@ -16,11 +16,15 @@ if TYPE_CHECKING:
     from playground.files.responses.opening import from_response
     from playground.files.traces import load
     from playground.kernels import top_k_mask_logits, top_k_renorm_probs, top_p_renorm_probs
+    from playground.runs.kinds.accuracy.request import AccuracyRequest
     from playground.runs.kinds.beam.request import BeamRequest
+    from playground.runs.kinds.choose.request import ChooseRequest
     from playground.runs.kinds.compare.request import CompareRequest
     from playground.runs.kinds.denoise.request import ContinueRequest, InfillRequest
     from playground.runs.kinds.detect.request import DetectRequest
     from playground.runs.kinds.distribution.request import DistributionRequest
+    from playground.runs.kinds.prevent.request import PreventRequest
+    from playground.runs.kinds.response.request import ResponseRequest
     from playground.runs.kinds.sample.request import SampleRequest
     from playground.runs.kinds.score.request import ScoreRequest
     from playground.runs.kinds.speculate.request import SpeculateRequest
@@ -29,13 +33,17 @@ if TYPE_CHECKING:
     from playground.runs.trace import Trace
 
 __all__ = [
+    "AccuracyRequest",
     "BeamRequest",
+    "ChooseRequest",
     "CompareRequest",
     "ContinueRequest",
     "DetectRequest",
     "DistributionRequest",
     "InfillRequest",
     "PlaygroundError",
+    "PreventRequest",
+    "ResponseRequest",
     "SampleRequest",
     "ScoreRequest",
     "SpeculateRequest",

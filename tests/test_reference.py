@@ -21,6 +21,13 @@ def test_the_reference_and_the_schema_are_current():
     Draft202012Validator.check_schema(SCHEMA.schema)
 
 
+@pytest.mark.parametrize("name", KINDS)
+def test_every_kinds_request_type_is_exported(name):
+    request = KINDS[name].request
+    assert request.__name__ in playground.__all__
+    assert getattr(playground, request.__name__) is request
+
+
 def test_the_page_names_every_export_field_and_figure():
     fields = {name for kind in KINDS.values() for name in kind.request.model_fields}
     figures = {name for kind in KINDS.values() for name in kind.charts}

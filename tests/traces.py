@@ -9,9 +9,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 FROZEN = Path(__file__).parent / "frozen"
-"""Files that release 0.1.0 wrote. They stand for what users have stored, so they are never written again."""
+"""Files that earlier releases wrote. They stand for what users have stored, so they are never written again."""
 
-KINDS = ("sample", "distribution", "text", "beam", "infill", "continue", "score", "compare")
+KINDS = tuple(path.stem for path in sorted(FROZEN.glob("*.json")) if path.stem != "fingerprints")
+"""The kinds that the first release had."""
 TABLE = "<start>: The 1\nThe: nice 0.5, dog 0.4, car 0.1\nnice: day 0.6, house 0.4\ndog: has 0.9, <end> 0.1"
 TOY = {"table": TABLE, "prompt": "The"}
 MARKUP = "<b>x</b>[bold]$x$&amp;\x1b[31m"
@@ -26,6 +27,20 @@ json_values = st.recursive(
 
 def stored(kind: str) -> dict[str, Any]:
     return json.loads((FROZEN / f"{kind}.json").read_bytes())
+
+
+def holds(got: Any, old: Any) -> bool:
+    """Whether everything in `old` is still there. A later release may add fields."""
+    if isinstance(old, dict):
+        return isinstance(got, dict) and all(key in got and holds(got[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return isinstance(got, list) and len(got) == len(old) and all(map(holds, got, old))
+    return got == old
+
+
+def runs_in(page: Path) -> dict[str, Any]:
+    """The title, traces and notes in a hand-in or a replay."""
+    return json.loads(page.read_text("utf-8").partition('id="runs">')[2].partition("</script>")[0])
 
 
 def slots(value: Any) -> Iterator[tuple[Any, Any]]:

@@ -18,24 +18,6 @@ def read(value):
     return read_trace(json.dumps(value).encode())
 
 
-def holds(got, old):
-    """Whether everything in `old` is still there. A later release may add fields."""
-    if isinstance(old, dict):
-        return all(key in got and holds(got[key], old[key]) for key in old)
-    if isinstance(old, list):
-        return len(got) == len(old) and all(map(holds, got, old))
-    return got == old
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_frozen_trace_opens_with_all_that_it_held(kind):
-    assert holds(playground.load(FROZEN / f"{kind}.json").to_dict(), stored(kind))
-
-
-def test_every_kind_has_a_frozen_trace():
-    assert set(KINDS) <= set(playground.runs.registry.KINDS)
-
-
 def test_a_saved_trace_opens_as_it_was(tmp_path):
     trace = playground.run({"kind": "beam", **TOY})
     trace.save(tmp_path / "run.json")
