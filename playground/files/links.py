@@ -7,13 +7,12 @@ import re
 import urllib.parse
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from playground.errors import PlaygroundError
-from playground.files.corrections import corrections
 from playground.files.files import MEGABYTE, count_values, inflate
 from playground.runs.registry import KINDS
 from playground.runs.requests import Request
@@ -21,7 +20,7 @@ from playground.runs.requests.parsing import read_json, validate
 from playground.runs.trace import Trace
 
 VERSION = 2
-"""Version 1 has the same layout. It was written before the results in `corrections.py` were corrected."""
+"""Version 1 has the same layout."""
 MAX_BRANCHES = 16
 MAX_BYTES = 2 * MEGABYTE
 MAX_VALUES = 100_000
@@ -56,15 +55,13 @@ class Link:
     fingerprint: str | None = None
     """Of the sender's result."""
     view: View = field(default_factory=View)
-    notices: tuple[str, ...] = ()
-    """For the receiver of an older link: why it may run differently now. They are not written into a link."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every field of each request is written out, so a later change of default cannot alter it."""
         request, *branches = (each.model_dump(mode="json") for each in (self.request, *self.branches))
-        fields = vars(self) | {"view": self.view.model_dump(exclude_defaults=True)}
-        fields = {name: value for name, value in fields.items() if value or name not in ("notices", "view")}
-        return fields | {"request": request, "branches": branches}
+        fields = vars(self) | {"request": request, "branches": branches}
+        fields["view"] = self.view.model_dump(exclude_defaults=True)
+        return {name: value for name, value in fields.items() if value or name != "view"}
 
 
 def make_link(given: Mapping[str, Any]) -> str:
@@ -97,8 +94,7 @@ def read_link(text: str) -> Link:
         json.dumps(given, ensure_ascii=False).encode()
     except (UnicodeEncodeError, RecursionError):
         raise PlaygroundError(_DAMAGED) from None
-    link = _checked(given)
-    return link if int(parts[1]) == VERSION else replace(link, notices=corrections([link.request, *link.branches]))
+    return _checked(given)
 
 
 def _check_size(plain: bytes) -> None:

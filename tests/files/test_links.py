@@ -2,7 +2,6 @@ import base64
 import json
 import re
 import zlib
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -116,7 +115,7 @@ def test_a_link_with_any_one_value_changed_is_refused_or_can_be_made_again(where
         link = read_link(packed(content))
     except PlaygroundError:
         return
-    assert read_link(make_link(link.to_dict())) == replace(link, notices=())
+    assert read_link(make_link(link.to_dict())) == link
 
 
 @pytest.mark.parametrize("kind", KINDS)

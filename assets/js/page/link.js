@@ -14,7 +14,7 @@ import { errand } from "./server.js";
  * @property {number} [sequence] The reply that the chat goes on from.
  * @property {boolean} [stepping] The text was written by Step, and is still open.
  */
-/** @typedef {{tab: string, request: Request, branches: Request[], view?: View, revision?: string, fingerprint?: string, notices?: string[]}} Link */
+/** @typedef {{tab: string, request: Request, branches: Request[], view?: View, revision?: string, fingerprint?: string}} Link */
 
 const LONGEST_LINK = 4000; // mail and chat programs start to cut links at about this length
 const MOST_BRANCHES = 16;
@@ -80,11 +80,10 @@ function offer(url) {
 }
 
 /** @type {(link: Link, trace: Trace) => string[]} What to tell the receiver. */
-export function comparedWithSender({ revision, fingerprint, view, notices = [] }, trace) {
+export function comparedWithSender({ revision, fingerprint, view }, trace) {
   const stopped = view?.steps != null;
   if (stopped ? trace.steps.length < (view.steps ?? 0) && !trace.complete : !trace.complete) return [];
-  const remarks = [...notices];
-  const cause = notices.length ? "" : ": the model, or its rounding, is not quite the same here";
+  const remarks = [];
   if (revision && trace.model && trace.model.revision !== revision) {
     const here = trace.model.revision?.slice(0, 8) ?? "unknown";
     remarks.push(`The model here is revision ${here}, and the sender's was ${revision.slice(0, 8)}.`);
@@ -92,7 +91,7 @@ export function comparedWithSender({ revision, fingerprint, view, notices = [] }
   if (stopped && trace.steps.length !== view.steps)
     remarks.push("The sender's run was stopped part of the way, and this one ended at another step.");
   else if (fingerprint && fingerprint !== trace.fingerprint)
-    remarks.push(`This result differs from the sender's${cause}.`);
+    remarks.push("This result differs from the sender's: the model, its rounding or the playground's version is not the same here.");
   else if (fingerprint) remarks.push("Repeated from a link, with the same result as the sender's.");
   else if (stopped) remarks.push("Repeated from a link, up to the step where the sender's run stopped.");
   return remarks;
