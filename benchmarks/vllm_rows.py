@@ -18,7 +18,8 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from playground.engines.vllm.engine import VllmEngine
-from playground.engines.vllm.rows import one_token_each
+from playground.engines.vllm.rows import Prompt, one_token_each
+from playground.visitors import LOCAL
 
 TARGET_MS = 2
 _runner_seconds: list[float] = []  # filled in vLLM's process
@@ -83,7 +84,7 @@ def _host_ms(engine: VllmEngine, work: Callable[[], object]) -> float:
 
 # The rest runs in vLLM's process.
 def token_only(llm: Any, prompts: list[list[int]]) -> None:
-    one_token_each(llm, prompts)
+    one_token_each(llm, [Prompt(tuple(ids), LOCAL) for ids in prompts])
 
 
 def start_stopwatch(llm: Any) -> None:

@@ -8,6 +8,7 @@ from playground.runs.kinds.distribution.request import DistributionRequest
 from playground.runs.requests import Request, parse
 from playground.runs.service.caller import Caller
 from playground.runs.trace import Step, Trace
+from playground.visitors import LOCAL
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -18,7 +19,7 @@ def run(request: Request | Mapping[str, Any]) -> Trace:
     checked = parse(request)
     from playground.runs.service.run import run_to_end  # imported here, so that a refusal does not wait for torch
 
-    return run_to_end(checked, Caller(trusted=True))
+    return run_to_end(checked, Caller(trusted=True, visitor=LOCAL))
 
 
 def stream(request: Request | Mapping[str, Any]) -> Generator[Step, None, Trace]:
@@ -26,7 +27,7 @@ def stream(request: Request | Mapping[str, Any]) -> Generator[Step, None, Trace]
     checked = parse(request)
     from playground.runs.service.run import events
 
-    return _steps(events(checked, Caller(trusted=True)))
+    return _steps(events(checked, Caller(trusted=True, visitor=LOCAL)))
 
 
 def logits(request: Request | Mapping[str, Any]) -> "Tensor":
@@ -36,7 +37,7 @@ def logits(request: Request | Mapping[str, Any]) -> "Tensor":
         raise PlaygroundError(f"kind must be distribution, since a {checked.kind} request has no single row of logits.")
     from playground.runs.kinds.distribution.job import raw_logits
 
-    return raw_logits(checked, Caller(trusted=True))
+    return raw_logits(checked, Caller(trusted=True, visitor=LOCAL))
 
 
 def _steps(events: Generator[Trace | Step, None, None]) -> Generator[Step, None, Trace]:

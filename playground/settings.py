@@ -32,7 +32,7 @@ class Settings:
     max_upload_mb: int = _setting(20, "Size of an uploaded file.")
     max_runs: int = _setting(32, "Runs that the page serves at once.")
     max_waiting: int = _setting(64, 'Runs that may wait in the queue. Later ones are told "busy".')
-    row_cache_mb: int = _setting(128, "Logits kept so that moving a knob needs no model call.")
+    row_cache_mb: int = _setting(192, "Logits kept so that moving a knob needs no model call.")
     kv_cache_mb: int = _setting(0, "Key-value cache of each causal model. 0 chooses a size for the device.")
     model_memory_mb: int = _setting(0, "Weights and caches; idle models are unloaded past it. 0 chooses a size.")
     models_dir: str = _setting("", "A folder of further model files.")

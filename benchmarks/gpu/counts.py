@@ -18,6 +18,7 @@ from playground.decoding.fast.batched import BatchedSampler
 from playground.decoding.fast.batched.card import Card
 from playground.decoding.fast.sampler import FastSampler
 from playground.decoding.stages.stage import History
+from playground.engines.engine import TextEngine
 from playground.engines.running.causal import CausalEngine
 from playground.engines.sharing.batcher import Batcher
 from playground.protocols import Ids
@@ -50,7 +51,7 @@ def count_step(visitors: int, *, fast: bool, family: str = "qwen3", sizes: Mappi
     return [after - before for (rows, before), (next_rows, after) in passes if rows == next_rows == visitors][-1]
 
 
-class _Noting:
+class _Noting(TextEngine):
     """Notes the counts at the start of each pass."""
 
     def __init__(self, engine: CausalEngine, card: StandInCard) -> None:
@@ -58,9 +59,11 @@ class _Noting:
         self.vocab_size, self.context_length = engine.vocab_size, engine.context_length
         self.passes: list[tuple[int, Counter[str]]] = []
 
-    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
+    def logits(
+        self, sequences: Sequence[Ids], last: Sequence[int] | None = None, visitors: Sequence[str] | None = None
+    ) -> Tensor:
         self.passes.append((len(sequences), self._card.counts.copy()))
-        return self._engine.logits(sequences, last)
+        return self._engine.logits(sequences, last, visitors)
 
 
 class _Watched(Batcher):

@@ -34,7 +34,6 @@ from playground.decoding.stages.top_p import TopP
 from playground.engines.devices import DTYPES, auto_precision
 from playground.engines.running.causal import CausalEngine
 from playground.engines.sharing.batcher import Batcher
-from playground.runs.service.rows import CachedModel
 
 QWEN3 = {
     "vocab_size": 151_936,
@@ -86,7 +85,7 @@ class Setup:
     def stream(self, visitor: int) -> list[SampleStep]:
         """There is no stop token, so every run has its full length."""
         with self.batcher.admit(PROMPT_TOKENS + self.tokens, threading.Event()) as admitted:
-            model = SlidingWindow(CachedModel(admitted, "random", recall=False))
+            model = SlidingWindow(admitted)
             settings = SampleSettings(self.tokens, seed=visitor)
             return list(sample(model, self.tokenizer, self.prompt(visitor), self.sampler(knobs_of(visitor)), settings))
 

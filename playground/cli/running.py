@@ -9,6 +9,7 @@ from playground.runs.registry import KINDS
 from playground.runs.requests import Request
 from playground.runs.service.caller import Caller
 from playground.runs.trace import Step, Trace
+from playground.visitors import LOCAL
 
 
 def run_shown(
@@ -17,7 +18,7 @@ def run_shown(
     """The trace, and whether Ctrl-C was pressed. The command then shows the trace before it ends."""
     from playground.runs.service.run import events  # imported here, so that a refusal does not wait for torch
 
-    caller, usual = Caller(trusted=True, progress=progress.report), signal.getsignal(signal.SIGINT)
+    caller, usual = Caller(trusted=True, visitor=LOCAL, progress=progress.report), signal.getsignal(signal.SIGINT)
     may_catch = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
     catches = may_catch and KINDS[request.kind].trace.WORTH_KEEPING
 

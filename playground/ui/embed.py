@@ -22,7 +22,7 @@ def embed(order: Any, visitor: str) -> str:
     request, caller = parse_untried(order.get("request")), Caller(visitor=visitor, cached_only=True)
     if not isinstance(request, DistributionRequest):
         raise PlaygroundError("kind must be distribution here.")
-    if not all(map(was_tried, request.constraints())):
+    if not all(was_tried(rule, visitor) for rule in request.constraints()):
         return line(missing=True)
     try:
         with load_models(request, caller) as models:

@@ -44,7 +44,8 @@ def redraw(request: object, visitor: str) -> str:
     only_draws = isinstance(checked, SpeculateRequest) and not checked.max_new_tokens
     if not (isinstance(checked, DistributionRequest) or only_draws):
         raise PlaygroundError("kind must be distribution here.")
-    if not all(map(was_tried, checked.constraints())):  # A trial waits in the queue, and holds up nobody's knob.
+    # A trial waits in the queue, and holds up nobody's knob.
+    if not all(was_tried(rule, visitor) for rule in checked.constraints()):
         return line(missing=True)
     try:
         return trace_line(run_to_end(checked, Caller(visitor=visitor, cached_only=True)), steps=True)

@@ -84,7 +84,7 @@ class Run:
     def _work(self) -> None:
         use_threads(1)
         try:
-            tried(self.request)
+            tried(self.request, self.caller.visitor)
             for steps, event in enumerate(zerogpu.events(self.request, self.caller)):  # the first event is no step
                 self.events.append(event)
                 if steps == self.until:

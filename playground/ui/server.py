@@ -5,7 +5,7 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -13,10 +13,12 @@ from starlette.middleware import Middleware
 from playground.engines.loading.registry import registry
 from playground.engines.sharing.cores import use_threads
 from playground.errors import PlaygroundError
+from playground.lessons.shelf import lessons
 from playground.paths import ASSETS
-from playground.runs.requests import parse
+from playground.runs.requests.parsing import parse_untried, tried
 from playground.runs.service import zerogpu
 from playground.runs.service.caller import Caller
+from playground.runs.service.run import run_to_end
 from playground.settings import settings
 from playground.ui.endpoint.routes import endpoint_routes
 from playground.ui.gradio_private import closed_routes, trim_upkeep
@@ -26,6 +28,7 @@ from playground.ui.page import HEAD, THEME, build_page
 from playground.ui.results import Results
 from playground.ui.runs import MOST_POSTPONED, RunQueue
 from playground.ui.static import routes
+from playground.visitors import SHIPPED
 
 SPARE_THREADS = 64
 """Gradio runs no more handlers at once than it has threads, even async ones. These are left to say "busy"."""
@@ -63,16 +66,24 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
 
 
 def _warm_up(menu: Menu) -> None:
-    """Running the openers loads their models, and leaves the rows that the first knob will need."""
+    """Running the openers loads their models, and leaves the rows that every visitor's first knob will need."""
     if "transformers" not in sys.modules:
         time.sleep(HEAD_START_SECONDS)
     use_threads(1)
-    for request in opener_requests(menu).values():
-        try:
-            with contextlib.closing(zerogpu.events(parse(request), Caller())) as events:
-                for _ in events:
-                    pass
-        except PlaygroundError as error:
-            logging.getLogger("playground").warning("%s", error)
+    for opener in opener_requests(menu).values():
+        with _logging_refusals():
+            run_to_end(tried(parse_untried(opener), SHIPPED), Caller(visitor=SHIPPED))
+    for lesson in lessons().values():  # or a whole class would check the same constraint at once
+        with _logging_refusals():
+            tried(lesson.request, SHIPPED)
+            tried(lesson.solution, SHIPPED)
     for loaded in registry().resident():
-        getattr(loaded.model, "claim_memory", lambda: None)()
+        loaded.model.claim_memory()
+
+
+@contextlib.contextmanager
+def _logging_refusals() -> Iterator[None]:
+    try:
+        yield
+    except PlaygroundError as error:
+        logging.getLogger("playground").warning("%s", error)

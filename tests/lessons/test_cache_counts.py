@@ -18,10 +18,10 @@ def test_a_count_is_that_of_the_tokens_in_the_engines_passes(host, monkeypatch, 
     loaded.model.forget()
     computed, plan = [], PrefixCache.plan
 
-    def counting(cache, sequences, last):
+    def counting(cache, *arguments):
         if measure is without_cache:
             cache.clear()
-        batch = plan(cache, sequences, last)
+        batch = plan(cache, *arguments)
         computed.append(len(batch.tokens))
         return batch
 

@@ -17,6 +17,7 @@ from playground.decoding.records.base import FinishReason
 from playground.decoding.records.sampling import Allowance
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
+from playground.visitors import LOCAL
 
 Output = TypeVar("Output", bound=Any)  # a `ConstrainedOutput`, with its text and its finish reason
 
@@ -42,6 +43,7 @@ class Constraint:
         prompt_length: int,
         taken_back: Ids = (),
         unseen: bytes = b"",
+        visitor: str = LOCAL,
     ) -> None:
         """`taken_back` is what token healing removed from the prompt. The model has to write its bytes again.
 
@@ -49,9 +51,9 @@ class Constraint:
         """
         self.rule, self.taken_back, self.label, self.prompt_length = rule, taken_back, label, prompt_length
         self.field, self.noun = (rule.field, rule.noun) if rule else ("heal_tokens", "token healing")
-        self._vocabulary, self._stop_ids = vocabulary, list(stop_ids)
+        self._vocabulary, self._stop_ids, self._visitor = vocabulary, list(stop_ids), visitor
         self._healed = unseen + b"".join(vocabulary.spellings[token] for token in taken_back)
-        self._matcher = Matcher(rule, vocabulary) if rule else None
+        self._matcher = Matcher(rule, vocabulary, visitor) if rule else None
         self._position = functools.lru_cache(128)(self._work_out)
 
     def at(self, ids: Ids) -> Position:
@@ -115,7 +117,7 @@ class Constraint:
         if owed is None or (self._matcher and following is None):
             return Position(torch.zeros(size, dtype=torch.bool), broken=True)
         if owed:
-            allowed = healers(self._vocabulary, self.rule, owed).copy()
+            allowed = healers(self._vocabulary, self.rule, owed, self._visitor).copy()
         elif following:
             allowed = following.tokens
         else:

@@ -13,10 +13,10 @@ def agrees(spelling: bytes, owed: bytes) -> bool:
     return bool(spelling) and (spelling.startswith(owed) or owed.startswith(spelling))
 
 
-@functools.lru_cache(8)
-def healers(vocabulary: Vocabulary, rule: Rule | None, owed: bytes) -> np.ndarray:  # bool [vocab]
+@functools.lru_cache(64)
+def healers(vocabulary: Vocabulary, rule: Rule | None, owed: bytes, visitor: str) -> np.ndarray:  # bool [vocab]
     """What a token spells beyond `owed` has to begin a match. That can be 30,000 checks, so the answer is kept."""
-    matcher = Matcher(rule, vocabulary) if rule else None
+    matcher = Matcher(rule, vocabulary, visitor) if rule else None
     return np.array(
         [
             agrees(spelling, owed) and (not matcher or matcher.begins(vocabulary(spelling[len(owed) :])))

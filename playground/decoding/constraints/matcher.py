@@ -39,11 +39,15 @@ class Vocabulary:
         self.tokens = [*usable, *(bytes([byte]) for byte in range(_SPECIAL)), bytes([_SPECIAL]) + b"<end>"]
         self.eos_token_id = len(self.tokens) - 1
         self._tokenizer = LLTokenizer(TokenizerWrapper(self))
-        self.compiled = functools.lru_cache(32)(self._compile)
+        self._compiled = functools.lru_cache(64)(lambda rule, visitor: self._compile(rule))
 
     def __call__(self, text: bytes) -> list[int]:
         """Spelt byte by byte."""
         return [self.size + min(byte, _NO_TEXT[0]) for byte in text]
+
+    def matcher(self, rule: Rule, visitor: str | None) -> "LLMatcher":
+        """A new one. The compiled rule is kept for the same visitor's next run, if there is a visitor."""
+        return self._compiled(rule, visitor).deep_copy() if visitor else self._compile(rule)
 
     def _compile(self, rule: Rule) -> "LLMatcher":
         from llguidance import LLMatcher, LLParserLimits
@@ -61,9 +65,9 @@ class Next(NamedTuple):
 class Matcher:
     """One for a whole run. To go from one text to another it steps back to where they part, so it is never copied."""
 
-    def __init__(self, rule: Rule, vocabulary: Vocabulary) -> None:
+    def __init__(self, rule: Rule, vocabulary: Vocabulary, visitor: str | None = None) -> None:
         self._rule, self._size = rule, vocabulary.size
-        self._matcher = vocabulary.compiled(rule).deep_copy()
+        self._matcher = vocabulary.matcher(rule, visitor)
         self._read: list[int] = []
         self._spare = SPARE_SECONDS
 

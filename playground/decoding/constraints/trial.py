@@ -12,25 +12,30 @@ from typing import Any
 from playground.decoding.constraints.faults import refusal
 from playground.decoding.constraints.rule import Rule
 from playground.errors import PlaygroundError
+from playground.visitors import SHIPPED
 
 SECONDS = 1.5
 
-_passed = deque[Rule](maxlen=256)
+_passed = deque[tuple[str, Rule]](maxlen=256)  # each with its visitor
+_shipped = set[Rule]()
 _places = threading.Semaphore(4)  # More at once would slow each other down, and a good rule would run out of time.
 
 
-def was_tried(rule: Rule) -> bool:
-    return rule in _passed.copy()
+def was_tried(rule: Rule, visitor: str) -> bool:
+    return rule in _shipped or (visitor, rule) in _passed.copy()
 
 
-def try_out(rule: Rule) -> None:
-    if was_tried(rule):
+def try_out(rule: Rule, visitor: str) -> None:
+    if was_tried(rule, visitor):
         return
     with _places:
         complaint = _in_own_process(rule, {"grammar": rule.for_llguidance})
     if complaint:
         raise refusal(rule, complaint)
-    _passed.append(rule)
+    if visitor == SHIPPED:
+        _shipped.add(rule)
+    else:
+        _passed.append((visitor, rule))
 
 
 def fits_schema(rule: Rule, text: str) -> bool:

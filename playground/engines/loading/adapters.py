@@ -4,20 +4,22 @@ import hashlib
 import importlib
 import importlib.util
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
 
+from playground.engines.engine import Engine, TextEngine
 from playground.engines.loading.model_file import Entry
 from playground.engines.running.inputs import check_text, checked_rows
 from playground.engines.sharing.cores import forward_pass
 from playground.errors import PlaygroundError
-from playground.protocols import Tokenizer
+from playground.protocols import Ids, Tokenizer
 
 
-class AdapterEngine:
+class _Adapter(Engine):
     """Holds an adapter to the protocol of its kind, so that its author need not think of gradients or dtypes."""
 
     def __init__(self, entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, dtype: torch.dtype) -> None:
@@ -25,21 +27,12 @@ class AdapterEngine:
         build = getattr(_import(module), class_name)
         self._name, self._mask_id, self._device = entry.name, tokenizer.mask_id, torch.device(device)
         self._adapter = build(folder=folder, tokenizer=tokenizer, device=device, dtype=dtype, **entry.engine_arguments)
-        self._is_masked = entry.kind == "masked"
         for member in ("vocab_size", "context_length", "logits"):
             if not hasattr(self._adapter, member):
                 raise PlaygroundError(f"its adapter has no {member}. Add it to {class_name}.")
-        self.vocab_size: int = self._adapter.vocab_size
-        self.context_length: int = self._adapter.context_length
+        self.vocab_size, self.context_length = self._adapter.vocab_size, self._adapter.context_length
 
-    def logits(self, ids: Any, last: Any = None) -> torch.Tensor:
-        """`MaskedModel.logits(ids)` or `LanguageModel.logits(sequences, last)`."""
-        if self._is_masked:
-            check_text(self, ids)
-            arguments, rows = [ids], list(ids).count(self._mask_id)
-        else:
-            last = checked_rows(self, ids, last)
-            arguments, rows = [ids, last], sum(last)
+    def _checked_logits(self, rows: int, *arguments: Any) -> torch.Tensor:
         with forward_pass(self._device):
             logits = self._adapter.logits(*arguments)
         if tuple(logits.shape) != (rows, self.vocab_size):
@@ -48,6 +41,20 @@ class AdapterEngine:
                 f"where [{rows}, {self.vocab_size}] was due."
             )
         return logits.float()
+
+
+class CausalAdapter(_Adapter, TextEngine):
+    def logits(
+        self, sequences: Sequence[Ids], last: Sequence[int] | None = None, visitors: Sequence[str] | None = None
+    ) -> torch.Tensor:
+        last = checked_rows(self, sequences, last)
+        return self._checked_logits(sum(last), sequences, last)
+
+
+class MaskedAdapter(_Adapter):
+    def logits(self, ids: Ids) -> torch.Tensor:
+        check_text(self, ids)
+        return self._checked_logits(sum(token == self._mask_id for token in ids), ids)
 
 
 def _import(module: str) -> ModuleType:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from playground.errors import Cancelled, PlaygroundError
 from playground.progress import Progress, silent
 from playground.protocols import Ids, LanguageModel, Tokenizer
 from playground.settings import settings
+from playground.visitors import LOCAL
 
 if TYPE_CHECKING:
     from playground.engines.sharing.batcher import Batcher
@@ -40,7 +41,7 @@ class Loaded:
     tokenizer: Tokenizer
     stop_ids: frozenset[int]
     model: Any
-    """The bare engine: a `LanguageModel`, an `EncoderDecoderEngine` or a `MaskedModel`, as `entry.kind` says."""
+    """An `Engine`. It is a `TextEngine` unless `entry.kind` is masked."""
     batcher: "Batcher | None" = None
     notices: list[str] = field(default_factory=list)
 
@@ -62,25 +63,23 @@ class Loaded:
         return self.model.context_length
 
     def admit(
-        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
+        self, tokens: int, cancelled: threading.Event, progress: Progress = silent, visitor: str = LOCAL
     ) -> AbstractContextManager[Any]:
         """The model for one run that will hold about `tokens` tokens in the cache."""
-        owner = self.batcher or self.model
-        return owner.admit(tokens, cancelled, progress) if hasattr(owner, "admit") else nullcontext(owner)
+        return (self.batcher or self.model).admit(tokens, cancelled, progress, visitor)
 
     @contextmanager
     def admit_with_source(
-        self, source: Ids, tokens: int, cancelled: threading.Event, progress: Progress = silent
+        self, source: Ids, tokens: int, cancelled: threading.Event, progress: Progress, visitor: str
     ) -> Iterator[LanguageModel]:
         """The same for an encoder-decoder model, which reads its source first."""
-        with self.admit(len(source) + tokens, cancelled, progress) as admitted:
-            yield self.model.given(source, admitted, cancelled, progress)
+        with self.admit(len(source) + tokens, cancelled, progress, visitor) as admitted:
+            yield self.model.given(source, admitted, cancelled, progress, visitor)
 
     def close(self) -> None:
         if self.batcher is not None:
             self.batcher.close()
-        if self.engine == "vllm":
-            self.model.close()
+        self.model.close()
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def load(
     room(reserved + (devices.cache_budget(device) if has_cache else 0))
     with _explained(entry, folder), _ONE_AT_A_TIME:
         loaded = _read(entry, folder, precision, device, size, threads, progress)
-    room(reserved + getattr(loaded.model, "cache_bytes", 0))
+    room(reserved + loaded.model.cache_bytes)
     return loaded
 
 
@@ -183,7 +182,7 @@ def _read(
     if threads and entry.kind != "masked":
         from playground.engines.sharing.batcher import Batcher
 
-        getattr(model, "prepare", lambda: None)()  # With no threads this is ZeroGPU, where there is no card yet.
+        model.prepare()  # With no threads this is ZeroGPU, where there is no card yet.
         batcher = Batcher(model)
     revision = None if entry.is_folder else folder.name
     stop_ids = frozenset(token for token in stop_ids if token < model.vocab_size)
@@ -237,9 +236,10 @@ def _engine(entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, preci
     """The engines are imported here, since transformers takes seconds to import and a toy request needs no model."""
     dtype = devices.DTYPES[precision]
     if entry.adapter:
-        from playground.engines.loading.adapters import AdapterEngine
+        from playground.engines.loading.adapters import CausalAdapter, MaskedAdapter
 
-        return AdapterEngine(entry, folder, tokenizer, device, dtype)
+        adapter = MaskedAdapter if entry.kind == "masked" else CausalAdapter
+        return adapter(entry, folder, tokenizer, device, dtype)
     if engine_of(entry) == "vllm":
         from playground.engines.vllm.engine import VllmEngine
 

@@ -64,7 +64,7 @@ class Registry:
     def weight_bytes(self) -> dict[str, int]:
         """What each loaded model takes without its cache, by name."""
         held = [(slot.size, loaded) for slot in list(self._slots) if (loaded := slot.loaded)]
-        return {loaded.name: size - getattr(loaded.model, "cache_bytes", 0) for size, loaded in held}
+        return {loaded.name: size - loaded.model.cache_bytes for size, loaded in held}
 
     @contextmanager
     def use(

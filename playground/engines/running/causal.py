@@ -8,6 +8,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from playground.engines import devices
+from playground.engines.engine import TextEngine
 from playground.engines.running import fast_path, gpu_path, paged
 from playground.engines.running.config import context_length, drop_unused_window
 from playground.engines.running.inputs import checked_rows
@@ -16,6 +17,7 @@ from playground.engines.running.stock import StockModel
 from playground.engines.sharing.cores import for_callers, forward_pass
 from playground.protocols import Ids
 from playground.settings import settings
+from playground.visitors import LOCAL
 
 _MOST_DEFAULT_TOKENS = 65_536
 
@@ -26,8 +28,8 @@ class _Forward(Protocol):
     def pools(self) -> list[Tensor]: ...
 
 
-class CausalEngine:
-    """Synchronous, and for one caller at a time: a `Batcher` shares it among many. It takes the model over."""
+class CausalEngine(TextEngine):
+    """It changes the model that it is given, so nothing else may use that model."""
 
     def __init__(self, model: PreTrainedModel, *, fixed_steps: bool | None = None) -> None:
         """`fixed_steps` asks for the GPU fast path, or not. Left out, a CUDA card has it unless the host says no."""
@@ -38,19 +40,19 @@ class CausalEngine:
         if fixed_steps is None:
             fixed_steps = self._device.type == "cuda" and settings().fast_path != "off"
         slots = cache_slots(model.device, paged.bytes_per_token(model))
-        self.token_capacity = slots - 1 if fixed_steps else slots  # A fixed step keeps one for its padding.
+        self.token_capacity: int = slots - 1 if fixed_steps else slots  # A fixed step keeps one for its padding.
         self.cache_bytes = slots * paged.bytes_per_token(model)
         self.context_length: int = min(context_length(model, default=2048), self.token_capacity)
         self.pass_tokens = tokens_per_pass(model)
         self._cache = PrefixCache(self.token_capacity)
         self._stock = None if paged.supports(model) else StockModel(model, self.token_capacity)
-        self.batches = not self._stock  # whether one pass can serve several sequences
+        self.batches = not self._stock
         fused = None if self._stock else fast_path.accelerate(model, self.token_capacity)
         self._forward: _Forward = fused or paged.PagedModel(model, slots)
         self._untried = fixed_steps and not self._stock
 
     def prepare(self) -> None:
-        """Try the GPU fast path now, and not at the first pass. It needs the card, which ZeroGPU lends only later."""
+        """Try the GPU fast path."""
         if self._untried and isinstance(self._forward, paged.PagedModel):
             with forward_pass(self._device):
                 self._forward = gpu_path.accelerate(self._forward, self.context_length) or self._forward
@@ -60,20 +62,20 @@ class CausalEngine:
     def has_fixed_steps(self) -> bool:
         return isinstance(self._forward, gpu_path.FixedModel)
 
-    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        """See `LanguageModel`. A `last` of 0 only reads that sequence into the cache."""
-        last, parts = checked_rows(self, sequences, last), []
+    def logits(
+        self, sequences: Sequence[Ids], last: Sequence[int] | None = None, visitors: Sequence[str] | None = None
+    ) -> Tensor:
+        last, visitors, parts = checked_rows(self, sequences, last), visitors or [LOCAL] * len(sequences), []
         self.prepare()
         while sequences:
             with forward_pass(self._device):
-                logits, done = (self._stock(sequences[0], last[0]), 1) if self._stock else self._pass(sequences, last)
+                logits, done = self._pass(sequences, last, visitors)
                 parts.append(for_callers(logits))
-            sequences, last = sequences[done:], last[done:]
+            sequences, last, visitors = sequences[done:], last[done:], visitors[done:]
         return parts[0] if len(parts) == 1 else torch.cat(parts or [self._no_rows()])
 
-    def cached(self, ids: Ids) -> int | None:
-        """How many of the first tokens need no reading. None if this model cannot read a text in pieces."""
-        return self._stock.cached(ids) if self._stock else len(self._cache.match(ids))
+    def cached(self, ids: Ids, visitor: str = LOCAL) -> int | None:
+        return self._stock.cached(ids, visitor) if self._stock else len(self._cache.match(ids, visitor))
 
     def forget(self) -> None:
         with forward_pass(self._device):
@@ -82,15 +84,16 @@ class CausalEngine:
                 self._stock.clear()
 
     def claim_memory(self) -> None:
-        """Take the cache's whole budget from the system now, so that a server's memory does not creep up to it."""
         for pool in self._forward.pools() if self._device.type == "cpu" else ():
             with forward_pass(self._device):
                 pool.view(torch.uint8).view(-1)[::4096] |= 0  # writes to each page, and changes nothing
 
-    def _pass(self, sequences: Sequence[Ids], last: Sequence[int]) -> tuple[Tensor, int]:
+    def _pass(self, sequences: Sequence[Ids], last: Sequence[int], visitors: Sequence[str]) -> tuple[Tensor, int]:
         """The logits of as many sequences as the cache holds at once, and how many that is."""
+        if self._stock:
+            return self._stock(sequences[0], last[0], visitors[0]), 1
         try:
-            batch = self._cache.plan(sequences, last)
+            batch = self._cache.plan(sequences, last, visitors)
             return self._forward(batch) if batch.spans else self._no_rows(), batch.sequences
         except BaseException:
             self._cache.undo()

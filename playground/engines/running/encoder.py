@@ -32,16 +32,16 @@ class Encoder:
         self._lanes.pause_in(module)
         self._numbers = itertools.count(-1, -1)
         self._lock = threading.Lock()
-        self._latest: dict[tuple[int, ...], Encoded] = {}  # oldest first
+        self._latest: dict[tuple[str, tuple[int, ...]], Encoded] = {}  # by visitor and source, oldest first
         self.by_number = weakref.WeakValueDictionary[int, Encoded]()
         """The latest sources, and those that a run still holds."""
 
-    def encode(self, source: Ids, cancelled: threading.Event, progress: Progress) -> Encoded:
-        key = tuple(source)
+    def encode(self, source: Ids, cancelled: threading.Event, progress: Progress, visitor: str) -> Encoded:
+        key = visitor, tuple(source)
         if (encoded := self._latest.get(key)) is None:
-            with self._lanes.forward_pass(len(key), cancelled, progress):
-                # Another run may have read the same source while this one waited.
-                return self._keep(key, self._latest.get(key) or self._read(key))
+            with self._lanes.forward_pass(len(source), cancelled, progress):
+                # Another of the visitor's runs may have read the same source while this one waited.
+                return self._keep(key, self._latest.get(key) or self._read(source))
         return self._keep(key, encoded)
 
     def forget(self) -> None:
@@ -52,10 +52,10 @@ class Encoder:
         output = self._module(input_ids=torch.tensor([source], device=self._device))
         return Encoded(next(self._numbers), output.last_hidden_state)
 
-    def _keep(self, key: tuple[int, ...], encoded: Encoded) -> Encoded:
+    def _keep(self, key: tuple[str, tuple[int, ...]], encoded: Encoded) -> Encoded:
         with self._lock:
             self._latest.pop(key, None)
             self._latest[key] = self.by_number[encoded.number] = encoded
-            while sum(map(len, self._latest)) > self._capacity:
+            while sum(len(source) for _, source in self._latest) > self._capacity:
                 del self._latest[next(iter(self._latest))]
         return encoded

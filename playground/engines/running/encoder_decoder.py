@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from playground.engines.engine import TextEngine
 from playground.engines.running import fast_path
 from playground.engines.running.causal import cache_slots, tokens_per_pass
 from playground.engines.running.config import context_length
@@ -24,16 +25,17 @@ from playground.engines.sharing.cores import for_callers, forward_pass
 from playground.errors import PlaygroundError
 from playground.progress import Progress
 from playground.protocols import Ids, LanguageModel
+from playground.visitors import LOCAL
 
 
-class EncoderDecoderEngine:
-    """`given` is for any thread. The rest is for one caller at a time: a `Batcher` shares it among many."""
+class EncoderDecoderEngine(TextEngine):
+    """Any thread may call `given`."""
 
     def __init__(self, model: PreTrainedModel, start_id: int) -> None:
         self._device, self.start_id = model.eval().device, start_id
         self.vocab_size: int = model.config.get_text_config(decoder=True).vocab_size
         size = 2 * bytes_per_token(model)  # half of the budget is for sources, and half for the decoder's own tokens
-        self.token_capacity = cache_slots(model.device, size)
+        self.token_capacity: int = cache_slots(model.device, size)
         self.cache_bytes = self.token_capacity * size
         self.context_length: int = min(context_length(model, default=512), self.token_capacity)
         self.pass_tokens = tokens_per_pass(model)
@@ -42,30 +44,35 @@ class EncoderDecoderEngine:
         self._decoder = Decoder(model, self.token_capacity, start_id)
         self._cache = PrefixCache(self.token_capacity)
 
-    def given(self, source: Ids, through: LanguageModel, cancelled: threading.Event, progress: Progress) -> "Given":
-        """Read the source. The model's calls go `through` this engine itself, or a run's place at its batcher."""
+    def given(
+        self, source: Ids, through: LanguageModel, cancelled: threading.Event, progress: Progress, visitor: str = LOCAL
+    ) -> "Given":
+        """Read the source. The model's calls go `through` the run's admitted view of this engine."""
         check_text(self, source)
-        return Given(self, through, self._encoder.encode(source, cancelled, progress))
+        return Given(self, through, self._encoder.encode(source, cancelled, progress, visitor))
 
-    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        """Each sequence begins with its source's number. A `last` of 0 only reads it into the cache."""
-        last, parts = last or [1] * len(sequences), []
+    def logits(
+        self, sequences: Sequence[Ids], last: Sequence[int] | None = None, visitors: Sequence[str] | None = None
+    ) -> Tensor:
+        """Each sequence begins with its source's number."""
+        last, visitors, parts = last or [1] * len(sequences), visitors or [LOCAL] * len(sequences), []
         while sequences:
             number = sequences[0][0]
             count = sum(1 for _ in itertools.takewhile(number.__eq__, (ids[0] for ids in sequences)))
             with forward_pass(self._device):
                 try:
-                    batch = self._cache.plan(sequences[:count], last[:count])
+                    batch = self._cache.plan(sequences[:count], last[:count], visitors[:count])
                     if batch.spans:
                         parts.append(for_callers(self._decoder(batch, self._encoder.by_number[number])))
                 except BaseException:
                     self._cache.undo()
                     raise
-            sequences, last = sequences[batch.sequences :], last[batch.sequences :]
+            done = batch.sequences
+            sequences, last, visitors = sequences[done:], last[done:], visitors[done:]
         return torch.cat(parts) if parts else torch.empty(0, self.vocab_size, device=self._device)
 
-    def cached(self, ids: Ids) -> int:
-        return len(self._cache.match(ids))
+    def cached(self, ids: Ids, visitor: str = LOCAL) -> int:
+        return len(self._cache.match(ids, visitor))
 
     def forget(self) -> None:
         with forward_pass(self._device):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from playground.engines.engine import Engine
 from playground.engines.running import fast_path
 from playground.engines.running.config import context_length
 from playground.engines.running.inputs import check_text
@@ -18,10 +19,11 @@ from playground.engines.sharing.cores import for_callers, one_thread
 from playground.engines.sharing.lanes import Lanes
 from playground.progress import Progress, silent
 from playground.protocols import Ids
+from playground.visitors import LOCAL
 
 
-class MaskedEngine:
-    """Synchronous. Any thread may call it. It takes the model over."""
+class MaskedEngine(Engine):
+    """Any thread may call it, and it keeps no text. It changes the model that it is given."""
 
     def __init__(self, model: PreTrainedModel, mask_id: int) -> None:
         self._model, self._mask_id, self._device = model.eval(), mask_id, model.device
@@ -46,11 +48,11 @@ class MaskedEngine:
 
     @contextmanager
     def admit(
-        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
+        self, tokens: int, cancelled: threading.Event, progress: Progress = silent, visitor: str = LOCAL
     ) -> Iterator["MaskedEngine"]:
         """One run's view of the model, which stops waiting or working soon after `cancelled` is set."""
         view = copy.copy(self)
-        view._cancelled, view._progress = cancelled, progress or silent
+        view._cancelled, view._progress = cancelled, progress
         with one_thread():
             yield view
 

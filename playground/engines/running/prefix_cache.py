@@ -2,6 +2,8 @@
 
 The cache is a trie with one node a token, so beams, branches and chat turns share the slots of what they have in
 common (RadixAttention, arXiv 2312.07104). It holds no tensors.
+
+Each node belongs to the visitor who added it. A text may follow its own visitor's nodes and the shipped ones.
 """
 
 from collections.abc import Sequence
@@ -12,8 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playground.protocols import Ids
+from playground.visitors import SHIPPED
 
 Indices = NDArray[np.int64]
+
+_Edge = tuple[int, int, str]  # the parent's slot, the token, and the visitor
 
 _ROOT = -1
 _NO_SLOTS: Indices = np.zeros(0, np.int64)
@@ -22,7 +27,7 @@ _MOST_RECENT = 256
 
 @dataclass(frozen=True)
 class Span:
-    """`count` neighbouring tokens of a batch, from row `start`. They are the last of the text that lies in `slots`."""
+    """`count` neighbouring tokens of a batch, from row `start`. They end the text whose slots are `slots`."""
 
     start: int
     count: int
@@ -53,30 +58,28 @@ class PrefixCache:
         self.clear()
 
     def clear(self) -> None:
-        self._children: dict[tuple[int, int], int] = {}  # (parent's slot, token) -> slot
-        self._edges: dict[int, tuple[int, int]] = {}  # the same, the other way round
+        self._children: dict[_Edge, int] = {}  # the slot that each edge leads to
+        self._edges: dict[int, _Edge] = {}  # the same, the other way round
         self._free = list(reversed(range(self.capacity)))
         self._depth = np.zeros(self.capacity, np.int64)
         self._last_used = np.zeros(self.capacity, np.int64)  # 0 marks a free slot
         self._clock = 0
         self._unwritten: list[int] = []
-        self._recent: dict[tuple[int, ...], Indices] = {}  # the slots of texts that may soon grow by a token
+        # By visitor and text: the slots of texts that may soon grow by a token.
+        self._recent: dict[tuple[str, tuple[int, ...]], Indices] = {}
 
-    def __len__(self) -> int:
-        return len(self._edges)
-
-    def match(self, ids: Ids) -> Indices:
+    def match(self, ids: Ids, visitor: str) -> Indices:
         """The slots of the longest cached prefix. A step starts from its text's last token, and not from the root."""
-        if (known := self._recent.get(text := tuple(ids))) is None:
-            known = self._recent.get(text[:-1], _NO_SLOTS)
+        if (known := self._recent.get((visitor, text := tuple(ids)))) is None:
+            known = self._recent.get((visitor, text[:-1]), _NO_SLOTS)
         slots, slot, child = [], int(known[-1]) if len(known) else _ROOT, self._children.get
         for token in ids[len(known) :]:
-            if (found := child((slot, token))) is None:
+            if (found := child((slot, token, visitor))) is None and (found := child((slot, token, SHIPPED))) is None:
                 break
             slots.append(slot := found)
         return np.concatenate([known, slots]) if slots else known
 
-    def plan(self, sequences: Sequence[Ids], last: Sequence[int]) -> Batch:
+    def plan(self, sequences: Sequence[Ids], last: Sequence[int], visitors: Sequence[str]) -> Batch:
         """Give slots to as many of the sequences as fit together. A token that several share is computed once."""
         self._clock += 1
         self._unwritten = []
@@ -86,9 +89,9 @@ class PrefixCache:
         spans: list[Span] = []
         wanted: list[int] = []
         tables: list[Indices] = []
-        for ids, rows in zip(sequences, last, strict=True):
-            cached = self.match(ids)
-            if (table := self._extend(cached, ids)) is None:
+        for ids, rows, visitor in zip(sequences, last, visitors, strict=True):
+            cached = self.match(ids, visitor)
+            if (table := self._extend(cached, ids, visitor)) is None:
                 break
             self._last_used[table] = self._clock
             first = min(len(cached), len(ids) - rows)  # logits are not kept, so a wanted token is always computed
@@ -105,8 +108,8 @@ class PrefixCache:
                     count = 0
             wanted += [row_of[slot] for slot in slots[len(slots) - rows :]]
             tables.append(table)
-        for ids, table in zip(sequences, tables, strict=False):
-            self._remember(tuple(ids), table)
+        for ids, visitor, table in zip(sequences, visitors, tables, strict=False):
+            self._remember(visitor, tuple(ids), table)
         slots = _indices(list(row_of))
         return Batch(_indices(tokens), _indices(positions), slots, spans, _indices(wanted), len(tables))
 
@@ -115,7 +118,7 @@ class PrefixCache:
         while self._unwritten:
             self._release(self._unwritten.pop())
 
-    def _extend(self, cached: Indices, ids: Ids) -> Indices | None:
+    def _extend(self, cached: Indices, ids: Ids, visitor: str) -> Indices | None:
         """Add the rest of `ids` below its cached prefix, and give the slots of the whole. None if there is no room."""
         if (missing := len(ids) - len(cached) - len(self._free)) > 0:
             self._last_used[cached] = self._clock
@@ -123,15 +126,15 @@ class PrefixCache:
                 return None
         added, parent = [], int(cached[-1]) if len(cached) else _ROOT
         for position in range(len(cached), len(ids)):
-            slot, edge = self._free.pop(), (parent, ids[position])
+            slot, edge = self._free.pop(), (parent, ids[position], visitor)
             self._children[edge], self._edges[slot], self._depth[slot] = slot, edge, position
             added.append(parent := slot)
         self._unwritten += added
         return np.concatenate([cached, added]) if added else cached
 
-    def _remember(self, text: tuple[int, ...], table: Indices) -> None:
-        self._recent.pop(text[:-1], None)
-        self._recent[text] = table
+    def _remember(self, visitor: str, text: tuple[int, ...], table: Indices) -> None:
+        self._recent.pop((visitor, text[:-1]), None)
+        self._recent[visitor, text] = table
         if len(self._recent) > _MOST_RECENT:
             del self._recent[next(iter(self._recent))]
 

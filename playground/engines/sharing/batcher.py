@@ -11,12 +11,14 @@ from time import monotonic
 import torch
 from torch import Tensor
 
+from playground.engines.engine import TextEngine
 from playground.engines.sharing.admission import POLL_SECONDS, Admission, Reservation
 from playground.engines.sharing.cores import one_thread
 from playground.engines.sharing.scheduler import Budget, Piece, Share
 from playground.errors import Cancelled, PlaygroundError
-from playground.progress import Progress
+from playground.progress import Progress, silent
 from playground.protocols import Ids, LanguageModel, SamplingRequest, sampling_request
+from playground.visitors import LOCAL
 
 _PATIENCE_SECONDS = 0.05
 """How long a pass waits for the next call of a run that was just answered. A paused run may never make one."""
@@ -29,6 +31,7 @@ class _Call:
     todo: deque[Piece]
     cancelled: threading.Event
     progress: Progress
+    visitor: str
     thread: int = field(default_factory=threading.get_ident)
     sampling: SamplingRequest | None = field(default_factory=sampling_request.get)
     rows: list[Tensor] = field(default_factory=list)
@@ -41,10 +44,10 @@ class _Call:
 class Batcher:
     """A `LanguageModel` that many threads may call. `admit` also keeps their texts within the cache's budget."""
 
-    def __init__(self, engine: LanguageModel) -> None:
+    def __init__(self, engine: TextEngine) -> None:
         self.engine = engine
         self.vocab_size, self.context_length = engine.vocab_size, engine.context_length
-        self._admission = Admission(getattr(engine, "token_capacity", None))
+        self._admission = Admission(engine.token_capacity)
         self._changed = threading.Condition()
         self._calls: list[_Call] = []
         self._answered: deque[_Call] = deque()  # their runs are still asleep
@@ -62,12 +65,12 @@ class Batcher:
 
     @contextmanager
     def admit(
-        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
+        self, tokens: int, cancelled: threading.Event, progress: Progress = silent, visitor: str = LOCAL
     ) -> Iterator[LanguageModel]:
         """One run's view of the model, once the cache has room for `tokens` more. Large runs take turns at it."""
         with self._admission.reserve(tokens, cancelled, progress) as reservation, one_thread():
             try:
-                yield _RunModel(self, reservation, cancelled, self.vocab_size, self.context_length)
+                yield _RunModel(self, reservation, visitor, self.vocab_size, self.context_length)
             finally:
                 self._come_back()
 
@@ -129,7 +132,7 @@ class Batcher:
         budget, shares, passed_over = Budget(self.engine, len(calls)), {}, []
         for call in calls:
             try:
-                share = budget.take(call.todo)
+                share = budget.take(call.todo, call.visitor)
             except Exception as error:
                 self._fail(call, error)
                 continue
@@ -146,7 +149,8 @@ class Batcher:
         if not (pieces := [piece for share in shares.values() for piece in share.pieces]):
             return lambda: None
         try:
-            logits = self.engine.logits([ids for ids, _ in pieces], [rows for _, rows in pieces])
+            visitors = [call.visitor for call, share in shares.items() for _ in share.pieces]
+            logits = self.engine.logits([ids for ids, _ in pieces], [rows for _, rows in pieces], visitors)
             sizes = [sum(rows for _, rows in share.pieces) for share in shares.values()]
             parts = dict(zip(shares, logits.split(sizes), strict=True))
             self._overlaps = logits.is_cuda
@@ -235,7 +239,7 @@ def _start_sampling(shares: dict[_Call, Share], parts: dict[_Call, Tensor], logi
 class _RunModel:
     batcher: Batcher
     reservation: Reservation
-    cancelled: threading.Event
+    visitor: str
     vocab_size: int
     context_length: int
 
@@ -247,6 +251,6 @@ class _RunModel:
         self.batcher._admission.take_turns(self.reservation)
         self.reservation.idle_since = None
         try:
-            return self.batcher._ask(_Call(todo, self.cancelled, self.reservation.progress))
+            return self.batcher._ask(_Call(todo, self.reservation.cancelled, self.reservation.progress, self.visitor))
         finally:
             self.reservation.idle_since = monotonic()

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil
 
-from playground.protocols import Ids, LanguageModel
+from playground.engines.engine import TextEngine
+from playground.protocols import Ids
 
 Piece = tuple[Ids, int]
 """A sequence, and how many rows of logits it wants."""
 
-_PASS_TOKENS = 256  # unless the engine knows better
 _ATTENTION_TOKENS = 1024  # attending to this many costs a token about as much as the rest of the model does
 _SMALLEST_SHARE = 16  # a pass of fewer tokens is hardly quicker, since it reads all the weights anyway
 _FREE_STEPS = 32  # of short texts. Long ones get fewer
@@ -26,19 +26,17 @@ class Share:
 class Budget:
     """The tokens of one pass, first come, first served. A call's first steps of one token are free, and never wait."""
 
-    def __init__(self, engine: LanguageModel, calls: int) -> None:
-        self._cached = getattr(engine, "cached", lambda ids: None)
-        self._batches: bool = getattr(engine, "batches", True)  # if not, each sequence costs a whole pass
-        self._left: int = getattr(engine, "pass_tokens", _PASS_TOKENS)
+    def __init__(self, engine: TextEngine, calls: int) -> None:
+        self._engine, self._left = engine, engine.pass_tokens
         # With other runs waiting, a pass is kept short, since each of their tokens has to wait for a whole pass.
         self._each = self._left if calls == 1 else max(ceil(self._left / 16), _SMALLEST_SHARE)
 
-    def take(self, todo: Iterable[Piece]) -> Share:
+    def take(self, todo: Iterable[Piece], visitor: str) -> Share:
         pieces: list[Piece] = []
         floor, free = max(self._left - self._each, 0), _FREE_STEPS
         for ids, rows in todo:
             before = ids[: len(ids) - rows]  # the tokens that want no logits
-            known = self._known(before, pieces[-1][0] if pieces else ())
+            known = self._known(before, pieces[-1][0] if pieces else (), visitor)
             unread = 0 if known is None else len(before) - known
             price = 1 + (known or 0) // _ATTENTION_TOKENS
             if not unread and rows == 1 and free > 0:
@@ -50,13 +48,13 @@ class Budget:
                 if known is not None and unread + rows > room:
                     return Share([*pieces, (ids[: known + room], max(room - unread, 0))], len(pieces))
             pieces.append((ids, rows))
-            if not self._batches:
+            if not self._engine.batches:  # each sequence would cost a whole pass
                 break
         return Share(pieces, len(pieces))
 
-    def _known(self, ids: Ids, neighbour: Ids) -> int | None:
+    def _known(self, ids: Ids, neighbour: Ids, visitor: str) -> int | None:
         """How many of the first tokens are cached, or come with the sequence before. None if the engine cannot say."""
-        known = self._cached(ids) if ids else 0
+        known = self._engine.cached(ids, visitor) if ids else 0
         if known is not None and known < len(ids):
             pairs = enumerate(zip(ids, neighbour, strict=False))
             known = max(known, next((i for i, (a, b) in pairs if a != b), min(len(ids), len(neighbour))))

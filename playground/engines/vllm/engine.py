@@ -16,11 +16,13 @@ import torch
 from torch import Tensor
 from transformers import AutoConfig
 
+from playground.engines.engine import TextEngine
 from playground.engines.running.inputs import checked_rows
 from playground.engines.vllm.process import Answer, VllmFailure, VllmProcess
-from playground.engines.vllm.rows import through_logprobs, through_tap
+from playground.engines.vllm.rows import Prompt, through_logprobs, through_tap
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
+from playground.visitors import LOCAL
 
 _REQUIRED = {"max_logprobs": -1, "logprobs_mode": "raw_logits"}
 # vLLM's own share, nine tenths, would leave no room for a second model.
@@ -33,9 +35,7 @@ _UNLOADED = "The model was unloaded. Run the request again."
 log = logging.getLogger("playground")
 
 
-class VllmEngine:
-    """Synchronous, and for one caller at a time: a `Batcher` shares it among many."""
-
+class VllmEngine(TextEngine):
     def __init__(
         self, source: str, *, revision: str | None, dtype: str, trust_remote_code: bool, arguments: Mapping[str, Any]
     ) -> None:
@@ -54,14 +54,17 @@ class VllmEngine:
         if obstacle:
             log.warning("vLLM's logits will come as Python lists, which is slow, because %s.", obstacle)
 
-    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        """See `LanguageModel`. Each position is a prompt of its own, and the prefix cache shares their work.
+    def logits(
+        self, sequences: Sequence[Ids], last: Sequence[int] | None = None, visitors: Sequence[str] | None = None
+    ) -> Tensor:
+        """Each position is a prompt of its own, and the prefix cache shares their work.
 
         Asking for `prompt_logprobs` instead would sort the whole vocabulary at every position that is not yet cached.
         """
-        prefixes: list[tuple[int, ...]] = []
-        for ids, rows in zip(sequences, checked_rows(self, sequences, last), strict=True):
-            prefixes += [tuple(ids[: len(ids) - back]) for back in reversed(range(rows))]
+        last, visitors = checked_rows(self, sequences, last), visitors or [LOCAL] * len(sequences)
+        prefixes: list[Prompt] = []
+        for ids, rows, visitor in zip(sequences, last, visitors, strict=True):
+            prefixes += [Prompt(tuple(ids[: len(ids) - back]), visitor) for back in reversed(range(rows))]
         row_of = {prefix: row for row, prefix in enumerate(dict.fromkeys(prefixes))}
         distinct = list(row_of)
         if not distinct:
@@ -88,7 +91,7 @@ class VllmEngine:
         self._closed = True
         self._stop()
 
-    def _rows(self, prompts: Sequence[Ids]) -> Tensor:
+    def _rows(self, prompts: Sequence[Prompt]) -> Tensor:
         rows = self.call(through_tap, prompts) if self.tapped else None
         if rows is None:
             rows = self.call(through_logprobs, prompts)
@@ -99,7 +102,7 @@ class VllmEngine:
         """Why the tap cannot be used, or None if it gives the same rows as the plain way."""
         if given := sorted(name for name in _SPOIL_TICKETS if self._arguments.get(name)):
             return f"{given[0]} is set"
-        prompts = [[token % self.vocab_size] for token in (11, 47, 83)]
+        prompts = [Prompt((token % self.vocab_size,), LOCAL) for token in (11, 47, 83)]
         expected = self.call(through_logprobs, prompts).logits
         try:
             found = self.call(through_tap, prompts)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from playground.engines.vllm import tap
-from playground.protocols import Ids
+
+
+class Prompt(NamedTuple):
+    ids: tuple[int, ...]
+    cache_salt: str
+    """vLLM's prefix cache shares work only between prompts with the same salt."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,7 @@ class Rows:
     reused_tokens: int
 
 
-def through_tap(llm: Any, prompts: Sequence[Ids]) -> Rows | None:
+def through_tap(llm: Any, prompts: Sequence[Prompt]) -> Rows | None:
     """The fast way: the rows stay arrays throughout. None if the tap did not catch them all."""
     llm.collective_rpc(tap.keep_rows)
     outputs = one_token_each(llm, prompts)
@@ -27,7 +32,7 @@ def through_tap(llm: Any, prompts: Sequence[Ids]) -> Rows | None:
     return None
 
 
-def through_logprobs(llm: Any, prompts: Sequence[Ids]) -> Rows:
+def through_logprobs(llm: Any, prompts: Sequence[Prompt]) -> Rows:
     """The plain way: vLLM sorts each row, and turns it into Python lists."""
     outputs = one_token_each(llm, prompts, logprobs=-1, flat_logprobs=True)
     logits = np.full((len(prompts), llm.model_config.get_vocab_size()), -np.inf, dtype=np.float32)
@@ -37,11 +42,12 @@ def through_logprobs(llm: Any, prompts: Sequence[Ids]) -> Rows:
     return Rows(logits, _reused(outputs))
 
 
-def one_token_each(llm: Any, prompts: Sequence[Ids], **wanted: Any) -> list[Any]:
+def one_token_each(llm: Any, prompts: Sequence[Prompt], **wanted: Any) -> list[Any]:
     from vllm import SamplingParams
 
     greedy = SamplingParams(max_tokens=1, temperature=0, detokenize=False, **wanted)
-    return llm.generate([{"prompt_token_ids": list(ids)} for ids in prompts], greedy, use_tqdm=False)
+    requests = [{"prompt_token_ids": list(ids), "cache_salt": salt} for ids, salt in prompts]
+    return llm.generate(requests, greedy, use_tqdm=False)
 
 
 def _reused(outputs: Sequence[Any]) -> int:

@@ -12,6 +12,7 @@ from playground.runs.registry import KINDS
 from playground.runs.requests.fields import Request
 from playground.runs.requests.limits import check_entries, check_text
 from playground.runs.requests.refusals import refusal, shown
+from playground.visitors import LOCAL
 from playground.wording import nearest
 
 
@@ -30,13 +31,13 @@ def read_json(text: str | bytes, what: str = "The request") -> Any:
 
 def parse(given: object) -> Request:
     """Check a request object or dict against its kind's rules and the host's limits, and try its constraints."""
-    return tried(parse_untried(given))
+    return tried(parse_untried(given), LOCAL)
 
 
-def tried(request: Request) -> Request:
-    """A constraint that is new to this process takes up to two seconds."""
+def tried(request: Request, visitor: str) -> Request:
+    """A constraint that is new to this visitor takes up to two seconds."""
     for rule in request.constraints():
-        try_out(rule)
+        try_out(rule, visitor)
     return request
 
 

@@ -38,7 +38,9 @@ def constrained(
         return prompt, None
     vocabulary = _vocabulary(loaded)
     unseen = tokenizer.unseen_space if isinstance(tokenizer, TwoSidedTokenizer) else b""
-    constraint = Constraint(rule, vocabulary, tokenizer.label, stop_ids, len(prompt.ids), prompt.taken_back, unseen)
+    constraint = Constraint(
+        rule, vocabulary, tokenizer.label, stop_ids, len(prompt.ids), prompt.taken_back, unseen, loaded.model.visitor
+    )
     if rule and rule.field != "json_schema" and _joins_a_word(loaded, prompt, constraint):
         notice = f"The {rule.noun} allows no space first, so the text is joined to the prompt's last word."
         prompt = replace(prompt, notices=[*prompt.notices, f"{notice} If you meant a new word, begin with a space."])

@@ -36,6 +36,7 @@ class CountingModel:
         self.checks_numbers = True
         """Whether to check that no logit overflowed. That waits for the GPU, so a job whose sampler checks says no."""
         self.passes = self.sequences = 0
+        self.visitor = caller.visitor
         self._admit, self._caller = admit, caller
         self._model: Any = None
         self.reservation = ExitStack()
@@ -141,7 +142,9 @@ def _named(role: ModelRole, request: Request, caller: Caller) -> Iterator[Loaded
         info = ModelInfo(it.id, it.revision, it.engine, it.precision, it.device, kernels, it.vocab_size)
         source, notices = _source(it, request)
         admit = partial(it.admit_with_source, source) if source else it.admit
-        model = CountingModel(it, lambda tokens: admit(tokens, caller.cancelled, caller.progress), caller)
+        model = CountingModel(
+            it, lambda tokens: admit(tokens, caller.cancelled, caller.progress, caller.visitor), caller
+        )
         with model.reservation:
             notices = [*it.notices, *notices]
             yield LoadedModel(it.name, info, model, it.tokenizer, it.stop_ids, it.entry.reasoning, notices, source)

@@ -3,31 +3,35 @@
 import hashlib
 import threading
 from array import array
-from collections.abc import Hashable, MutableMapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 
 from playground.protocols import Ids, LanguageModel
 from playground.settings import settings
+from playground.visitors import LOCAL, SHIPPED
 
 
 class RowMissing(Exception):
     """The answer needs the model, and the caller asked for cached rows only."""
 
 
-class _Halves(NamedTuple):
-    streamed: MutableMapping[Hashable, Tensor]
-    studied: MutableMapping[Hashable, Tensor]
-    size: int
-    """Of each, in bytes."""
+_Rows = LRUCache[tuple[str, Hashable], Tensor]  # by visitor and text
+
+
+class _Parts(NamedTuple):
+    shipped: _Rows
+    studied: _Rows
+    streamed: _Rows
 
 
 class RowCache:
-    """Two caches with half the budget each: one for rows that a visitor asked about, and one for all the others.
+    """Three caches with a third of the budget each: shipped rows, rows that a visitor asked about, and the rest.
 
     In a single cache, the runs of a whole class would push out a row that someone is studying within seconds.
     """
@@ -37,35 +41,33 @@ class RowCache:
 
     def clear(self) -> None:
         self._lock = threading.Lock()  # a new one, since a forked worker may inherit the old one held
-        vars(self).pop("_halves", None)
+        vars(self).pop("_parts", None)
 
     @cached_property
-    def _halves(self) -> _Halves:
+    def _parts(self) -> _Parts:
         """Made at first use, which is when the setting is read."""
-        try:
-            from cachetools import LRUCache
-        except ImportError:  # A bare checkout, as on a borrowed GPU, keeps no rows and calls the model again.
-            return _Halves({}, {}, 0)
-        size, size_of = settings().row_cache_mb * 2**20 // 2, attrgetter("nbytes")
-        return _Halves(LRUCache(size, size_of), LRUCache(size, size_of), size)
+        size = settings().row_cache_mb * 2**20 // 3
+        return _Parts(*(LRUCache(size, attrgetter("nbytes")) for _ in range(3)))
 
-    def get(self, key: Hashable) -> Tensor | None:
+    def get(self, visitor: str, text: Hashable) -> Tensor | None:
         with self._lock:
-            halves = self._halves
-            if key in halves.streamed:
-                halves.studied[key] = halves.streamed.pop(key)
-            return halves.studied.get(key)
+            shipped, studied, streamed = self._parts
+            if (key := (visitor, text)) in streamed:
+                studied[key] = streamed.pop(key)
+            return studied[key] if key in studied else shipped.get((SHIPPED, text))
 
-    def put(self, key: Hashable, row: Tensor, *, studied: bool) -> None:
+    def put(self, visitor: str, text: Hashable, row: Tensor, *, studied: bool) -> None:
         with self._lock:
-            halves = self._halves
-            if row.nbytes <= halves.size:
-                half = halves.studied if studied or key in halves.studied else halves.streamed
-                half[key] = row
+            parts, key = self._parts, (visitor, text)
+            own = parts.studied if studied or key in parts.studied else parts.streamed
+            part = parts.shipped if visitor == SHIPPED else own
+            if row.nbytes <= part.maxsize:
+                part[key] = row
 
     def contents(self) -> list[tuple[Hashable, Tensor]]:
+        """Each row with its text, whoever's it is."""
         with self._lock:
-            return [*self._halves.streamed.items(), *self._halves.studied.items()]
+            return [(text, row) for part in self._parts for (_, text), row in part.items()]
 
 
 ROWS = RowCache()
@@ -77,8 +79,11 @@ class CachedModel:
     A call for several rows of one text goes past the cache, which a long text would flood, unless `every_row` is set.
     """
 
-    def __init__(self, model: LanguageModel, name: Hashable, *, recall: bool, every_row: bool = False) -> None:
+    def __init__(
+        self, model: LanguageModel, name: Hashable, *, recall: bool, every_row: bool = False, visitor: str = LOCAL
+    ) -> None:
         self._model, self._name, self._recall, self._every_row = model, name, recall, every_row
+        self._visitor = visitor
         self.vocab_size, self.context_length = model.vocab_size, model.context_length
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
@@ -90,10 +95,10 @@ class CachedModel:
             texts = [ids[: len(ids) - back] for ids, wanted in pairs for back in reversed(range(wanted))]
         keys = [(self._name, hashlib.blake2b(array("i", ids)).digest()) for ids in texts]
         if self._recall:
-            rows = [row for key in keys if (row := ROWS.get(key)) is not None]
+            rows = [row for key in keys if (row := ROWS.get(self._visitor, key)) is not None]
             if len(rows) == len(keys):
                 return torch.stack(rows)
         logits = self._model.logits(sequences, several)
         for key, row in zip(keys, logits, strict=True):
-            ROWS.put(key, row.clone(), studied=self._recall)  # a view would keep the whole batch alive
+            ROWS.put(self._visitor, key, row.clone(), studied=self._recall)  # a view would keep the whole batch alive
         return logits

@@ -37,14 +37,15 @@ _relay: "_Relay | None" = None
 
 
 @dataclass(frozen=True)
-class _Order:
+class _GpuCall:
     request: Request
+    visitor: str
     recall: bool
     ticket: int
     seconds: int
     """The run stops itself after this long, before the platform kills it and its trace is lost."""
     why: str
-    """Why it has no longer."""
+    """The end of the notice that says why the run was stopped then."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ class _Rows:
 
     rows: list[tuple[Hashable, np.ndarray]]
 
-    def store(self) -> None:
+    def store(self, visitor: str) -> None:
         for key, row in self.rows:
-            ROWS.put(key, torch.from_numpy(row), studied=False)
+            ROWS.put(visitor, key, torch.from_numpy(row), studied=False)
 
 
 def prepare() -> None:
@@ -115,7 +116,7 @@ class _Relay:
         self._model_bytes = registry().weight_bytes()
         self._compiled: set[tuple[str | None, str]] = set()
         overhead = gpu_time.overhead(sum(self._model_bytes.values()))
-        self._on_gpu = gpu(duration=lambda order: overhead + order.seconds)(self._work)
+        self._on_gpu = gpu(duration=lambda call: overhead + call.seconds)(self._work)
 
     def events(self, request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
         for role in request.models().values():
@@ -133,9 +134,9 @@ class _Relay:
         for seconds in limits:
             caller.progress("Waiting for a GPU", None)
             why = "the time reserved for it" if seconds == limits[0] else "since your ZeroGPU quota is nearly spent"
-            order = _Order(request, caller.recall, next(self._tickets) % TICKETS, seconds, why)
+            call = _GpuCall(request, caller.visitor, caller.recall, next(self._tickets) % TICKETS, seconds, why)
             try:
-                with closing(self._call(order, caller)) as events:
+                with closing(self._call(call, caller)) as events:
                     for event in events:
                         if isinstance(event, Trace) and event.complete:
                             self._compiled |= uses
@@ -149,37 +150,38 @@ class _Relay:
                 break
         raise PlaygroundError(refusal)
 
-    def _call(self, order: _Order, caller: Caller) -> Generator[Trace | Step, None, None]:
+    def _call(self, call: _GpuCall, caller: Caller) -> Generator[Trace | Step, None, None]:
         def stop() -> None:
-            self._stopped[order.ticket] = True
+            self._stopped[call.ticket] = True
 
-        self._stopped[order.ticket] = False
-        with _watching(caller.cancelled.is_set, stop), closing(self._on_gpu(order)) as messages:
+        self._stopped[call.ticket] = False
+        with _watching(caller.cancelled.is_set, stop), closing(self._on_gpu(call)) as messages:
             for message in messages:
                 if isinstance(message, PlaygroundError):
                     raise message
                 if isinstance(message, _Rows):
-                    message.store()
+                    message.store(caller.visitor)
                 else:
                     yield message
 
-    def _work(self, order: _Order) -> Iterator[Trace | Step | _Rows | PlaygroundError]:
+    def _work(self, call: _GpuCall) -> Iterator[Trace | Step | _Rows | PlaygroundError]:
         """In the worker, which may have served other calls before."""
         os.environ[variable("kernels")] = self._kernels
         log.setLevel(logging.WARNING)
-        ROWS.clear()
-        caller, deadline, started = Caller(recall=order.recall), time.monotonic() + order.seconds, False
+        ROWS.clear()  # so that only this run's rows go back
+        caller = Caller(visitor=call.visitor, recall=call.recall)
+        deadline, started = time.monotonic() + call.seconds, False
 
         def must_stop() -> bool:
-            return bool(self._stopped[order.ticket]) or time.monotonic() > deadline
+            return bool(self._stopped[call.ticket]) or time.monotonic() > deadline
 
         try:
             with _watching(must_stop, caller.cancelled.set):
-                for event in run.events(order.request, caller):
+                for event in run.events(call.request, caller):
                     if isinstance(event, Trace) and started:
                         yield _Rows([(key, row.cpu().numpy()) for key, row in ROWS.contents()])
-                        if not event.complete and not self._stopped[order.ticket]:
-                            event.notices.append(f"Stopped after {order.seconds} seconds on the GPU, {order.why}.")
+                        if not event.complete and not self._stopped[call.ticket]:
+                            event.notices.append(f"Stopped after {call.seconds} seconds on the GPU, {call.why}.")
                     started = True
                     yield event
         except PlaygroundError as refusal:  # Yielded, since `spaces` keeps only the class's name of a raised one.

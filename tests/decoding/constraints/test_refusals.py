@@ -13,6 +13,7 @@ from playground.decoding.constraints import trial
 from playground.decoding.constraints.rule import regex_rule, schema_rule
 from playground.decoding.constraints.validity import matches
 from playground.runs.requests import parse
+from playground.visitors import LOCAL
 from tests.runs.service.asking import answer
 
 
@@ -95,9 +96,9 @@ def test_a_trial_that_runs_out_of_time_is_refused_and_may_be_tried_again(monkeyp
     with monkeypatch.context() as hurried:
         hurried.setattr(trial, "SECONDS", 0.001)
         assert "over the limit of 0.001 seconds" in refusal(regex="never seen before")
-    assert not trial.was_tried(regex_rule("never seen before"))
+    assert not trial.was_tried(regex_rule("never seen before"), LOCAL)
     parse({"kind": "sample", "regex": "never seen before"})
-    assert trial.was_tried(regex_rule("never seen before"))
+    assert trial.was_tried(regex_rule("never seen before"), LOCAL)
 
 
 def test_each_run_of_a_comparison_has_its_trial():

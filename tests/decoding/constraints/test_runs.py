@@ -17,6 +17,7 @@ from playground.decoding.stages.stage import History
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.run import run_to_end
+from playground.visitors import LOCAL
 from tests.runs.service.asking import PETS, answer, ask, turns
 
 GO = {"table": "Go: left 0.5, right 0.5\nGo left: home 1\nGo right: home 0.1, away 0.9", "prompt": "Go"}
@@ -161,7 +162,7 @@ def test_a_moved_knob_or_another_constraint_needs_no_model(small):
     output = answer("sample", prompt="a", regex="[a-z]{6}", max_new_tokens=4)
     for fields in ({"regex": "[a-z]{6}", "temperature": 2}, {"regex": "[a-z]+"}):
         request = parse({"kind": "distribution", "prompt": "a", "generated": output.token_ids[:2]} | fields)
-        trace = run_to_end(request, Caller(cached_only=True))
+        trace = run_to_end(request, Caller(visitor=LOCAL, cached_only=True))
         assert (trace.stats.forward_passes, trace.steps[0].choice.funnel[0].stage) == (0, "constraint")
 
 

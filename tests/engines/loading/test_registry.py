@@ -256,11 +256,11 @@ def test_a_load_that_runs_out_of_memory_is_tried_again_without_the_idle_models(r
     assert touch("c").name == "c"
 
 
-def test_without_threads_a_run_gets_the_bare_engine(reads):
+def test_without_threads_a_run_calls_the_engine_itself(reads):
     registry().threads = False
     before = set(threading.enumerate())
     with use("a") as loaded, loaded.admit(3, threading.Event()) as model:
-        assert model is loaded.model
+        assert model.logits([[1, 2, 3]]).shape == (1, loaded.vocab_size)
         assert "batcher" not in {thread.name for thread in set(threading.enumerate()) - before}
 
 

@@ -10,11 +10,13 @@ from contextlib import closing
 import pytest
 import torch
 
+from playground.engines.engine import TextEngine
 from playground.engines.running.causal import CausalEngine
 from playground.engines.sharing import admission
 from playground.engines.sharing.batcher import Batcher
 from playground.engines.sharing.cores import use_threads
 from playground.errors import Cancelled, PlaygroundError
+from playground.progress import silent
 from playground.protocols import sampling_request
 from tests.engines.architectures import STOCK, assert_same, random_calls, tiny, uncached
 
@@ -22,15 +24,15 @@ NEVER = threading.Event()
 POISON = 13
 
 
-class Echo:
-    """The least that a `LanguageModel` can be: each row holds its own token. It does a pass only when allowed to."""
+class Echo(TextEngine):
+    """The least that an engine can be: each row holds its own token. It does a pass only when allowed to."""
 
     vocab_size, context_length = 1, 10_000
 
     def __init__(self):
         self.passes, self.allowed = queue.Queue(), threading.Semaphore(0)
 
-    def logits(self, sequences, last):
+    def logits(self, sequences, last, visitors):
         self.passes.put([list(ids) for ids in sequences])
         assert self.allowed.acquire(timeout=10)
         if any(POISON in ids for ids in sequences):
@@ -45,12 +47,12 @@ class CachingEcho(Echo):
         super().__init__()
         self.read = {}
 
-    def cached(self, ids):
+    def cached(self, ids, visitor):
         return min(self.read.get(ids[0], 0), len(ids))
 
-    def logits(self, sequences, last):
+    def logits(self, sequences, last, visitors):
         self.read |= {ids[0]: len(ids) for ids in sequences}
-        return super().logits(sequences, last)
+        return super().logits(sequences, last, visitors)
 
 
 class Stage:
@@ -61,7 +63,7 @@ class Stage:
         self.threads.submit(self.batcher.logits, [[0]])
         engine.passes.get(timeout=10)
 
-    def call(self, sequences, last=None, cancelled=NEVER, sampling=None, progress=None):
+    def call(self, sequences, last=None, cancelled=NEVER, sampling=None, progress=silent):
         def run():
             sampling_request.set(sampling)
             with self.batcher.admit(1, cancelled, progress) as model:
@@ -244,11 +246,12 @@ def test_thirty_runs_on_a_small_cache_get_the_logits_of_the_uncached_model(monke
 
 _EXIT_MID_PASS = """
 import threading, time, torch
+from playground.engines.engine import TextEngine
 from playground.engines.sharing.batcher import Batcher
 
-class Busy:
+class Busy(TextEngine):
     vocab_size = context_length = 1
-    def logits(self, sequences, last):
+    def logits(self, sequences, last, visitors):
         started.set()
         while not batcher._closed:
             time.sleep(0.01)
@@ -281,7 +284,7 @@ class Noting:
         return lambda: self.notes.append((names, logits.tolist()))
 
 
-def test_the_sequels_of_one_pass_start_together_on_their_own_rows():
+def test_the_sampling_requests_of_one_pass_start_together_on_their_own_rows():
     notes = []
     with closing(Stage(Echo())) as stage:
         calls = [stage.call([[1], [2]], sampling=Noting("a", notes)), stage.call([[3]])]
@@ -291,7 +294,7 @@ def test_the_sequels_of_one_pass_start_together_on_their_own_rows():
     assert notes == [(["a", "b"], [1, 2, 4])]
 
 
-def test_a_sequel_that_fails_costs_only_its_own_run():
+def test_a_sampling_request_that_fails_costs_only_its_own_run():
     notes = []
     with closing(Stage(Echo())) as stage:
         bad, good = (stage.call([[1]], sampling=Noting(name, notes)) for name in ("bad", "good"))
@@ -300,7 +303,7 @@ def test_a_sequel_that_fails_costs_only_its_own_run():
     assert notes == [(["good"], [1])]
 
 
-def test_a_call_answered_over_several_passes_is_left_to_do_its_own_sequel():
+def test_a_call_answered_over_several_passes_samples_by_itself():
     notes = []
     with closing(Stage(CachingEcho())) as stage:
         sweep = stage.call([[100 + row] * 10 for row in range(50)], sampling=Noting("sweep", notes))
@@ -314,8 +317,8 @@ def test_on_a_gpu_a_crowd_works_in_two_shifts_and_a_few_in_one(runs, usual_pass)
         is_cuda = True
 
     class CardEcho(Echo):
-        def logits(self, sequences, last):
-            return super().logits(sequences, last).as_subclass(OnCard)
+        def logits(self, sequences, last, visitors):
+            return super().logits(sequences, last, visitors).as_subclass(OnCard)
 
     def run(number):
         with stage.batcher.admit(1, NEVER) as model:

@@ -9,20 +9,20 @@ def steps(length, count=32):
 
 def engine(**changes):
     """Every text is in its cache."""
-    return SimpleNamespace(**{"cached": len, "pass_tokens": 100} | changes)
+    return SimpleNamespace(**{"cached": lambda ids, visitor: len(ids), "batches": True, "pass_tokens": 100} | changes)
 
 
 def test_steps_of_short_texts_go_together_and_those_of_long_texts_are_spread_over_passes():
-    assert Budget(engine(), calls=2).take(steps(100)).whole == 32
-    assert Budget(engine(), calls=2).take(steps(8000)).whole <= 8
+    assert Budget(engine(), calls=2).take(steps(100), "ann").whole == 32
+    assert Budget(engine(), calls=2).take(steps(8000), "ann").whole <= 8
 
 
 def test_a_lone_step_has_a_place_in_a_pass_whose_tokens_are_spent():
     budget = Budget(engine(), calls=1)
-    assert budget.take([((1,) * 100, 100), ((2,) * 9, 2)]).whole == 1
-    assert budget.take(steps(40_000, count=2)).whole == 1
+    assert budget.take([((1,) * 100, 100), ((2,) * 9, 2)], "ann").whole == 1
+    assert budget.take(steps(40_000, count=2), "ann").whole == 1
 
 
 def test_an_engine_that_cannot_batch_gets_one_sequence_of_each_call():
     budget = Budget(engine(batches=False), calls=2)
-    assert [budget.take(steps(10)).whole for _ in range(2)] == [1, 1]
+    assert [budget.take(steps(10), "ann").whole for _ in range(2)] == [1, 1]

@@ -94,13 +94,15 @@ class TestATinyModel:
         texts = [[20 + shift, *TEXT[shift:]] for shift in range(20)]  # more texts and tokens than a step takes
         assert_same(engine.logits(texts), uncached(oracle, texts))
 
-    def test_a_known_prefix_is_not_read_again(self, engines):
+    def test_a_known_prefix_is_read_again_only_for_another_visitor(self, engines):
         engine, _ = engines
         text, before = [11, *TEXT], engine.reused_tokens
         engine.logits([text])
         assert engine.reused_tokens == before
         engine.logits([[*text, 4]])
         assert engine.reused_tokens == before + 64  # two whole blocks
+        engine.logits([text, text], visitors=["ann", "bob"])
+        assert engine.reused_tokens == before + 64
 
     @pytest.mark.parametrize(("ids", "last"), [([], 1), ([VOCAB], 1), ([-1], 1), ([4] * 256, 1), ([4], 2)])
     def test_bad_input_never_reaches_vllm(self, engines, ids, last):

@@ -40,7 +40,7 @@ def own_id(llm):
 
 
 def echo_as_rows(llm, prompts):
-    return Rows(np.array([prompt * 5 for prompt in prompts], dtype=np.float32), 0)
+    return Rows(np.array([prompt.ids * 5 for prompt in prompts], dtype=np.float32), 0)
 
 
 def die(llm):

@@ -13,7 +13,7 @@ import pytest
 
 import playground
 from playground.runs.figures import embed as embed_file
-from playground.runs.requests import parse
+from playground.runs.requests.parsing import parse_untried, tried
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS
 from playground.runs.service.run import run_to_end
@@ -43,7 +43,8 @@ def as_fields(knobs):
 
 
 def run(request):
-    run_to_end(parse(request), Caller(visitor=visitor_of("me")))
+    visitor = visitor_of("me")
+    run_to_end(tried(parse_untried(request), visitor), Caller(visitor=visitor))
 
 
 def embed(request, sliders=()):

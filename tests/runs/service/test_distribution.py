@@ -6,9 +6,10 @@ from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import RowMissing
 from playground.runs.service.run import run_to_end
+from playground.visitors import LOCAL
 from tests.runs.service.asking import PETS, answer, ask
 
-CACHED = Caller(cached_only=True)
+CACHED = Caller(visitor=LOCAL, cached_only=True)
 
 
 def unpadded(choice):
@@ -35,7 +36,7 @@ def test_a_knob_never_touches_the_model(small):
     request = parse({"kind": "distribution", "prompt": "Hi"})
     with pytest.raises(RowMissing):
         run_to_end(request, CACHED)
-    assert run_to_end(request, Caller()).stats.forward_passes == 1
+    assert run_to_end(request, Caller(visitor=LOCAL)).stats.forward_passes == 1
     assert run_to_end(request.model_copy(update={"top_k": 2}), CACHED).outputs[0].kept == 2
     for change in ({"prompt": "Ho"}, {"precision": "bf16"}):
         with pytest.raises(RowMissing):
@@ -45,7 +46,7 @@ def test_a_knob_never_touches_the_model(small):
 def test_stepping_on_costs_one_pass(small):
     ask("sample", prompt="Hi", max_new_tokens=4)
     request = parse({"kind": "sample", "prompt": "Hi", "max_new_tokens": 5})
-    assert run_to_end(request, Caller(recall=True)).stats.forward_passes == 1
+    assert run_to_end(request, Caller(visitor=LOCAL, recall=True)).stats.forward_passes == 1
 
 
 def test_a_table_needs_no_cache():

@@ -14,6 +14,7 @@ from playground.runs.requests.parsing import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import RowMissing
 from playground.runs.service.run import run_to_end
+from playground.visitors import LOCAL
 from tests.engines.translators import CONTEXT, END, OPEN, save_translator
 from tests.runs.service.asking import answer, ask, turns
 
@@ -97,7 +98,7 @@ def test_a_constraint_covers_the_text_and_not_the_space_that_spells_its_first_wo
 def test_a_knob_needs_no_model_call_and_another_source_does(stock):
     def explain(source, **caller):
         request = parse({"kind": "distribution", "model": "t5", "prompt": source, "top_k": 3})
-        return run_to_end(request, Caller(**caller)).steps[0].choice.leaders
+        return run_to_end(request, Caller(visitor=LOCAL, **caller)).steps[0].choice.leaders
 
     ask("sample", model="t5", prompt=SOURCES[0], max_new_tokens=2)
     cached = explain(SOURCES[0], cached_only=True)

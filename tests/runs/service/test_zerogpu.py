@@ -33,8 +33,8 @@ REQUESTS = [
 ]
 
 
-def finish(request, **caller):
-    return list(zerogpu.events(parse(request), Caller(**caller)))[-1]
+def finish(request, visitor="ann", **caller):
+    return list(zerogpu.events(parse(request), Caller(visitor=visitor, **caller)))[-1]
 
 
 class Scheduler:
@@ -170,6 +170,15 @@ def test_a_slider_and_a_click_on_any_step_cost_no_call(space):
     with pytest.raises(RowMissing):
         finish(look | {"prompt": "something new"}, cached_only=True)
     assert len(space.calls) == 1
+
+
+def test_the_rows_that_a_worker_brings_back_answer_only_their_visitor(space):
+    finish(SAMPLE)
+    look = {"kind": "distribution", "prompt": SAMPLE["prompt"]}
+    with pytest.raises(RowMissing):
+        finish(look, "bob", cached_only=True)
+    assert finish(look, "bob").stats.forward_passes == 1
+    assert len(space.calls) == 2
 
 
 def test_toys_cost_no_call(space):

@@ -28,12 +28,13 @@ from playground.decoding.stages.top_n_sigma import TopNSigma
 from playground.decoding.stages.top_p import TopP
 from playground.decoding.stages.typical_p import TypicalP
 from playground.decoding.stages.xtc import Xtc
+from playground.engines.engine import TextEngine
 from playground.engines.sharing.batcher import Batcher
 from playground.errors import PlaygroundError
 from tests.backends import DEVICES, interpreted, on_gpu
 
 
-class Noise:
+class Noise(TextEngine):
     """Logits that depend on the text alone. Every other text has wide ties, as half precision gives, and gaps."""
 
     context_length = 10_000
@@ -45,7 +46,7 @@ class Noise:
         row = torch.randn(self.vocab_size, generator=torch.Generator().manual_seed(sum(ids))) * 3
         return row.mul(4).round().div(4).masked_fill(row < -4, -math.inf) if len(ids) % 2 else row
 
-    def logits(self, sequences, last=None):
+    def logits(self, sequences, last=None, visitors=None):
         return torch.stack([self.row(ids) for ids in sequences]).to(self.device)
 
 
