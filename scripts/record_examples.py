@@ -40,14 +40,12 @@ OPENERS: dict[str, dict[str, Any]] = {
 
 HUMAN_TEXT = "my grandmother kept bees on the roof of a bakery, and the honey always tasted faintly of burnt toast."
 SAMPLED = CAUSAL | {"kind": "sample", "preset": "raw"}
-A = SAMPLED | {"prompt": "The capital of France is"}
 WATERMARKED = SAMPLED | {"prompt": "Once upon a time", "temperature": 0.8, "watermark_bias": 2, "max_new_tokens": 64}
 
 
 def tools() -> dict[str, dict[str, Any]]:
     """Those of the Evaluate tab."""
-    decoders = {preset: SAMPLED | {"preset": preset} for preset in ("greedy", "balanced", "raw")}
-    decoders["beam, width 4"] = CAUSAL | {"kind": "beam"}
+    story = SAMPLED | {"prompt": "Once upon a time", "max_new_tokens": 32}
     pool = {"prompt": "The capital of Canada is", "temperature": 0.8, "max_new_tokens": 12, "stop": [".", "\n"]}
     question = [{"role": "user", "content": "Is the sky blue? Answer Yes or No."}]
     surprise = {"kind": "text", "prompt": "When I was a child,", "text": HUMAN_TEXT, "add_spaces": True}
@@ -55,13 +53,7 @@ def tools() -> dict[str, dict[str, Any]]:
         "choose": SAMPLED | pool | {"kind": "choose", "answer": "first_word"},
         "rank": CAUSAL | {"kind": "score", "conversations": [question], "candidates": ["Yes", "No", "It depends"]},
         "surprise": CAUSAL | surprise | {"preset": "chat"},
-        "versus": {"kind": "compare", "runs": {"A: temperature 1": A, "B: temperature 0.5": A | {"temperature": 0.5}}},
-        "measure": {
-            "kind": "compare",
-            "runs": {label: run | {"max_new_tokens": 32} for label, run in decoders.items()},
-            "prompts": ["Once upon a time", "I don't know."],
-            "seeds": [1, 2],
-        },
+        "compare": {"kind": "compare", "runs": {"my knobs": story, "greedy": story | {"preset": "greedy"}}},
         "accuracy": accuracy(),
         "detect": CAUSAL | {"kind": "detect", "text": playground.run(WATERMARKED).outputs[0].text.lstrip(", ")},
         "response": response(),

@@ -1,5 +1,7 @@
 """Groups of controls that more than one tab has."""
 
+from typing import Any
+
 import gradio as gr
 
 from playground.runs.kinds.sample.request import SampleRequest
@@ -93,8 +95,9 @@ car: drives 0.5, is 0.3, turns 0.2
 and: The 1"""
 
 
-def toy_table(form: Form) -> None:
+def toy_table(form: Form, **prompt_box: Any) -> None:
     with gr.Column(elem_classes="when when-table"):
         info = "Each line gives some words, then what may follow them. After a word with no line, the text ends."
         form.field(SampleRequest, "table", value=TOY_TABLE, lines=6, info=info, elem_classes="code")
-        form.field(SampleRequest, "prompt", "table_prompt", value="The", info="Words from the table.", max_lines=1)
+        box = {"value": "The", "info": "Words from the table.", "max_lines": 1} | prompt_box
+        form.field(SampleRequest, "prompt", "table_prompt", **box)

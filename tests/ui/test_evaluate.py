@@ -16,8 +16,8 @@ def rank(visit):
 
 
 @pytest.fixture
-def versus(visit):
-    return visit("versus")
+def compare(visit):
+    return visit("compare")
 
 
 def test_a_drawn_pool_marks_each_winner_and_a_click_opens_a_token(visit):
@@ -128,77 +128,108 @@ def test_a_pasted_text_is_measured_and_laid_over_the_models_own(visit):
     assert max(lines, key=lines.get) == "your text"
 
 
-def test_two_models_on_the_same_dice_mark_their_first_difference(versus):
-    versus.unfold("setup").set(max_new_tokens=8).choose("versus_model", "distilgpt2").run("Compare A and B")
-    expect(versus.find(".pair h3")).to_have_text(["A: smollm2-135m", "B: distilgpt2"])
-    a, b = versus.trace()["steps"]
+def tick(visitor, *decoders):
+    for box in visitor.page.locator("#compare-decoders label").all():
+        box.locator("input").set_checked(box.inner_text().strip() in decoders)
+    return visitor
+
+
+def test_two_models_on_the_same_dice_mark_their_first_difference(compare):
+    tick(compare, "my knobs").unfold("setup", "vary").set(max_new_tokens=8).choose("vary_model", "distilgpt2")
+    expect(compare.run("Compare them").find(".pair h3")).to_have_text(["my knobs (smollm2-135m)", "distilgpt2"])
+    a, b = compare.trace()["steps"]
     assert a["seed"] == b["seed"]
-    expect(versus.find(".pair .card").nth(1).locator(".split")).to_have_text(b["tokens"][b["first_difference"]])
+    expect(compare.find(".pair .card").nth(1).locator(".split")).to_have_text(b["tokens"][b["first_difference"]])
 
 
-def test_a_compared_text_opens_in_the_sampler_at_the_token_where_it_parts(versus):
-    versus.unfold("setup").source("Toy model").set(seed=3).choose("versus_preset", "greedy").run("Compare A and B")
-    a, b = versus.trace()["steps"]
+def test_a_compared_text_opens_in_the_sampler_at_the_token_where_it_parts(compare):
+    compare.unfold("setup").source("Toy model").set(seed=3).run("Compare them")
+    a, b = compare.trace()["steps"]
     assert a["text"] != b["text"]
-    sampler = versus.run("Explain it in the Sampler", versus.find(".pair .card").first).on("sampler")
+    sampler = compare.run("Explain it in the Sampler", compare.find(".pair .card").first).on("sampler")
     expect(sampler.find(".inspector h3")).to_contain_text(f"Token {b['first_difference'] + 1}")
     assert sampler.trace()["outputs"][0]["text"] == a["text"]
     sampler.press("What would have prevented this?")
     expect(sampler.find(".prevention .cut")).to_have_count(3)
 
 
-def test_a_link_to_a_comparison_restores_both_sides(versus, newcomer):
-    versus.unfold("setup").set(max_new_tokens=2, versus_value=5)
-    versus.choose("versus_preset", "balanced").choose("versus_knob", "Top-k").run("Compare A and B")
-    sent = versus.trace()["request"]
-    reader = newcomer().open(versus.link()).on("versus")
+def test_every_decoder_gets_the_shared_settings_and_a_link_restores_them_all(compare, newcomer):
+    tick(compare, "my knobs", "greedy", "beam, width 4").unfold("setup", "vary").source("Toy model")
+    compare.choose("vary_from", "balanced").choose("vary_knob", "Top-k").set(vary_values="2 3", seeds=2)
+    compare.set(table_prompt="The\nand", max_new_tokens=2, stop="barks\nwoman").run("Compare them")
+    trace = compare.trace()
+    runs = trace["request"]["runs"]
+    assert list(runs) == ["my knobs (top-k 0)", "greedy", "beam, width 4", "balanced, top-k 2", "balanced, top-k 3"]
+    assert [(run["stop"], run["max_new_tokens"]) for run in runs.values()] == [(["barks", "woman"], 2)] * 5
+    assert [it["texts"] for it in trace["outputs"]] == [4, 2, 2, 4, 4]
+    reader = newcomer().open(compare.link()).on("compare")
     expect(reader.panel()).to_contain_text("same result as the sender's", timeout=PATIENCE_MS)
-    assert reader.run("Compare A and B").trace()["request"] == sent
+    assert reader.run("Compare them").trace()["request"] == trace["request"]
 
 
-def test_a_comparison_takes_the_samplers_knobs_and_leaves_its_seed_alone(visit):
-    visitor = visit("sampler").source("Toy model").set(top_k=2).unfold("setup").run("Step")
-    seed = str(visitor.trace()["request"]["seed"])
-    visitor.tab("versus").press("Copy the Sampler's prompt and knobs").run("Compare A and B")
-    a = visitor.trace()["request"]["runs"]["A: temperature 1"]
-    assert (a["top_k"], a["prompt"]) == (2, "The")
+def test_a_comparison_takes_the_samplers_prompt_and_knobs_and_leaves_its_seed_alone(visit):
+    visitor = visit("sampler").source("Real model").set(prompt="Two\nlines").source("Toy model").set(top_k=2)
+    seed = str(visitor.unfold("setup").run("Step").trace()["request"]["seed"])
+    visitor.tab("compare").press("Copy the Sampler's prompt and knobs").run("Compare them")
+    mine = visitor.trace()["request"]["runs"]["my knobs"]
+    assert (mine["top_k"], mine["prompt"]) == (2, "The")
+    expect(visitor.unfold("setup").source("Real model").control("prompt")).to_have_value("Two\\nlines")
     expect(visitor.tab("sampler").run("Step").control("seed")).to_have_value(seed)
     assert visitor.trace()["request"]["force"] == {}
 
 
-def test_b_set_to_greedy_is_greedy_and_the_comparison_is_marked_once_its_input_changes(versus):
-    outdated = versus.find(".outdated")
+def test_a_comparison_is_marked_once_its_input_changes(compare):
+    outdated = compare.find(".outdated")
     expect(outdated).to_be_hidden()
-    expect(versus.unfold("setup").source("Toy model").find(".outdated")).to_be_visible()
-    versus.choose("versus_preset", "greedy").run("Compare A and B")
-    assert versus.trace()["request"]["runs"]["B: greedy"]["temperature"] == 0
+    expect(compare.unfold("setup").source("Toy model").find(".outdated")).to_be_visible()
+    assert compare.run("Compare them").trace()["request"]["runs"]["greedy"]["temperature"] == 0
     expect(outdated).to_be_hidden()
-    versus.set(table_prompt="The dog")
+    compare.set(table_prompt="The dog")
     expect(outdated).to_be_visible()
 
 
-def test_the_table_of_decoders_has_a_plot_samples_and_a_csv(visit):
-    measure = visit("measure").set(table_length=6).run("Measure them")
-    expect(measure.find("tbody tr")).to_have_count(4)
-    assert len(measure.plotted("The decoders compared")) == 4
-    measure.press("raw", measure.panel())
-    expect(measure.find(".lookup")).to_have_count(4)  # two prompts, two seeds
+def test_the_table_of_decoders_has_a_plot_samples_and_a_csv(compare):
+    tick(compare, "greedy", "balanced", "raw (every knob off)", "beam, width 4").unfold("setup", "vary")
+    compare.set(prompt="Once upon a time\nI don't know.", seeds=2, max_new_tokens=6).run("Compare them")
+    expect(compare.find("tbody tr")).to_have_count(4)
+    assert len(compare.plotted("The decoders compared")) == 4
+    compare.press("raw", compare.panel())
+    expect(compare.find(".lookup")).to_have_count(4)  # two prompts, two seeds
 
-    measure.unfold("sweep").choose("table_knob", "Top-k").set(table_values="1, 40").run("Measure them")
-    saved = measure.download(lambda: measure.share("Summary as CSV"))
+    tick(compare).choose("vary_knob", "Top-k").set(vary_values="1, 40").run("Compare them")
+    saved = compare.download(lambda: compare.share("Summary as CSV"))
     rows = list(csv.reader(saved.read_text(encoding="utf-8-sig").splitlines()))
-    assert [row[0] for row in rows[1:]] == ["top_k 1", "top_k 40"]
+    assert [row[0] for row in rows[1:]] == ["top-k 1", "top-k 40"]
 
-    last = measure.trace()["steps"][-1]
-    measure.press("top-k 40", measure.panel()).run("Explain it in the Sampler", measure.find(".lookup").last)
-    assert measure.on("sampler").trace()["outputs"][0]["token_ids"] == last["token_ids"]
+    last = compare.trace()["steps"][-1]
+    compare.press("top-k 40", compare.panel()).run("Explain it in the Sampler", compare.find(".lookup").last)
+    assert compare.on("sampler").trace()["outputs"][0]["token_ids"] == last["token_ids"]
 
 
-def test_a_sweep_reads_decimal_commas_and_a_refusal_names_the_controls(visit):
-    visitor = visit("measure").unfold("sweep").choose("table_knob", "Temperature")
-    visitor.set(table_values="0,7 1,2", table_length=2, table_seeds=1).run("Measure them")
-    assert visitor.trace()["request"]["sweep"]["values"] == [0.7, 1.2]
-    visitor.tab("versus").set(versus_value=-3).press("Compare A and B")
-    expect(visitor.find(".error")).to_contain_text("In “B: temperature -3”: Temperature must be")
+def test_work_that_a_browser_saved_in_both_earlier_comparison_tools_is_found_in_the_one(newcomer, served):
+    blank = {"drafts": {}, "branches": [], "system": "", "turns": [], "panels": {"main": {}}, "upload": None}
+    typed = {"versus": {"prompt": "A\nB", "versus_value": 2}, "measure": {"table_prompts": "C\nD", "table_seeds": 3}}
+    history = {"undo": [], "redo": []}
+    tabs = {name: {"now": blank | {"values": values}} | history for name, values in typed.items()}
+    work = {"tab": "measure", "tool": "measure", "tabs": tabs, "handIn": {"now": {"title": "", "runs": []}} | history}
+    saved = {"version": 1, "changed": 1, "open": False, "parts": [], "work": json.dumps(work | {"lesson": None})}
+    visitor = newcomer()
+    visitor.page.goto(f"{served}/playground/config.json")
+    visitor.page.evaluate("saved => localStorage.setItem('playground.work.old', saved)", json.dumps(saved))
+    visitor.page.goto(served)
+    compare = visitor.on("compare").reload()
+    expect(compare.control("prompt")).to_have_value("C\nD")
+    expect(compare.control("seeds")).to_have_value("3")
+    expect(compare.panel()).to_contain_text("You had work in both")
+    expect(compare.press("Undo").control("prompt")).to_have_value("A\\nB")
+    expect(compare.control("vary_values")).to_have_value("2")
+
+
+def test_a_knobs_values_may_have_decimal_commas_and_a_refusal_names_the_controls(compare):
+    visitor = tick(compare).unfold("vary", "setup").source("Toy model").choose("vary_knob", "Temperature")
+    runs = visitor.set(vary_values="0,7 1,2").run("Compare them").trace()["request"]["runs"]
+    assert [run["temperature"] for run in runs.values()] == [0.7, 1.2]
+    visitor.set(vary_values=-3).press("Compare them")
+    expect(visitor.find(".error")).to_contain_text("In “temperature -3”: Temperature must be")
     visitor.tab("sampler").source("Toy odds").set(toy="a -1\nb 2")
     expect(visitor.panel().locator(".error")).to_contain_text("Toy odds, entry 1, must be at least 0")

@@ -75,10 +75,10 @@ def test_an_example_runs_and_undo_brings_back_what_was_typed(visit):
 
 
 def test_a_tools_example_fills_in_the_controls_that_ask_for_it(visit):
-    visitor = visit("versus").run("A penalty ends a loop")
+    visitor = visit("compare").run("A penalty ends a loop")
     expect(visitor.find(".outdated")).to_be_hidden()
     shown = [trial["text"] for trial in visitor.trace()["steps"]]
-    assert [trial["text"] for trial in visitor.run("Compare A and B").trace()["steps"]] == shown
+    assert [trial["text"] for trial in visitor.run("Compare them").trace()["steps"]] == shown
     expect(visitor.tab("accuracy").run("Too few questions to tell").find(".outdated").first).to_be_hidden()
     assert "capital of Egypt" in visitor.control("questions").input_value()
     expect(visitor.tab("detect").run("No watermark").panel()).to_contain_text("No watermark found")

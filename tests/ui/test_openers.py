@@ -15,7 +15,7 @@ def numbers(value):
     return [value] if isinstance(value, int | float) else []
 
 
-MANY_TEXTS = ("measure", "accuracy")
+MANY_TEXTS = ("accuracy",)
 
 
 @pytest.mark.parametrize("tab", [tab for tab in (*TABS, *TOOLS) if tab not in MANY_TEXTS])
@@ -32,5 +32,5 @@ def test_a_recorded_example_of_many_texts_differs_only_where_rounding_moves_a_da
     recorded = playground.load(ASSETS / "examples" / f"{tab}.json")
     steps = zip(playground.run(recorded.request).to_dict()["steps"], recorded.to_dict()["steps"], strict=True)
     differing = [now["label"] for now, then in steps if numbers(now) != pytest.approx(numbers(then), abs=1e-3)]
-    assert set(differing) <= {"raw", "my knobs", "vote of 5"}
+    assert set(differing) <= {"my knobs", "vote of 5"}
     assert len(differing) <= len(recorded.steps) / 4

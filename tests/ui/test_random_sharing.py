@@ -124,7 +124,7 @@ class SamplerSender(Sender):
     actions = (*Sender.actions, "step", "back", "retype")
 
     def begin(self):
-        self.visitor.tab("measure").set(table_prompts=self.word()).tab("sampler")
+        self.visitor.tab("compare").set(prompt=self.word()).tab("sampler")
         self.visitor.unfold("setup").add("logit bias").set(logit_bias="2: -100")
 
     def retype(self):

@@ -35,9 +35,9 @@ LINKED = {
     "text": ("chat", "surprise", {"kind": "text", "text": "Hello you"}, "text", "Hello you"),
     "compare": (
         "sampler",
-        "versus",
+        "compare",
         {"kind": "compare", "runs": {"A": SAMPLE, "B": SAMPLE | {"top_k": 1}}},
-        "versus_value",
+        "vary_values",
         "1",
     ),
 }

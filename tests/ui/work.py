@@ -68,7 +68,7 @@ def _denoise(denoise):
     denoise.set(prefix="The cat", suffix=".", missing_tokens=3).run("Denoise")
     denoise.find('.cell[data-key="0.0"]').click()
     denoise.run(denoise.find(".cellcard button.take").nth(2).click)
-    expect(denoise.find(".pins")).to_contain_text("keeps your 1 pin")
+    expect(denoise.find(".pins")).to_contain_text("keep your 1 pin")
 
 
 def _speculate(speculate):

@@ -17,6 +17,7 @@ const OWN = {
 };
 /** A pin is a token id at a position, so it holds only while these stay the same. */
 const LAYOUT = ["kind", "model", "prefix", "missing_tokens", "suffix", "text", "prompt", "max_new_tokens"];
+const WHY_SEVERAL = "Pinning or masking a word also pins the words that were filled by then. ";
 const CAVEAT =
   "The default model, ModernBERT, learnt to fill blanks. It was not trained as a diffusion model, and is best at gaps of up to about 14 tokens.";
 
@@ -66,14 +67,22 @@ export class DenoiseTab extends Tab {
     const { size, fit } = this.#pinned();
     if (this.#pinsDrawn === (this.#pinsDrawn = `${size} ${fit}`)) return;
     const pins = count(size, "pin");
-    const kept = [`Denoise keeps your ${pins}. `, button("Denoise with none", () => this.act("unpin"))];
+    const kept = [
+      `Denoise and the comparisons keep your ${pins}. ${size > 1 ? WHY_SEVERAL : ""}`,
+      button("Denoise with none", () => this.act("unpin")),
+    ];
     const dropped = `The text or the model has changed, so Denoise will drop your ${pins}. Undo goes back.`;
     fill(this.#pins, size > 0 && h("p.notice", fit ? kept : dropped));
   }
 
-  run() {
+  /** The pins that the next run keeps. */
+  #kept() {
     const { pins, fit } = this.#pinned();
-    return this.#denoise(fit ? pins : {});
+    return fit ? pins : {};
+  }
+
+  run() {
+    return this.#denoise(this.#kept());
   }
 
   unpin() {
@@ -96,7 +105,7 @@ export class DenoiseTab extends Tab {
     /** @type {string[]} */
     const policies = this.values.policies;
     if (!policies.length) throw new Error("Policies: tick at least one.");
-    const request = { ...this.#fields(), seed: this.form.nextSeed() };
+    const request = { ...this.#fields(), pins: this.#kept(), seed: this.form.nextSeed() };
     const runs = Object.fromEntries(policies.map((policy) => [policy.replaceAll("_", " "), { ...request, policy }]));
     return { kind: "compare", runs };
   }
@@ -111,7 +120,7 @@ export class DenoiseTab extends Tab {
     const masks =
       request.missing_tokens ?? (request.block_size ? Math.min(request.block_size, request.max_new_tokens) : gaps);
     const values = [...[1, 2, 4, 8, 16, 32].filter((steps) => steps < masks), Math.max(1, masks)];
-    const denoise = { ...request, steps: 1, seed: this.form.nextSeed() };
+    const denoise = { ...request, pins: this.#kept(), steps: 1, seed: this.form.nextSeed() };
     return { kind: "compare", runs: { denoise }, sweep: { field: "steps", values } };
   }
 

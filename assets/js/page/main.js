@@ -19,6 +19,7 @@ import { showSavedWork } from "./saved.js";
 import { connection, served } from "./server.js";
 import { SpeculateTab } from "./speculate.js";
 import { StartTab } from "./start/tab.js";
+import { mergeComparisons } from "./state/comparisons.js";
 import { Database } from "./state/database.js";
 import { blankTab, undoable } from "./state/state.js";
 import { Store } from "./state/store.js";
@@ -82,6 +83,7 @@ export async function start(trigger, forms) {
   const drawAll = () => {
     const { work } = store;
     moveTools(work, examples);
+    mergeComparisons(work, examples.compare);
     for (const name of Object.keys(tabs)) tabs[name].open((work.tabs[name] ??= undoable(blankTab(examples[name]))));
     handIn.open(work.handIn);
     lessons.draw();

@@ -31,13 +31,12 @@ const TAB_OF_KIND = {
 
 /** The request decides, and not a link's `tab`: earlier releases had the tools on other tabs. @param {Request} request */
 function tabFor(request) {
-  const { kind, messages, runs, sweep, prompts, seeds } = request;
+  const { kind, messages, runs, prompts, seeds } = request;
   if (isFreeAgainstConstrained(request)) return "sampler";
   if (kind !== "compare") return TAB_OF_KIND[kind] ?? (messages && kind === "sample" ? "chat" : "sampler");
   const kinds = Object.values(runs).map((run) => run.kind);
-  const widths = kinds.every((it) => it === "beam") && !prompts.length && !seeds.length;
-  if (widths || !["sample", "beam"].includes(kinds[0])) return TAB_OF_KIND[kinds[0]];
-  return sweep || prompts.length || seeds.length ? "measure" : "versus";
+  const widths = kinds.length > 1 && kinds.every((it) => it === "beam") && !prompts.length && !seeds.length;
+  return widths || !["sample", "beam"].includes(kinds[0]) ? TAB_OF_KIND[kinds[0]] : "compare";
 }
 
 export class Opener {

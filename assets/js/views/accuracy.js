@@ -94,7 +94,8 @@ export class AccuracyView {
   #soFar(running) {
     const { steps } = this.trace;
     if (!steps.length) return running ? "Asking the first question…" : "The run was stopped before its first reply.";
-    const counts = [...Map.groupBy(steps, ({ label }) => label)].map(
+    const answeredByAll = steps.slice(0, steps.length - (steps.length % this.labels.length) || undefined);
+    const counts = [...Map.groupBy(answeredByAll, ({ label }) => label)].map(
       ([label, replies]) => `${label}: ${replies.filter(({ right }) => right).length} of ${replies.length}`,
     );
     return `Right so far. ${counts.join(" · ")}`;
@@ -153,7 +154,8 @@ export class AccuracyView {
       texts.length > 1 ? table("The samples", headings, texts.map(voter)) : words(texts[0]),
       help(
         asked.answer && check !== "json" && `Expected: ${asked.answer.replace(/\.$/, "")}. `,
-        texts.length > 1 && "★ is the reply: the first text with the commonest answer. ",
+        texts.length > 1 &&
+          `★ is the reply: the first text${texts[winner].answer == null ? ", as none gives an answer" : " with the commonest answer"}. `,
         !this.actions.inspect && NEEDS_MODEL,
       ),
     );

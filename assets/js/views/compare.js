@@ -4,6 +4,7 @@
 import { BLUE, Chart, figure, logAxis, plain, series, stepAxis } from "../chart.js";
 import { button, fill, fold, h, help, table } from "../dom.js";
 import { clipped, count, decimal, duration, percent, quoted, visible, whole } from "../format.js";
+import { parting } from "./parting.js";
 import { ending, legend, marked, partial, readable, tint } from "./tokens.js";
 import { trialRequest } from "./trial_request.js";
 import { freeAgainstConstrained, isFreeAgainstConstrained, validity } from "./validity.js";
@@ -134,15 +135,7 @@ export class CompareView {
 
   #sideBySide() {
     const [first, second] = this.trace.steps;
-    const at = second?.first_difference;
-    const verdict =
-      at == null
-        ? "They wrote the same text."
-        : `They first differ at token ${at + 1} of the second text, which is framed in both.`;
-    // The first text's own index may differ, if the two models split text differently.
-    const same = second?.tokens.slice(0, at ?? undefined).join("").length ?? 0;
-    let length = 0;
-    const rival = at == null ? null : first.tokens.findIndex((token) => (length += token.length) > same);
+    const parted = second && parting(first, second);
     /** @param {Trial} trial */
     const column = (trial) => {
       const run = this.trace.request.runs[trial.label];
@@ -155,8 +148,8 @@ export class CompareView {
       );
     };
     return [
-      h(".pair", column({ ...first, first_difference: rival }), second && column(second)),
-      second && h("p.sentence", verdict),
+      h(".pair", column({ ...first, first_difference: parted?.inFirst ?? null }), second && column(second)),
+      parted && h("p.sentence", parted.sentence),
       legend(),
     ];
   }
@@ -164,12 +157,16 @@ export class CompareView {
   /** @param {boolean} denoised */
   #trials(denoised) {
     const beams = this.kinds.size === 1 && this.kinds.has("beam");
+    const framed = !this.kinds.has("text");
     /** @param {Trial} trial */
     const given = (trial) => this.trace.request.runs[trial.label]?.kind === "text";
     /** @param {Trial} trial */
     const row = (trial) => [
       h("strong", this.#spoken(trial.label)),
-      text({ ...trial, given: given(trial), first_difference: beams || denoised ? trial.first_difference : null }),
+      [
+        text({ ...trial, given: given(trial), first_difference: framed ? trial.first_difference : null }),
+        this.#opener(trial),
+      ],
       decimal(beams ? trial.score : trial.perplexity, beams ? 3 : 1),
       whole(trial.forward_passes),
       ...(beams ? [whole(trial.sequences_read)] : []),
@@ -186,7 +183,7 @@ export class CompareView {
     const notes = beams
       ? "One forward pass reads all the live beams at once. "
       : `Perplexity is under ${this.#judges()}: lower is more predictable. `;
-    const frame = beams || denoised ? "A frame marks where a text leaves the first one." : "";
+    const frame = framed ? "A frame marks where a text leaves the first one." : "";
     return h(
       "section.card",
       table("The decoders", headings, this.trace.steps.map(row)),

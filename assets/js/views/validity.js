@@ -24,17 +24,18 @@ export function isFreeAgainstConstrained({ kind, runs, sweep, prompts, seeds }) 
 }
 
 /** @type {(trace: CompareTrace, text: (trial: Trial) => Child) => Child} */
-export function freeAgainstConstrained({ request, steps }, text) {
+export function freeAgainstConstrained({ request, steps, outputs, complete }, text) {
   /** @param {string} label */
   const side = (label) => {
-    const trials = steps.filter((trial) => trial.label === label);
+    const summary = outputs.find((it) => it.label === label); // It counts only the seeds that both sides finished.
+    const trials = steps.filter((trial) => trial.label === label).slice(0, summary?.texts);
     const valid = trials.filter((trial) => trial.valid).length;
-    const share = trials.length > 0 && `: ${valid} of ${trials.length} valid (${percent(valid / trials.length)})`;
+    const share = summary && `: ${valid} of ${trials.length} valid (${percent(valid / trials.length)})`;
     /** @param {Trial} trial */
     const entry = (trial) => h(".lookup", help(`seed ${trial.seed}`), text(trial));
     return h("section.card", h("h3", label, share), trials.map(entry));
   };
-  const byNoDice = steps.length === 2 && request.seeds.length > 1 && steps[0].label !== steps[1].label;
+  const byNoDice = complete && request.seeds.length > 1 && outputs.every(({ texts }) => texts === 1);
   return [
     h(".pair", Object.keys(request.runs).map(side)),
     byNoDice && h("p.notice", "At temperature 0 the dice decide nothing, so each side wrote one text."),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import gradio as gr
 
@@ -71,10 +72,10 @@ def _source(form: Form, menu: Menu) -> None:
         controls.chat_switch(form)
 
 
-def _prompt(form: Form, prompt: str, **options: str) -> None:
+def _prompt(form: Form, prompt: str, **box: Any) -> None:
     with gr.Column(elem_classes="when when-model"):
-        form.field(SampleRequest, "prompt", value=prompt, lines=2, max_lines=6, **options)
-    controls.toy_table(form)
+        form.field(SampleRequest, "prompt", value=prompt, **{"lines": 2, "max_lines": 6} | box)
+    controls.toy_table(form, **box)
 
 
 def _choose(form: Form, menu: Menu) -> None:
@@ -146,58 +147,29 @@ def _surprise(form: Form, menu: Menu) -> None:
             controls.seed(form)
 
 
-def _versus(form: Form, menu: Menu) -> None:
-    example, same = next(iter(opener("versus")["runs"].values())), ("the same as A", "same")
-    with _input(form, "Compare A and B", "Copy the Sampler's prompt and knobs"):
-        _prompt(form, example["prompt"])
-        form.model(Models([same, *menu.causal.choices], "same"), "versus_model", label="B's model", info=None)
-        presets = [same, *controls.PRESET_CHOICES]
-        form.field(
-            SampleRequest, "preset", "versus_preset", choices=presets, value="same", label="B's knobs", info=None
-        )
-        with gr.Row():
-            knobs = [("nothing", "none"), *controls.NUMERIC_KNOBS]
-            knob = gr.Dropdown(knobs, value="temperature", label="Then change B's", filterable=False, scale=2)
-            form.add("versus_knob", knob)
-            form.add("versus_value", gr.Number(0.5, label="To", step=0.1, min_width=80))
+def _compare(form: Form, menu: Menu) -> None:
+    example = opener("compare")["runs"]["my knobs"]
+    form.label(runs="Decoders", prompts="Prompts", seeds="Seeds")
+    with _input(form, "Compare them", "Copy the Sampler's prompt and knobs"):
+        _prompt(form, example["prompt"], label="Prompts", info="One a line; \\n is a newline.", lines=2, max_lines=6)
+        form.add("decoders", gr.CheckboxGroup(DECODERS, value=["mine", "greedy"], label="Decoders"))
+        form.add("seeds", gr.Number(1, label="Seeds", info="Texts for each prompt."))
     with gr.Column(elem_classes="knobs"):
-        _knobs(form, "A's knobs", example["preset"])
+        with form.fold("vary", "Vary a knob or the model"):
+            knobs = [("no knob", "none"), *controls.NUMERIC_KNOBS]
+            form.add("vary_knob", gr.Dropdown(knobs, value="none", label="Knob", filterable=False))
+            info = "With spaces between. Each adds a decoder."
+            form.add("vary_values", gr.Textbox("0.5 1.5", label="Values", info=info, max_lines=1))
+            form.add("vary_from", gr.Dropdown(DECODERS[:-1], value="mine", label="Start from", filterable=False))
+            models = Models([("the same model", "same"), *menu.causal.choices], "same")
+            form.model(models, "vary_model", label="Run it on", info=None)
+        _knobs(form, "My knobs", example["preset"])
         controls.constraint(form)
-        with form.fold("setup", "A's model, length and seed"):
+        with form.fold("setup", "Model, length and seed"):
             _source(form, menu)
             controls.healing_switch(form)
             controls.limits(form, example["max_new_tokens"])
             controls.seed(form)
-
-
-def _measure(form: Form, menu: Menu) -> None:
-    example = opener("measure")
-    form.label(sweep="Sweep", prompts="Prompts", seeds="Seeds")
-    with _input(form, "Measure them", "Copy the Sampler's model and knobs"):
-        ticked, info = ["greedy", "balanced", "raw", "beam"], "Each writes from every prompt."
-        form.add("table_decoders", gr.CheckboxGroup(DECODERS, value=ticked, label="Decoders", info=info))
-        form.add(
-            "table_prompts", gr.Textbox("\n".join(example["prompts"]), label="Prompts", info="One a line.", lines=2)
-        )
-        with gr.Row():
-            seeds = gr.Number(len(example["seeds"]), label="Seeds", info="Texts for each prompt.", min_width=120)
-            form.add("table_seeds", seeds)
-            length = {"value": 32, "slider": False, "info": "Tokens in each text.", "min_width": 120}
-            form.field(SampleRequest, "max_new_tokens", "table_length", **length)
-    with gr.Column(elem_classes="knobs"):
-        with form.fold("sweep", "Or sweep one knob"):
-            knobs = [("no knob", "none"), *controls.NUMERIC_KNOBS]
-            info = "In place of the decoders: your knobs, with this one varied."
-            form.add("table_knob", gr.Dropdown(knobs, value="none", label="Sweep", info=info, filterable=False))
-            values = gr.Textbox("0.5 1 1.5", label="Over the values", info="With spaces between.", max_lines=1)
-            form.add("table_values", values)
-        _knobs(form, "My knobs", "raw")
-        controls.constraint(form)
-        with form.fold("setup", "Model and stop strings"):
-            _source(form, menu)
-            _prompt(form, "", label="One long prompt", info="Used if Prompts is empty. It may have several lines.")
-            controls.healing_switch(form)
-            controls.stop_strings(form)
 
 
 def _accuracy(form: Form, menu: Menu) -> None:
@@ -264,8 +236,7 @@ TOOLS = {
     "choose": _choose,
     "rank": _rank,
     "surprise": _surprise,
-    "versus": _versus,
-    "measure": _measure,
+    "compare": _compare,
     "accuracy": _accuracy,
     "detect": _detect,
     "response": _response,

@@ -4,20 +4,18 @@
 import { button, h, refill } from "../../dom.js";
 import { AccuracyTool } from "./accuracy.js";
 import { ChooseTool } from "./choose.js";
+import { CompareTool } from "./compare.js";
 import { DetectTool } from "./detect.js";
-import { MeasureTool } from "./measure.js";
 import { RankTool } from "./rank.js";
 import { ResponseTool } from "./response.js";
 import { SurpriseTool } from "./surprise.js";
-import { VersusTool } from "./versus.js";
 
 /** By the names of their forms, in playground/ui/tabs/evaluate.py. */
 export const TOOLS = {
   choose: ChooseTool,
   rank: RankTool,
   surprise: SurpriseTool,
-  versus: VersusTool,
-  measure: MeasureTool,
+  compare: CompareTool,
   accuracy: AccuracyTool,
   detect: DetectTool,
   response: ResponseTool,
@@ -28,8 +26,7 @@ const TITLES = {
   choose: "Choose among samples",
   rank: "Rank answers",
   surprise: "Surprise",
-  versus: "Compare two",
-  measure: "Measure decoders",
+  compare: "Compare decoders",
   accuracy: "Accuracy",
   detect: "Watermark",
   response: "Open a response",

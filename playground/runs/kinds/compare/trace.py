@@ -41,11 +41,8 @@ class CompareTrace(Trace):
         """The texts that `outputs` measures, decoder by decoder. A stopped run may have written a few more."""
         if not self.outputs:
             return self.steps
-        return [
-            trial
-            for it in self.outputs
-            for trial in [step for step in self.steps if step.label == it.label][: it.texts]
-        ]
+        texts = {it.label: [trial for trial in self.steps if trial.label == it.label] for it in self.outputs}
+        return [trial for it in self.outputs for trial in texts[it.label][: it.texts]]
 
     def table(self) -> Iterator[Row]:
         measures = ["finish_reason", "score", "perplexity", "judge", "first_difference", "forward_passes", "latency_ms"]

@@ -1,0 +1,20 @@
+// @ts-check
+// Where two texts part ways.
+
+/** @typedef {Pick<import("#trace").Trial, "tokens" | "first_difference">} Text */
+
+/**
+ * `inFirst` is the token to frame in the first text. Its index may differ, as two models may split text differently.
+ * @type {(first: Text, second: Text) => { inFirst: number | null, sentence: string }}
+ */
+export function parting(first, second) {
+  const at = second.first_difference;
+  if (at == null) return { inFirst: null, sentence: "They wrote the same text." };
+  const [one, other] = [first.tokens.join(""), second.tokens.join("")];
+  let [shared, length] = [0, 0];
+  while (shared < one.length && one[shared] === other[shared]) shared++;
+  const inFirst = first.tokens.findIndex((token) => (length += token.length) > shared);
+  if (shared === one.length) return { inFirst: null, sentence: "They agree until the first text ends." };
+  if (shared === other.length) return { inFirst, sentence: "They agree until the second text ends." };
+  return { inFirst, sentence: `They first differ at token ${at + 1} of the second text. A frame marks it in both.` };
+}
