@@ -5,6 +5,7 @@ from playground.runs.kinds.compare.job import CompareJob
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.models import load_models
+from playground.runs.service.run import Run, run_to_end
 from tests.runs.service.asking import PETS, answer, ask, turns
 
 TOY = {"table": PETS, "prompt": "The"}
@@ -85,6 +86,29 @@ def test_perplexities_of_different_models_come_with_a_warning_unless_one_judges(
     assert judged.steps[0].perplexity == pytest.approx(
         answer("text", prompt="The", text=judged.steps[0].text).perplexity
     )
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "compare", "runs": {"a": {"kind": "sample", **TOY}}},
+        {"kind": "accuracy", "questions": [{"question": "The", "answer": "dog"}], "as_chat": False}
+        | {"runs": {"a": {"kind": "sample", "table": PETS}}},
+        {"kind": "choose", **TOY},
+        {"kind": "choose", "texts": [" dog", " car"], **TOY},
+        {"kind": "weigh", "regex": " dog .*", **TOY},
+    ],
+)
+def test_an_inner_run_is_for_the_same_visitor_and_stops_with_the_outer_one(fields, monkeypatch):
+    outer, callers = Caller(), []
+
+    def noting(request, models, caller):
+        callers.append(caller)
+        return Run(request, models, caller)
+
+    monkeypatch.setattr("playground.runs.service.nested.Run", noting)
+    run_to_end(parse(fields), outer)
+    assert [(it.visitor, it.trusted, it.cancelled) for it in callers] == [(outer.visitor, False, outer.cancelled)]
 
 
 def test_a_model_that_cannot_be_used_is_refused_before_any_run(small):
