@@ -17,7 +17,7 @@ class Proposal(NamedTuple):
     confidence: float
     margin: float
     entropy: float
-    lot: float
+    roll: float
     """A die of its own, for the random policy."""
     leaders: list[Odds]
 
@@ -50,5 +50,5 @@ POLICIES = {
     "left_to_right": Policy(lambda it: -it.position, lambda it: "counting from the left, it"),
     "margin": Policy(lambda it: it.margin, lambda it: f"its margin of {percent(it.margin)} between the top two tokens"),
     "entropy": Policy(lambda it: -it.entropy, lambda it: f"lowest first, its entropy of {decimal(it.entropy)} bits"),
-    "random": Policy(lambda it: it.lot, lambda it: f"its roll of {decimal(it.lot, 3)}"),
+    "random": Policy(lambda it: it.roll, lambda it: f"its roll of {decimal(it.roll, 3)}"),
 }

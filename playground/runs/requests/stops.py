@@ -6,11 +6,11 @@ from pydantic import Field, field_validator
 
 from playground.runs.requests.fields import Fields, Text, option
 
+StopString = Annotated[Text, Field(max_length=1000)]
+
 
 class Stopping(Fields):
-    stop: list[Annotated[Text, Field(max_length=1000)]] = option(
-        [], "Stop strings", "The text ends just before the first of these.", max_length=64
-    )
+    stop: list[StopString] = option([], "Stop strings", "The text ends just before the first of these.", max_length=64)
 
     @field_validator("stop", mode="before")
     @classmethod

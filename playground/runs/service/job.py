@@ -44,7 +44,7 @@ class Job(ABC, Generic[S]):
         return len(steps)
 
     def work(self, steps: Sequence[S]) -> tuple[int, int]:
-        """Forward passes and sequences read, by the inner requests that the job ran itself."""
+        """Forward passes and sequences read, besides those that the job's own models have counted."""
         return 0, 0
 
     def repeatable(self, request: Request) -> Request:

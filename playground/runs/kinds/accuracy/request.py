@@ -16,6 +16,7 @@ from playground.runs.requests.fields import Fields, Message, Request, Seed, Text
 from playground.runs.requests.limits import within
 from playground.runs.requests.needs import Workload
 from playground.runs.requests.refusals import shown
+from playground.runs.requests.stops import StopString
 
 Decoder = SampleRequest | BeamRequest
 
@@ -53,7 +54,7 @@ class AccuracyRequest(Comparing):
     thinking: bool | None = thinking_option()
     model: Text | None = option(None, "Model", "If given, it replaces every decoder's own.")
     max_new_tokens: Whole | None = option(None, "Length limit", "If given, it replaces every decoder's own.", ge=1)
-    stop: list[Annotated[Text, Field(max_length=1000)]] | None = option(
+    stop: list[StopString] | None = option(
         None, "Stop strings", "If given, they replace every decoder's own.", max_length=64
     )
     seed: Seed | None = option(None, "Seed", "If given, it replaces every decoder's own.")

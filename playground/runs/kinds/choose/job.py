@@ -113,7 +113,7 @@ class ChooseJob(NestedJob[Step]):
 
 
 def _reader(request: ChooseRequest, models: Models) -> LoadedModel | None:
-    """The model that has to read the texts. The one that drew them knows their log-probabilities already."""
+    """The model that has to score the texts. None if it also drew them, and so has given their log-probabilities."""
     if request.texts:
         return models.get("judge") or models.get("model")
     judge = models.get("judge")
