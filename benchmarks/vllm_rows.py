@@ -55,7 +55,7 @@ def _engine(folder: str, vocabulary: int) -> VllmEngine:
         os.environ.update(on_cpu.VARIABLES, OMP_NUM_THREADS="1")  # As on a GPU's host, one thread does the work.
         arguments |= on_cpu.ARGUMENTS | {"worker_cls": "tests.engines.vllm.vllm_workers.SamplesInTorch"}
     dtype = "float16" if on_gpu else "float32"
-    return VllmEngine(folder, revision=None, dtype=dtype, trust_remote_code=False, arguments=arguments)
+    return VllmEngine(folder, dtype=dtype, trust_remote_code=False, arguments=arguments)
 
 
 def _line(engine: VllmEngine, rows: int, repeats: int) -> str:

@@ -13,7 +13,6 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM,
 
 from playground.engines.loading import registry as registry_module
 from playground.engines.loading.catalogue import catalogue
-from playground.engines.loading.registry import registry
 from playground.paths import MODELS
 from tests.engines.architectures import WINDOW, tiny
 
@@ -139,6 +138,13 @@ def _toml(value: object) -> str:
     return json.dumps(value)
 
 
+def restart_registry() -> None:
+    """As in a new process, no model is loaded."""
+    for loaded in registry_module._registry.resident() if registry_module._registry else ():
+        loaded.close()
+    registry_module._registry = None
+
+
 @pytest.fixture
 def host(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Host]:
     """A catalogue and a registry of the test's own, in place of the process's."""
@@ -148,6 +154,5 @@ def host(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Host]:
     monkeypatch.setattr(registry_module, "_registry", None)
     catalogue.cache_clear()
     yield Host(folder)
-    if registry_module._registry is not None:
-        registry().unload_idle()
+    restart_registry()
     catalogue.cache_clear()

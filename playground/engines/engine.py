@@ -1,7 +1,7 @@
 """What the rest of the playground needs from an engine. An engine inherits from one of these, for their defaults."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -11,6 +11,15 @@ from torch import Tensor
 from playground.progress import Progress, silent
 from playground.protocols import Ids
 from playground.visitors import LOCAL
+
+
+@dataclass(frozen=True)
+class RunModel:
+    """The `LanguageModel` that one run sees. Its `logits` knows who is asking, so an algorithm need not."""
+
+    vocab_size: int
+    context_length: int
+    logits: Callable[..., Tensor]
 
 
 class Engine(Protocol):
@@ -60,17 +69,9 @@ class TextEngine(Engine, Protocol):
     def admit(
         self, tokens: int, cancelled: threading.Event, progress: Progress = silent, visitor: str = LOCAL
     ) -> AbstractContextManager[Any]:
-        return nullcontext(_Unbatched(self, visitor, self.vocab_size, self.context_length))
+        """For a run that has the engine to itself."""
 
+        def logits(sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
+            return self.logits(sequences, last, [visitor] * len(sequences))
 
-@dataclass(frozen=True)
-class _Unbatched:
-    """The `LanguageModel` of a run that has the engine to itself."""
-
-    engine: TextEngine
-    visitor: str
-    vocab_size: int
-    context_length: int
-
-    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        return self.engine.logits(sequences, last, [self.visitor] * len(sequences))
+        return nullcontext(RunModel(self.vocab_size, self.context_length, logits))

@@ -99,7 +99,7 @@ def load_vocabulary(entry: Entry, progress: Progress) -> Vocabulary:
     folder = hub.fetch_without_weights(entry, progress)
     progress(f"Loading the tokenizer of {entry.name}", None)
     with _explained(entry, folder):
-        _mend(entry, folder, progress)
+        _repair(entry, folder, progress)
         config = AutoConfig.from_pretrained(folder, trust_remote_code=entry.trust_remote_code, local_files_only=True)
         revision = None if entry.is_folder else folder.name
         return Vocabulary(entry, revision, _tokenizer(entry, folder), config.get_text_config().vocab_size)
@@ -120,7 +120,7 @@ def load(
     folder = hub.fetch(entry, progress, lambda weights: memory.check_fit(entry.name, weights, least, device))
     progress(f"Loading {entry.name}", None)
     with _explained(entry, folder):
-        _mend(entry, folder, progress)
+        _repair(entry, folder, progress)
         weights = _weights(entry, folder)
     device = devices.device_for(weights.count, device)
     if precision == "auto":
@@ -157,7 +157,7 @@ def _explained(entry: Entry, folder: Path) -> Iterator[None]:
         raise LoadError(f"model {entry.name} will not load. Check its files, or choose another.", detail) from error
 
 
-def _mend(entry: Entry, folder: Path, progress: Progress) -> None:
+def _repair(entry: Entry, folder: Path, progress: Progress) -> None:
     damaged = checkpoint.damaged_files(folder)
     if damaged and not entry.is_folder:
         for file in damaged:
@@ -245,7 +245,6 @@ def _engine(entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, preci
 
         return VllmEngine(
             str(folder),
-            revision=None,  # The folder is already the right commit.
             dtype=str(dtype).removeprefix("torch."),
             trust_remote_code=entry.trust_remote_code,
             arguments=dict(entry.engine_arguments),

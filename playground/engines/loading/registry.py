@@ -41,9 +41,9 @@ class _Slot:
 
 
 class Registry:
-    def __init__(self, models: Catalogue, device: str | None = None) -> None:
+    def __init__(self, models: Catalogue) -> None:
         self.catalogue = models
-        self.device = device or devices.best_device()
+        self.device = devices.best_device()
         self.threads = True
         """Whether a model that writes text gets a batcher, and so a thread."""
         self._slots: list[_Slot] = []
@@ -77,8 +77,8 @@ class Registry:
             slot = self._acquire(self.find(chosen, kind, trusted=trusted), precision, progress)
         except LoadError as error:
             if name is not None or chosen != GPU_DEFAULT:
-                raise _told(error, trusted) from error
-            self._gpu_default_failure = str(_told(error, trusted=False))
+                raise _for_caller(error, trusted) from error
+            self._gpu_default_failure = str(_for_caller(error, trusted=False))
             with self.use(None, kind, precision, trusted=trusted, progress=progress) as loaded:
                 yield loaded
             return
@@ -107,7 +107,7 @@ class Registry:
                 try:
                     self._last_vocabulary = load_vocabulary(entry, progress)
                 except LoadError as error:
-                    raise _told(error, trusted) from error
+                    raise _for_caller(error, trusted) from error
             return self._last_vocabulary
 
     def find(self, name: str, kind: Kind, *, trusted: bool) -> Entry:
@@ -125,9 +125,6 @@ class Registry:
         """Whether using this model could take long. A sealed registry refuses at once what it does not hold."""
         held = (it.name == name and precision in ("auto", it.precision) for it in self.resident())
         return not self._sealed and not any(held)
-
-    def unload_idle(self) -> None:
-        self._trim(budget=-1)
 
     def seal(self) -> None:
         """From now on offer only what is loaded, and keep all of it: for a process that forks its workers."""
@@ -175,21 +172,21 @@ class Registry:
         return precision
 
     def _load(self, slot: _Slot, progress: Progress) -> None:
-        left: list[Exception] = []
+        interruptions: list[Exception] = []
 
         def report(message: str, share: float | None) -> None:
             slot.status = message, share
             try:
-                if not left:
+                if not interruptions:
                     progress(message, share)
             except Exception as error:  # This visitor has left, but others may be waiting for the model.
-                left.append(error)
+                interruptions.append(error)
 
         def make_room(size: int) -> None:
             while not self._reserve(slot, size):
                 report(f"Waiting for room for {slot.entry.name}: other models are in use", None)
-                if left:  # Anyone else who wants the model takes over the wait.
-                    raise left[0]
+                if interruptions:  # Anyone else who wants the model takes over the wait.
+                    raise interruptions[0]
                 time.sleep(0.1)
 
         try:
@@ -201,8 +198,8 @@ class Registry:
                 with self._lock:
                     self._slots.remove(slot)
             slot.settled.set()
-        if left:
-            raise left[0]
+        if interruptions:
+            raise interruptions[0]
 
     def _fit(self, slot: _Slot, progress: Progress, room: Callable[[int], None]) -> Loaded:
         """Load within the budget. If memory still runs out, try again with every idle model gone."""
@@ -263,7 +260,7 @@ class Registry:
             devices.release_memory(self.device)
 
 
-def _told(error: LoadError, trusted: bool) -> PlaygroundError:
+def _for_caller(error: LoadError, trusted: bool) -> PlaygroundError:
     """The details may hold paths. A trusted caller gets them in the message; for a visitor they go to the log."""
     if error.detail and not trusted:
         log.warning("%s %s", error, error.detail)

@@ -7,18 +7,17 @@ the prefix cache tell two sources apart as they would two prompts, and need to k
 import itertools
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from playground.engines.engine import TextEngine
+from playground.engines.engine import RunModel, TextEngine
 from playground.engines.running import fast_path
 from playground.engines.running.causal import cache_slots, tokens_per_pass
 from playground.engines.running.config import context_length
 from playground.engines.running.decoder import Decoder, bytes_per_token
-from playground.engines.running.encoder import Encoded, Encoder
+from playground.engines.running.encoder import Encoder
 from playground.engines.running.inputs import check_text, checked_rows
 from playground.engines.running.prefix_cache import PrefixCache
 from playground.engines.sharing.cores import for_callers, forward_pass
@@ -46,10 +45,18 @@ class EncoderDecoderEngine(TextEngine):
 
     def given(
         self, source: Ids, through: LanguageModel, cancelled: threading.Event, progress: Progress, visitor: str = LOCAL
-    ) -> "Given":
-        """Read the source. The model's calls go `through` the run's admitted view of this engine."""
+    ) -> RunModel:
+        """Read the source, and give the decoder. Its calls go `through` the run's admitted view of this engine."""
         check_text(self, source)
-        return Given(self, through, self._encoder.encode(source, cancelled, progress, visitor))
+        encoded = self._encoder.encode(source, cancelled, progress, visitor)
+
+        def logits(sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
+            last = checked_rows(self, sequences, last)
+            if any(ids[0] != self.start_id for ids in sequences):
+                raise PlaygroundError(f"A text for the decoder must begin with its start token, {self.start_id}.")
+            return through.logits([(encoded.number, *ids[1:]) for ids in sequences], last)
+
+        return RunModel(self.vocab_size, self.context_length, logits)
 
     def logits(
         self, sequences: Sequence[Ids], last: Sequence[int] | None = None, visitors: Sequence[str] | None = None
@@ -78,26 +85,3 @@ class EncoderDecoderEngine(TextEngine):
         with forward_pass(self._device):
             self._cache.clear()
             self._encoder.forget()
-
-
-@dataclass(frozen=True)
-class Given:
-    """The model after one source, as a `LanguageModel` of the decoder's tokens."""
-
-    engine: EncoderDecoderEngine
-    through: LanguageModel
-    source: Encoded
-
-    @property
-    def vocab_size(self) -> int:
-        return self.engine.vocab_size
-
-    @property
-    def context_length(self) -> int:
-        return self.engine.context_length
-
-    def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        last = checked_rows(self, sequences, last)
-        if any(ids[0] != self.engine.start_id for ids in sequences):
-            raise PlaygroundError(f"A text for the decoder must begin with its start token, {self.engine.start_id}.")
-        return self.through.logits([(self.source.number, *ids[1:]) for ids in sequences], last)

@@ -7,19 +7,19 @@
 The line whose words match the most of the text's end applies. Where none does, the text ends.
 """
 
-import copy
 import math
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 
 import torch
 from torch import Tensor
 
+from playground.engines.engine import RunModel
 from playground.engines.sharing.turns import Turns
-from playground.errors import PlaygroundError
+from playground.errors import Cancelled, PlaygroundError
 from playground.protocols import Ids
 
 START, END = "<start>", "<end>"
@@ -28,7 +28,9 @@ MAX_WORDS = 2000
 _NUMBER = r"(?:\d{1,9}/[1-9]\d{0,8}|\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})%?"
 _ENTRY = re.compile(rf"\s*(\S+?)(?:\s*[=:]\s*|\s+)({_NUMBER})\s*(?:[,;]|\s|$)\s*")
 
-_turns = Turns()
+_turns = Turns(longest_turn=0.5)  # a run's reader may have paused, and never ask again
+"""Toy runs are all Python, so they go one at a time. Thirty at once would hand Python's lock over at every small torch
+operation, and take several times as long."""
 
 
 class TableModel:
@@ -57,7 +59,6 @@ class TableModel:
         self._words = list(self._ids)
         self._sizes = sorted(set(map(len, self._rows)), reverse=True)
         self.size = self.vocab_size = len(self._words)
-        self._wait_for_turn: Callable[[], None] = lambda: None
 
     def _add(self, line: str, where: str) -> None:
         words, colon, rest = line.partition(":")
@@ -65,7 +66,7 @@ class TableModel:
             raise PlaygroundError(
                 f"{where}: write the words, a colon, then what follows, as in “The: dog 0.6, cat 0.4”."
             )
-        context = tuple(map(self._enrol, words.split()))
+        context = tuple(map(self._id_of, words.split()))
         if context in self._rows:
             raise PlaygroundError(f"{where}: these words have a line already. Give them one line.")
         row: dict[int, float] = {}
@@ -75,7 +76,7 @@ class TableModel:
                 raise PlaygroundError(
                     f"{where}: cannot read {rest[at:].strip()[:30]!r}. Write a word, then a number such as 0.4."
                 )
-            if (token := self._enrol(entry[1])) in row:
+            if (token := self._id_of(entry[1])) in row:
                 raise PlaygroundError(f"{where}: {entry[1][:30]!r} is there twice. Give each word once.")
             row[token], at = float(Fraction(entry[2].rstrip("%"))) / (100 if "%" in entry[2] else 1), entry.end()
         if not math.isclose(total := sum(row.values()), 1, abs_tol=1e-4):
@@ -84,23 +85,34 @@ class TableModel:
             )
         self._rows[context] = row
 
-    def _enrol(self, word: str) -> int:
+    def _id_of(self, word: str) -> int:
         if len(self._ids) > MAX_WORDS:
             raise PlaygroundError(f"table has more than {MAX_WORDS:,} words: make it smaller.")
         return self._ids.setdefault(word, len(self._ids))
 
     @contextmanager
-    def admit(self, cancelled: threading.Event) -> Iterator["TableModel"]:
+    def admit(self, cancelled: threading.Event) -> Iterator[RunModel]:
         """One run's view of the model, which takes turns with all other toy runs."""
-        view, ticket = copy.copy(self), threading.Event()
-        view._wait_for_turn = lambda: _turns.wait(ticket, cancelled)
+        thread = threading.get_ident()
+
+        def check_stop() -> None:
+            if cancelled.is_set():
+                raise Cancelled
+
+        def logits(sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
+            nonlocal thread
+            if thread != threading.get_ident():  # another thread reads the run now
+                _turns.leave(thread)
+                thread = threading.get_ident()
+            _turns.renew(check_stop)
+            return self.logits(sequences, last)
+
         try:
-            yield view
+            yield RunModel(self.vocab_size, self.context_length, logits)
         finally:
-            _turns.leave(ticket)
+            _turns.leave(thread)
 
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-        self._wait_for_turn()
         counts = last or [1] * len(sequences)
         texts = [ids[: len(ids) - back] for ids, n in zip(sequences, counts, strict=True) for back in range(n)[::-1]]
         probs = torch.zeros(len(texts), self.vocab_size, dtype=torch.float64)

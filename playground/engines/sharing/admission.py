@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
+from playground.engines.sharing.turns import POLL_SECONDS
 from playground.errors import Cancelled
 from playground.progress import Progress, silent
 
-POLL_SECONDS = 0.05  # an Event cannot wake a Condition, so waiters look at it this often
 IDLE_SECONDS = 2.0
+"""A run that has made no call for this long no longer keeps others out."""
 RESERVED = 1 / 4
 """The share of the cache that only small runs may use."""
 SMALL = 1 / 16
@@ -43,35 +44,39 @@ class Admission:
     def __init__(self, capacity: int | None) -> None:
         self._capacity = capacity
         self._changed = threading.Condition()  # re-entrant: the garbage collector may close a run at any point
-        self._line: deque[Reservation] = deque()
+        self._waiting: deque[Reservation] = deque()
         self._small: set[Reservation] = set()
         self._general: set[Reservation] = set()
 
     @contextmanager
-    def reserve(
-        self, tokens: int, cancelled: threading.Event, progress: Progress | None = None
-    ) -> Iterator[Reservation]:
+    def reserve(self, tokens: int, cancelled: threading.Event, progress: Progress = silent) -> Iterator[Reservation]:
         """A run that has to wait tells `progress` its place, and then an empty message when the wait is over."""
-        reservation = Reservation(tokens, cancelled, progress or silent)
+        reservation = Reservation(tokens, cancelled, progress)
         try:
             self._queue(reservation)
             yield reservation
         finally:
             self._leave(reservation)
 
-    def take_turns(self, reservation: Reservation) -> None:
-        """Before each call to the model. If the run's turn is over and another is waiting, it queues again."""
+    @contextmanager
+    def during_call(self, reservation: Reservation) -> Iterator[None]:
+        """Around each call to the model. If the run's turn is over and another is waiting, it first queues again."""
         if reservation.calls == 1:
             reservation.turn_seconds = max(TURN_SECONDS, TURN_READINGS * (monotonic() - reservation.admitted_at))
         turn_is_over = reservation.calls and monotonic() - reservation.admitted_at > reservation.turn_seconds
-        if turn_is_over and self._line and reservation in self._general:
+        if turn_is_over and self._waiting and reservation in self._general:
             self._leave(reservation)
             self._queue(reservation)
         reservation.calls += 1
+        reservation.idle_since = None
+        try:
+            yield
+        finally:
+            reservation.idle_since = monotonic()
 
     def _queue(self, reservation: Reservation) -> None:
         with self._changed:
-            self._line.append(reservation)
+            self._waiting.append(reservation)
         told = 0
         while place := self._place(reservation, patience=POLL_SECONDS if told else 0):
             if place != told:
@@ -87,23 +92,23 @@ class Admission:
         with self._changed:
             self._small.discard(reservation)
             self._general.discard(reservation)
-            if reservation in self._line:
-                self._line.remove(reservation)
+            if reservation in self._waiting:
+                self._waiting.remove(reservation)
             self._changed.notify_all()
 
     def _place(self, reservation: Reservation, patience: float) -> int:
         """Its place in the queue, from 1. It is 0 once the run has been admitted."""
         with self._changed:
             if not self._changed.wait_for(lambda: self._admit(reservation), patience):
-                return self._line.index(reservation) + 1
+                return self._waiting.index(reservation) + 1
             reservation.idle_since = reservation.admitted_at = monotonic()
             reservation.calls = 0
-            self._line.remove(reservation)
+            self._waiting.remove(reservation)
             self._changed.notify_all()
             return 0
 
     def _admit(self, reservation: Reservation) -> bool:
-        """A small run may skip the queue if the part for small runs has room. The rest goes to the first in line."""
+        """A small run may skip the queue if the part for small runs has room. Any other must be first in it."""
         if self._capacity is None:
             return True
         for_small, is_small = RESERVED * self._capacity, reservation.tokens <= SMALL * self._capacity
@@ -113,7 +118,7 @@ class Admission:
         taken = _taken(self._general, reservation)
         # A run that could never fit is admitted when it is alone.
         fits = not taken or taken + reservation.tokens <= self._capacity - for_small
-        if fits and self._line[0] is reservation:
+        if fits and self._waiting[0] is reservation:
             self._general.add(reservation)
             return True
         return False

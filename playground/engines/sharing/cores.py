@@ -3,9 +3,7 @@
 import ctypes
 import os
 import threading
-import time
 import traceback
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 import torch
 
 from playground.engines.devices import is_out_of_memory
+from playground.engines.sharing.turns import Turns
 from playground.errors import PlaygroundError
 
 # Windows looks for a function only in the library that is named. Other systems also look in those that it links to.
@@ -20,47 +19,6 @@ _WINDOWS_OPENMP = Path(torch.__file__).with_name("lib") / "libiomp5md.dll"
 _openmp = ctypes.CDLL(str(_WINDOWS_OPENMP) if _WINDOWS_OPENMP.is_file() else torch._C.__file__)
 # torch.set_num_threads would also change the default of every thread started later. OpenMP's own call does not.
 _set_team_size = getattr(_openmp, "omp_set_num_threads", lambda threads: None)
-
-_TURN_SECONDS = 0.1
-
-
-class _Cores:
-    """A first-come, first-served lock. A plain one would let a busy model take turn after turn."""
-
-    def __init__(self, count: int) -> None:
-        self.reset(count)
-
-    def reset(self, count: int) -> None:
-        self.count = count
-        self._changed = threading.Condition()
-        self._line: deque[int] = deque()
-        self._since = 0.0
-
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        try:
-            self._queue()
-            yield
-        finally:
-            self._leave()
-
-    def share(self) -> None:
-        held = time.monotonic() - self._since
-        if held > _TURN_SECONDS and len(self._line) > 1:
-            self._leave()
-            time.sleep(held)
-            self._queue()
-
-    def _queue(self) -> None:
-        with self._changed:
-            self._line.append(thread := threading.get_ident())
-            self._changed.wait_for(lambda: self._line[0] == thread)
-            self._since = time.monotonic()
-
-    def _leave(self) -> None:
-        with self._changed, suppress(ValueError):  # an interrupt may come while it is out of the line
-            self._line.remove(threading.get_ident())
-            self._changed.notify_all()
 
 
 def _usable_cores() -> int:
@@ -71,18 +29,18 @@ def _usable_cores() -> int:
     return torch.get_num_threads()
 
 
-_cores = _Cores(_usable_cores())
+_core_count, _turns = _usable_cores(), Turns()
 
 
 def borrow_cores() -> int:
     """For the rest of this pass torch keeps to one thread, so that its idle team does not spin on a kernel's cores."""
     use_threads(1)
-    return min(_cores.count, 8)  # a small model's layer does not divide any further
+    return min(_core_count, 8)  # a small model's layer does not divide any further
 
 
 def share_cores() -> None:
     """Between the parts of a long pass: if another model is waiting, let it have the cores for as long as we did."""
-    _cores.share()
+    _turns.share()
 
 
 def use_threads(count: int) -> int:
@@ -113,8 +71,8 @@ def forward_pass(device: torch.device) -> Iterator[None]:
                 torch.backends.cuda.enable_cudnn_sdp(False)
                 yield
                 return
-            with _cores.turn():
-                before = use_threads(_cores.count)
+            with _turns.turn():
+                before = use_threads(_core_count)
                 try:
                     yield
                 finally:
@@ -135,7 +93,8 @@ def for_callers(logits: torch.Tensor) -> torch.Tensor:
 
 def _after_fork() -> None:
     # OpenMP's threads do not survive a fork, and a child that waited for them would hang.
-    _cores.reset(1)
+    global _core_count, _turns
+    _core_count, _turns = 1, Turns()
     use_threads(1)
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from playground.engines.sharing.admission import POLL_SECONDS
 from playground.engines.sharing.cores import forward_pass, share_cores
+from playground.engines.sharing.turns import Turns
 from playground.errors import Cancelled
 from playground.progress import Progress
 
@@ -29,7 +29,7 @@ class Lanes:
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
-        self._lanes = [threading.Lock() for _ in range(len(_LANE_TOKENS) + 1)]
+        self._lanes = [Turns() for _ in range(len(_LANE_TOKENS) + 1)]
         self._this_thread = threading.local()
 
     def pause_in(self, model: nn.Module) -> None:
@@ -60,13 +60,9 @@ class Lanes:
             if self._device.type in ("cpu", "mps"):
                 share_cores()
 
-        while not lane.acquire(timeout=POLL_SECONDS):
-            report("The model is reading another text, so runs take turns.", None)
-        try:
+        waiting = partial(report, "The model is reading another text, so runs take turns.", None)
+        with lane.turn(waiting), forward_pass(self._device):
             self._this_thread.pause = pause
-            with forward_pass(self._device):
-                yield pause
-        finally:
-            lane.release()
+            yield pause
         if reported:
             progress("", None)

@@ -12,12 +12,12 @@ Piece = tuple[Ids, int]
 
 _ATTENTION_TOKENS = 1024  # attending to this many costs a token about as much as the rest of the model does
 _SMALLEST_SHARE = 16  # a pass of fewer tokens is hardly quicker, since it reads all the weights anyway
-_FREE_STEPS = 32  # of short texts. Long ones get fewer
+_FREE_STEPS = 32  # one-token steps that a call gets in any pass. A step of a long text counts as several.
 
 
 @dataclass(frozen=True)
 class Share:
-    """A call's next `whole` sequences, and perhaps the start of one more, with those of its rows that lie there."""
+    """What a call gets of one pass: its next `whole` sequences, and perhaps the start of one more."""
 
     pieces: list[Piece]
     whole: int

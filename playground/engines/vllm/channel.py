@@ -19,45 +19,45 @@ class HungUp(Exception):
 class Channel:
     """One end. It owns the two file descriptors that it is given."""
 
-    def __init__(self, bell: int, mailbox: int) -> None:
-        self._bell = socket.socket(fileno=bell)
-        self._mailbox = os.fdopen(mailbox, "r+b", buffering=0)
-        self.descriptors = bell, mailbox
+    def __init__(self, connection: int, buffer: int) -> None:
+        self._socket = socket.socket(fileno=connection)
+        self._buffer = os.fdopen(buffer, "r+b", buffering=0)
+        self.descriptors = connection, buffer
 
     def send(self, message: object) -> None:
         try:
-            self._mailbox.seek(0)
-            pickle.dump(message, self._mailbox, protocol=5)  # This protocol writes an array straight from its memory.
-            self._bell.sendall(b"!")
+            self._buffer.seek(0)
+            pickle.dump(message, self._buffer, protocol=5)  # This protocol writes an array straight from its memory.
+            self._socket.sendall(b"!")
         except (OSError, ValueError) as error:  # A closed file raises ValueError.
             raise HungUp from error
 
     def receive(self) -> Any:
         try:
-            if not self._bell.recv(1):
+            if not self._socket.recv(1):
                 raise HungUp
-            self._mailbox.seek(0)
-            return pickle.load(self._mailbox)
+            self._buffer.seek(0)
+            return pickle.load(self._buffer)
         except (OSError, ValueError) as error:
             raise HungUp from error
 
     def hang_up(self) -> None:
         """Wake whoever is waiting in `receive`, at either end."""
         with suppress(OSError):
-            self._bell.shutdown(socket.SHUT_RDWR)
+            self._socket.shutdown(socket.SHUT_RDWR)
         self.close()
 
     def close(self) -> None:
         """Let go of this process's copy of the descriptors."""
-        self._bell.close()
-        self._mailbox.close()
+        self._socket.close()
+        self._buffer.close()
 
 
 def both_ends() -> tuple[Channel, Channel]:
     if hasattr(os, "memfd_create"):
-        mailbox = os.memfd_create("playground-vllm")
+        buffer = os.memfd_create("playground-vllm")
     else:  # macOS
         with tempfile.TemporaryFile() as file:
-            mailbox = os.dup(file.fileno())
+            buffer = os.dup(file.fileno())
     one, other = socket.socketpair()
-    return Channel(one.detach(), mailbox), Channel(other.detach(), os.dup(mailbox))
+    return Channel(one.detach(), buffer), Channel(other.detach(), os.dup(buffer))

@@ -36,18 +36,14 @@ log = logging.getLogger("playground")
 
 
 class VllmEngine(TextEngine):
-    def __init__(
-        self, source: str, *, revision: str | None, dtype: str, trust_remote_code: bool, arguments: Mapping[str, Any]
-    ) -> None:
-        self._arguments = engine_arguments(source, revision, dtype, trust_remote_code, arguments)
+    def __init__(self, source: str, *, dtype: str, trust_remote_code: bool, arguments: Mapping[str, Any]) -> None:
+        self._arguments = engine_arguments(source, dtype, trust_remote_code, arguments)
         self._closed = False
         process = _start(self._arguments)
         self._process: VllmProcess | None = process
         self.vocab_size = process.sizes.vocabulary
         self.context_length = process.sizes.max_model_len - 1  # vLLM wants room for the token that it samples.
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.reused_tokens = 0
-        """Tokens that came from the prefix cache so far."""
         obstacle = self._try_the_tap()
         self.tapped = obstacle is None
         """Whether rows come the fast way. See `rows.py`."""
@@ -95,23 +91,22 @@ class VllmEngine(TextEngine):
         rows = self.call(through_tap, prompts) if self.tapped else None
         if rows is None:
             rows = self.call(through_logprobs, prompts)
-        self.reused_tokens += rows.reused_tokens
-        return torch.from_numpy(rows.logits).to(self.device)
+        return torch.from_numpy(rows).to(self.device)
 
     def _try_the_tap(self) -> str | None:
         """Why the tap cannot be used, or None if it gives the same rows as the plain way."""
         if given := sorted(name for name in _SPOIL_TICKETS if self._arguments.get(name)):
             return f"{given[0]} is set"
         prompts = [Prompt((token % self.vocab_size,), LOCAL) for token in (11, 47, 83)]
-        expected = self.call(through_logprobs, prompts).logits
+        expected = self.call(through_logprobs, prompts)
         try:
             found = self.call(through_tap, prompts)
         except PlaygroundError:
             return "the faster way failed its trial"
-        if found is None or found.logits.shape != expected.shape:
+        if found is None or found.shape != expected.shape:
             return "the faster way found no rows in its trial"
         # In half precision, two passes over the same prompts may round differently.
-        if not np.allclose(found.logits, expected, rtol=0.02, atol=0.1):
+        if not np.allclose(found, expected, rtol=0.02, atol=0.1):
             return "the faster way found other rows in its trial"
         return None
 
@@ -130,17 +125,15 @@ class VllmEngine(TextEngine):
             process.stop()
 
 
-def engine_arguments(
-    source: str, revision: str | None, dtype: str, trust_remote_code: bool, given: Mapping[str, Any]
-) -> dict[str, Any]:
-    fixed = {"model": source, "revision": revision, "dtype": dtype, "trust_remote_code": trust_remote_code, **_REQUIRED}
+def engine_arguments(source: str, dtype: str, trust_remote_code: bool, given: Mapping[str, Any]) -> dict[str, Any]:
+    fixed = {"model": source, "dtype": dtype, "trust_remote_code": trust_remote_code, **_REQUIRED}
     if taken := sorted(fixed.keys() & given.keys()):
         raise PlaygroundError(f"The playground sets vLLM's {taken[0]} itself. Remove it from the engine's arguments.")
     arguments = {**_DEFAULTS, **given, **fixed}
     if "tensor_parallel_size" not in given:
         gpus = max(torch.cuda.device_count(), 1)
         if gpus > 1:  # vLLM deals the attention heads out evenly, and refuses a count that does not divide them.
-            config = AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=trust_remote_code)
+            config = AutoConfig.from_pretrained(source, trust_remote_code=trust_remote_code)
             gpus = math.gcd(gpus, getattr(config.get_text_config(), "num_attention_heads", gpus))
         arguments["tensor_parallel_size"] = gpus
     return arguments

@@ -84,10 +84,10 @@ class VllmProcess:
         return answer
 
 
-def serve(bell: int, mailbox: int) -> None:
+def serve(connection: int, buffer: int) -> None:
     """vLLM's end: load the model, then answer calls until the playground hangs up."""
-    os.set_inheritable(bell, False)  # A program that it starts must not keep the channel open after its death.
-    with closing(Channel(bell, mailbox)) as channel, suppress(HungUp):
+    os.set_inheritable(connection, False)  # A program that it starts must not keep the channel open after its death.
+    with closing(Channel(connection, buffer)) as channel, suppress(HungUp):
         arguments = channel.receive()
         try:
             llm = _load(arguments)

@@ -9,7 +9,7 @@ from playground.engines.loading.registry import registry
 from playground.errors import PlaygroundError
 from tests.engines import denoiser
 from tests.engines.loading.mock_hub import COMMIT
-from tests.tiny_models import wordpiece
+from tests.tiny_models import restart_registry, wordpiece
 
 MASK = 3
 
@@ -51,7 +51,7 @@ def test_an_adapters_weights_may_come_from_the_hub(host, hub, network, capfd):
     hub.repositories["me/denoiser"] = host.folder / "weights"
     offer(host, source="me/denoiser")
     assert load().revision == COMMIT
-    registry().unload_idle()
+    restart_registry()
     hub.requests.clear()
     assert load().revision == COMMIT
     assert hub.requests == []

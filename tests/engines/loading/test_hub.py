@@ -11,7 +11,7 @@ from playground.engines.loading.hub import is_downloaded, needed_files
 from playground.engines.loading.registry import registry
 from playground.errors import PlaygroundError
 from tests.engines.loading.mock_hub import COMMIT
-from tests.tiny_models import reference, save_tiny
+from tests.tiny_models import reference, restart_registry, save_tiny
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_an_interrupted_download_of_shards_is_not_taken_for_a_whole_one_and_can_
 @pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json", "generation_config.json"])
 def test_a_file_that_was_cut_short_is_named_and_downloaded_again(hub, published, name):
     expected = use().model.logits([[1, 2, 3]])
-    registry().unload_idle()
+    restart_registry()
     [cached] = Path(constants.HF_HUB_CACHE).glob(f"*/snapshots/*/{name}")
     os.truncate(cached, cached.stat().st_size // 2)
 

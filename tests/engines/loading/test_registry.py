@@ -2,17 +2,21 @@ import gc
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 import torch
 
 from playground.engines import devices
+from playground.engines.engine import TextEngine
 from playground.engines.loading import weights
 from playground.engines.loading.registry import registry
 from playground.engines.vllm import engine as vllm
 from playground.errors import Cancelled, PlaygroundError
 from tests.tiny_models import reference
+
+
+class NoVllm(TextEngine):
+    vocab_size = context_length = 384
 
 
 def use(name, kind="causal", precision="auto", **options):
@@ -77,7 +81,7 @@ def test_a_slow_load_does_not_hold_up_a_loaded_model(reads):
         reads.go.set()
 
 
-def test_a_visitor_who_leaves_does_not_spoil_the_load(reads):
+def test_a_visitor_who_leaves_does_not_spoil_the_load(reads, monkeypatch):
     def leave(message, share):
         raise Cancelled
 
@@ -85,8 +89,9 @@ def test_a_visitor_who_leaves_does_not_spoil_the_load(reads):
         touch("a", progress=leave)
     touch("a")
     assert reads.names == ["a"]
-    registry().unload_idle()
-    assert resident() == set()
+    monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "1")
+    touch("b")
+    assert resident() == {"b"}  # so the visitor who left no longer counts as a user
 
 
 @pytest.mark.parametrize("error", [OSError("no"), KeyboardInterrupt()])
@@ -176,7 +181,7 @@ def test_two_vllm_models_and_a_masked_one_stay_on_one_card(host, reads, monkeypa
     monkeypatch.setattr(devices, "best_device", lambda: "cuda")
     monkeypatch.setattr(devices, "total_memory", lambda device: 8 * 2**20)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
-    monkeypatch.setattr(vllm, "VllmEngine", lambda *_, **__: SimpleNamespace(vocab_size=384, close=lambda: None))
+    monkeypatch.setattr(vllm, "VllmEngine", lambda *_, **__: NoVllm())
     registry().threads = False
     for name in names:
         touch(name, "masked" if name == "masked" else "causal")
@@ -238,7 +243,7 @@ def test_a_visitor_can_leave_the_wait_for_room_and_the_next_one_takes_it_over(re
 def test_a_model_in_use_is_never_unloaded(reads, monkeypatch):
     monkeypatch.setenv("PLAYGROUND_MODEL_MEMORY_MB", "3")
     with use("a") as first, use("b"), use("c"):
-        registry().unload_idle()
+        touch("c")  # the end of a run unloads what is over the budget
         assert resident() == {"a", "b", "c"}
         with first.admit(3, threading.Event()) as model:
             assert model.logits([[1, 2, 3]]).shape == (1, first.vocab_size)

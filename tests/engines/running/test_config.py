@@ -8,7 +8,6 @@ import torch
 from playground.engines.running import fast_path
 from playground.engines.running.causal import CausalEngine
 from playground.engines.running.fast_path import families
-from playground.engines.running.fast_path.fused import FusedModel
 from tests.engines.architectures import VOCAB, assert_same, tiny, uncached
 
 CONTEXT, SWITCH = 41, 20
@@ -93,9 +92,9 @@ def test_the_fixed_step_gives_them(name):
 @pytest.mark.parametrize("name", FUSED)
 def test_the_cpu_fast_path_gives_them(name, fast_path_wins):
     family, changes = FUSED[name]
-    engine = CausalEngine(tiny(family, **changes | WIDE))
+    engine = CausalEngine(model := tiny(family, **changes | WIDE))
+    model.register_forward_pre_hook(lambda *_: pytest.fail("transformers' own layers ran."))
     check(engine, tiny(family, **changes | WIDE))
-    assert isinstance(engine._forward, FusedModel)
 
 
 def test_the_cpu_trial_is_long_enough_to_notice_a_window_that_is_left_out(fast_path_wins, monkeypatch, caplog):

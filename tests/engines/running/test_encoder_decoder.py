@@ -1,5 +1,6 @@
 import random
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -81,14 +82,15 @@ def test_a_source_is_read_once_and_each_step_reads_one_token_a_text():
 
 
 def test_a_run_keeps_its_source_when_the_encoder_forgets_it():
-    engine, _ = engine_of("t5")
+    (engine, translator), encodings = engine_of("t5"), []
+    translator.encoder.register_forward_hook(lambda _, __, out: encodings.append(weakref.ref(out.last_hidden_state)))
     model = given(engine, SOURCES[0])
     engine.forget()
     given(engine, SOURCES[1]).logits([[0, 7]])
     assert_same(model.logits([[0, 7]]), uncached(tiny_translator("t5"), SOURCES[0], [[0, 7]], [1]))
-    assert len(engine._encoder.by_number) == 2
+    assert [kept() is not None for kept in encodings] == [True, True]
     del model
-    assert len(engine._encoder.by_number) == 1
+    assert [kept() is not None for kept in encodings] == [False, True]
 
 
 def test_a_failed_pass_leaves_nothing_wrong_in_the_cache():

@@ -8,6 +8,7 @@ import pytest
 from playground.engines.sharing import admission
 from playground.engines.sharing.admission import Admission
 from playground.errors import Cancelled
+from playground.progress import silent
 
 NEVER = threading.Event()
 
@@ -19,10 +20,10 @@ def visit(monkeypatch):
 
     def enter(room, tokens, cancelled, progress):
         with room.reserve(tokens, cancelled, progress):
-            return "seated"
+            return "admitted"
 
     with ThreadPoolExecutor(4) as threads:
-        yield lambda room, tokens, cancelled=NEVER, tell=None: threads.submit(enter, room, tokens, cancelled, tell)
+        yield lambda room, tokens, cancelled=NEVER, tell=silent: threads.submit(enter, room, tokens, cancelled, tell)
 
 
 def is_waiting(visitor) -> bool:
@@ -32,22 +33,22 @@ def is_waiting(visitor) -> bool:
 def test_large_runs_wait_for_room_in_order_and_a_small_one_passes_them(visit):
     room = Admission(100)
     with room.reserve(60, NEVER):
-        assert visit(room, 15).result(10) == "seated"
+        assert visit(room, 15).result(10) == "admitted"
         assert is_waiting(large := visit(room, 16))
         assert is_waiting(medium := visit(room, 7))
-        assert visit(room, 6).result(10) == "seated"
-    assert large.result(10) == medium.result(10) == "seated"
+        assert visit(room, 6).result(10) == "admitted"
+    assert large.result(10) == medium.result(10) == "admitted"
 
 
 def test_a_run_that_could_never_fit_waits_only_for_large_ones_and_keeps_no_small_one_out(visit):
     room = Admission(100)
     with room.reserve(7, NEVER):
         assert is_waiting(huge := visit(room, 1000))
-    assert huge.result(10) == "seated"
+    assert huge.result(10) == "admitted"
     with room.reserve(6, NEVER):
-        assert visit(room, 1000).result(10) == "seated"
+        assert visit(room, 1000).result(10) == "admitted"
     with room.reserve(1000, NEVER):
-        assert visit(room, 6).result(10) == "seated"
+        assert visit(room, 6).result(10) == "admitted"
 
 
 def test_small_runs_overflow_into_the_rest_of_the_cache_but_never_past_it(visit):
@@ -55,7 +56,7 @@ def test_small_runs_overflow_into_the_rest_of_the_cache_but_never_past_it(visit)
     with ExitStack() as reservations:
         for _ in range(19):
             reservations.enter_context(room.reserve(5, NEVER)).thread = 0  # as if another visitor's
-        assert visit(room, 5).result(10) == "seated"
+        assert visit(room, 5).result(10) == "admitted"
         reservations.enter_context(room.reserve(5, NEVER))
         assert is_waiting(visit(room, 1))
 
@@ -65,27 +66,27 @@ def test_a_large_run_makes_way_when_its_turn_is_over_and_then_goes_on(visit, mon
     monkeypatch.setattr(admission, "monotonic", lambda: clock[0])
     room = Admission(100)
     with room.reserve(1000, NEVER, lambda message, share: messages.append(message)) as reservation:
-        reservation.idle_since = None
-        room.take_turns(reservation)
-        visitor = visit(room, 50)
+        with room.during_call(reservation):
+            visitor = visit(room, 50)
         for clock[0] in (20, 59):  # Its first call took 20 seconds, so its turn lasts 60.
-            room.take_turns(reservation)
-            assert is_waiting(visitor)
+            with room.during_call(reservation):
+                assert is_waiting(visitor)
         clock[0] = 61
-        room.take_turns(reservation)
-        assert visitor.result(10) == "seated"
+        with room.during_call(reservation):
+            pass
+        assert visitor.result(10) == "admitted"
         assert "number 2 in the queue" in messages[0]
         assert messages[-1] == ""
         assert is_waiting(visit(room, 50))
 
 
-def test_a_waiting_run_can_be_cancelled_and_leaves_the_line(visit):
+def test_a_waiting_run_can_be_cancelled_and_leaves_the_queue(visit):
     room, stop = Admission(100), threading.Event()
     with room.reserve(60, NEVER):
         assert is_waiting(visitor := visit(room, 60, stop))
         stop.set()
         assert isinstance(visitor.exception(10), Cancelled)
-        assert visit(room, 10).result(10) == "seated"
+        assert visit(room, 10).result(10) == "admitted"
 
 
 def test_only_a_run_that_waits_is_told_its_place(visit):
@@ -110,7 +111,6 @@ def test_an_abandoned_run_does_not_keep_others_out_but_a_working_one_does(visit,
     monkeypatch.setattr(admission, "IDLE_SECONDS", 0.01)
     room = Admission(100)
     with room.reserve(100, NEVER) as reservation:
-        entered, reservation.idle_since = reservation.idle_since, None
-        assert is_waiting(visitor := visit(room, 100))
-        reservation.idle_since = entered
-        assert visitor.result(10) == "seated"
+        with room.during_call(reservation):
+            assert is_waiting(visitor := visit(room, 100))
+        assert visitor.result(10) == "admitted"

@@ -3,7 +3,6 @@ import statistics
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -55,7 +54,19 @@ class CachingEcho(Echo):
         return super().logits(sequences, last, visitors)
 
 
-class Stage:
+class Stop(threading.Event):
+    """A call looks at its Stop as soon as it is waiting for a pass."""
+
+    def __init__(self):
+        super().__init__()
+        self.looked_at = threading.Event()
+
+    def is_set(self):
+        self.looked_at.set()
+        return super().is_set()
+
+
+class HeldBatcher:
     """A batcher whose thread is held inside a first pass, so that a test decides what queues up behind it."""
 
     def __init__(self, engine):
@@ -63,15 +74,15 @@ class Stage:
         self.threads.submit(self.batcher.logits, [[0]])
         engine.passes.get(timeout=10)
 
-    def call(self, sequences, last=None, cancelled=NEVER, sampling=None, progress=silent):
+    def call(self, sequences, last=None, cancelled=None, sampling=None, progress=silent):
         def run():
             sampling_request.set(sampling)
             with self.batcher.admit(1, cancelled, progress) as model:
                 return model.logits(sequences, last).tolist()
 
-        queued, result = len(self.batcher._calls), self.threads.submit(run)
-        while len(self.batcher._calls) == queued and not result.done():
-            time.sleep(0.001)
+        cancelled = cancelled or Stop()
+        result = self.threads.submit(run)
+        assert cancelled.looked_at.wait(10)
         return result
 
     def next_pass(self):
@@ -88,58 +99,57 @@ class Stage:
 
 
 def test_waiting_calls_share_one_pass_and_get_their_own_rows():
-    with closing(Stage(Echo())) as stage:
-        first, second = stage.call([[1, 2, 3], [4]], [2, 1]), stage.call([[5, 6]])
-        assert stage.next_pass() == [[1, 2, 3], [4], [5, 6]]
-        stage.finish()
+    with closing(HeldBatcher(Echo())) as held:
+        first, second = held.call([[1, 2, 3], [4]], [2, 1]), held.call([[5, 6]])
+        assert held.next_pass() == [[1, 2, 3], [4], [5, 6]]
+        held.finish()
         assert (first.result(10), second.result(10)) == ([2, 3, 4], [6])
 
 
 def test_one_calls_exception_fails_only_that_call():
-    with closing(Stage(Echo())) as stage:
-        before, bad, after = stage.call([[1]]), stage.call([[POISON]]), stage.call([[2]])
-        stage.finish()
+    with closing(HeldBatcher(Echo())) as held:
+        before, bad, after = held.call([[1]]), held.call([[POISON]]), held.call([[2]])
+        held.finish()
         assert isinstance(bad.exception(10), ZeroDivisionError)
         assert (before.result(10), after.result(10)) == ([1], [2])
 
 
 def test_a_long_prompt_is_read_in_pieces_and_newcomers_join_in_between():
-    with closing(Stage(CachingEcho())) as stage:
-        long = stage.call([[1] * 349 + [7]])
-        assert stage.next_pass() == [[1] * 100]
-        stage.call([[2] * 10])
-        stage.call([[3]])
-        assert stage.next_pass() == [[2] * 10, [3], [1] * 116]
-        stage.finish()
+    with closing(HeldBatcher(CachingEcho())) as held:
+        long = held.call([[1] * 349 + [7]])
+        assert held.next_pass() == [[1] * 100]
+        held.call([[2] * 10])
+        held.call([[3]])
+        assert held.next_pass() == [[2] * 10, [3], [1] * 116]
+        held.finish()
         assert long.result(10) == [7]
 
 
 def test_a_text_that_wants_many_rows_is_answered_in_pieces_too():
-    with closing(Stage(CachingEcho())) as stage:
-        scored = stage.call([list(range(100, 150)), [9, 8]], last=[40, 2])
-        stage.call([[3]])
-        assert stage.next_pass() == [list(range(100, 116)), [3]]
-        stage.finish()
+    with closing(HeldBatcher(CachingEcho())) as held:
+        scored = held.call([list(range(100, 150)), [9, 8]], last=[40, 2])
+        held.call([[3]])
+        assert held.next_pass() == [list(range(100, 116)), [3]]
+        held.finish()
         assert scored.result(10) == [*range(110, 150), 9, 8]
 
 
 def test_a_long_prompt_says_how_much_of_it_has_been_read():
-    with closing(Stage(CachingEcho())) as stage:
+    with closing(HeldBatcher(CachingEcho())) as held:
         told = queue.Queue()
-        long = stage.call([[1] * 1000], progress=lambda *report: told.put(report))
-        stage.next_pass()
-        stage.next_pass()
+        long = held.call([[1] * 1000], progress=lambda *report: told.put(report))
+        held.next_pass()
+        held.next_pass()
         assert told.get(timeout=10) == ("Read 100 of 1,000 tokens", 0.1)
-        stage.finish()
+        held.finish()
         long.result(10)
         assert told.queue[-1] == ("", None)
 
 
 def test_runs_too_large_for_the_cache_take_turns_and_get_the_logits_of_the_uncached_model(monkeypatch):
     def run(token):
-        with batcher.admit(10**6, NEVER) as model:
-            while not order and not batcher._admission._line:  # until the other is waiting
-                time.sleep(0.001)
+        with batcher.admit(10**6, NEVER, lambda *_: one_waits.set()) as model:
+            assert one_waits.wait(10)
             for length in range(300, 304):
                 assert_same(model.logits([[token] * length]), expected[token][length - 300][None])
                 order.append(token)
@@ -148,6 +158,7 @@ def test_runs_too_large_for_the_cache_take_turns_and_get_the_logits_of_the_uncac
     monkeypatch.setattr(admission, "IDLE_SECONDS", 60)
     monkeypatch.setattr(admission, "TURN_SECONDS", 0)
     monkeypatch.setattr(admission, "TURN_READINGS", 0)
+    one_waits = threading.Event()
     order, expected = [], {token: uncached(tiny("gpt2"), [[token] * 303], [4]) for token in (5, 6)}
     with closing(Batcher(CausalEngine(tiny("gpt2")))) as batcher, ThreadPoolExecutor(2) as threads:
         list(threads.map(run, (5, 6)))
@@ -188,37 +199,38 @@ def test_a_state_that_forgets_when_it_takes_several_tokens_is_never_given_them()
 
 
 def test_long_prompts_take_turns():
-    with closing(Stage(CachingEcho())) as stage:
+    with closing(HeldBatcher(CachingEcho())) as held:
         for token in range(1, 9):
-            stage.call([[token] * 500])
-        passes = [[(ids[0], len(ids)) for ids in stage.next_pass()] for _ in range(2)]
+            held.call([[token] * 500])
+        passes = [[(ids[0], len(ids)) for ids in held.next_pass()] for _ in range(2)]
         assert passes[0] == [*((token, 16) for token in range(1, 7)), (7, 4)]
         assert passes[1][:3] == [(8, 16), (1, 32), (2, 32)]
 
 
 def test_a_sweep_is_spread_over_passes_and_does_not_hold_up_a_step():
-    with closing(Stage(CachingEcho())) as stage:
-        sweep = stage.call([[100 + row] * 10 for row in range(50)])
-        stage.call([[1]])
-        assert [len(ids) for ids in stage.next_pass()] == [10, 6, 1]
-        stage.finish()
+    with closing(HeldBatcher(CachingEcho())) as held:
+        sweep = held.call([[100 + row] * 10 for row in range(50)])
+        held.call([[1]])
+        assert [len(ids) for ids in held.next_pass()] == [10, 6, 1]
+        held.finish()
         assert sweep.result(10) == list(range(100, 150))
 
 
 def test_a_cancelled_run_returns_during_a_pass_and_its_prompt_is_read_no_further():
-    with closing(Stage(CachingEcho())) as stage:
-        long = stage.call([[1] * 5000], cancelled=(stop := threading.Event()))
-        stage.next_pass()
+    with closing(HeldBatcher(CachingEcho())) as held:
+        long = held.call([[1] * 5000], cancelled=(stop := Stop()))
+        held.next_pass()
         stop.set()
         assert isinstance(long.exception(5), Cancelled)
-        stage.call([[2]])
-        assert stage.next_pass() == [[2]]
+        held.call([[2]])
+        assert held.next_pass() == [[2]]
 
 
 def test_closing_ends_the_thread_and_refuses_later_calls():
+    before = set(threading.enumerate())
     batcher = Batcher(Echo())
     batcher.close()
-    assert not batcher._thread.is_alive()
+    assert set(threading.enumerate()) <= before
     with pytest.raises(PlaygroundError, match="unloaded"):
         batcher.logits([[1]])
 
@@ -245,7 +257,7 @@ def test_thirty_runs_on_a_small_cache_get_the_logits_of_the_uncached_model(monke
 
 
 _EXIT_MID_PASS = """
-import threading, time, torch
+import atexit, threading, torch
 from playground.engines.engine import TextEngine
 from playground.engines.sharing.batcher import Batcher
 
@@ -253,8 +265,7 @@ class Busy(TextEngine):
     vocab_size = context_length = 1
     def logits(self, sequences, last, visitors):
         started.set()
-        while not batcher._closed:
-            time.sleep(0.01)
+        exiting.wait()
         return (torch.ones(1500, 1500) @ torch.ones(1500, 1500))[:1]
 
 def run():
@@ -262,7 +273,8 @@ def run():
     while True:
         rows.exp()
 
-started, batcher = threading.Event(), Batcher(Busy())
+started, exiting, batcher = threading.Event(), threading.Event(), Batcher(Busy())
+atexit.register(exiting.set)
 threading.Thread(target=run, daemon=True).start()
 started.wait()
 """
@@ -286,33 +298,33 @@ class Noting:
 
 def test_the_sampling_requests_of_one_pass_start_together_on_their_own_rows():
     notes = []
-    with closing(Stage(Echo())) as stage:
-        calls = [stage.call([[1], [2]], sampling=Noting("a", notes)), stage.call([[3]])]
-        calls.append(stage.call([[4]], sampling=Noting("b", notes)))
-        stage.finish()
+    with closing(HeldBatcher(Echo())) as held:
+        calls = [held.call([[1], [2]], sampling=Noting("a", notes)), held.call([[3]])]
+        calls.append(held.call([[4]], sampling=Noting("b", notes)))
+        held.finish()
         assert [call.result(10) for call in calls] == [[1, 2], [3], [4]]
     assert notes == [(["a", "b"], [1, 2, 4])]
 
 
 def test_a_sampling_request_that_fails_costs_only_its_own_run():
     notes = []
-    with closing(Stage(Echo())) as stage:
-        bad, good = (stage.call([[1]], sampling=Noting(name, notes)) for name in ("bad", "good"))
-        stage.finish()
+    with closing(HeldBatcher(Echo())) as held:
+        bad, good = (held.call([[1]], sampling=Noting(name, notes)) for name in ("bad", "good"))
+        held.finish()
         assert (type(bad.exception(10)), good.result(10)) == (KeyError, [1])
     assert notes == [(["good"], [1])]
 
 
 def test_a_call_answered_over_several_passes_samples_by_itself():
     notes = []
-    with closing(Stage(CachingEcho())) as stage:
-        sweep = stage.call([[100 + row] * 10 for row in range(50)], sampling=Noting("sweep", notes))
-        stage.finish()
+    with closing(HeldBatcher(CachingEcho())) as held:
+        sweep = held.call([[100 + row] * 10 for row in range(50)], sampling=Noting("sweep", notes))
+        held.finish()
         assert (sweep.result(10), notes) == (list(range(100, 150)), [])
 
 
 @pytest.mark.parametrize(("runs", "usual_pass"), [(30, 15), (6, 6)])
-def test_on_a_gpu_a_crowd_works_in_two_shifts_and_a_few_in_one(runs, usual_pass):
+def test_on_a_gpu_a_crowd_works_in_two_groups_and_a_few_in_one(runs, usual_pass):
     class OnCard(torch.Tensor):
         is_cuda = True
 
@@ -321,13 +333,13 @@ def test_on_a_gpu_a_crowd_works_in_two_shifts_and_a_few_in_one(runs, usual_pass)
             return super().logits(sequences, last, visitors).as_subclass(OnCard)
 
     def run(number):
-        with stage.batcher.admit(1, NEVER) as model:
+        with held.batcher.admit(1, stops[number]) as model:
             return [int(model.logits([[100 * number + step + 20]])) for step in range(40)]
 
-    with closing(Stage(CardEcho())) as stage:
-        results = [stage.threads.submit(run, number) for number in range(runs)]
-        while len(stage.batcher._calls) < runs:
-            time.sleep(0.001)
-        stage.finish()
+    stops = [Stop() for _ in range(runs)]
+    with closing(HeldBatcher(CardEcho())) as held:
+        results = [held.threads.submit(run, number) for number in range(runs)]
+        assert all(stop.looked_at.wait(10) for stop in stops)
+        held.finish()
         assert [it.result(60) for it in results] == [list(range(100 * n + 20, 100 * n + 60)) for n in range(runs)]
-    assert statistics.mode(map(len, stage.engine.passes.queue)) == usual_pass
+    assert statistics.mode(map(len, held.engine.passes.queue)) == usual_pass

@@ -1,5 +1,3 @@
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -14,23 +12,6 @@ def on_a_new_thread(work):
         return thread.submit(work).result()
 
 
-def test_a_busy_model_cannot_take_two_turns_while_another_waits():
-    order = []
-
-    def take_turn(name):
-        with cores.forward_pass(CPU):
-            order.append(name)
-
-    other = threading.Thread(target=take_turn, args=["other"])
-    with cores.forward_pass(CPU):
-        other.start()
-        while len(cores._cores._line) < 2:
-            time.sleep(0.001)
-    take_turn("busy")
-    other.join()
-    assert order == ["other", "busy"]
-
-
 def test_one_threads_team_size_is_its_own_and_a_pass_lifts_it(monkeypatch):
     def narrow():
         cores.use_threads(5)
@@ -38,7 +19,7 @@ def test_one_threads_team_size_is_its_own_and_a_pass_lifts_it(monkeypatch):
             during = torch.get_num_threads()
         return during, torch.get_num_threads()
 
-    monkeypatch.setattr(cores._cores, "count", 3)
+    monkeypatch.setattr(cores, "_core_count", 3)
     default = on_a_new_thread(torch.get_num_threads)
     assert on_a_new_thread(narrow) == (3, 5)
     assert on_a_new_thread(torch.get_num_threads) == default

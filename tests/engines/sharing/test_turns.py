@@ -1,18 +1,18 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
 
 import playground
+from playground.engines.running import table
 from playground.engines.sharing import turns
 from playground.engines.sharing.turns import Turns
 from playground.errors import Cancelled
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.run import run_to_end
-
-NEVER = threading.Event()
 
 
 @pytest.fixture
@@ -21,46 +21,89 @@ def threads():
         yield pool
 
 
-def test_a_run_keeps_its_turn_for_a_while_and_then_goes_behind_the_others(threads, monkeypatch):
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 60)
-    monkeypatch.setattr(turns, "TURN_SECONDS", 60)
-    line, first, second = Turns(), threading.Event(), threading.Event()
-    line.wait(first, NEVER)
-    waiting = threads.submit(line.wait, second, NEVER)
-    line.wait(first, NEVER)
-    assert not wait([waiting], timeout=0.2).done
+def go_on():
+    """The `waiting` of a thread that never gives up."""
+
+
+def test_a_busy_thread_cannot_take_two_turns_while_another_waits(threads):
+    def take_turn(name):
+        with lock.turn(has_waited.set):
+            order.append(name)
+
+    lock, order, has_waited = Turns(), [], threading.Event()
+    with lock.turn():
+        other = threads.submit(take_turn, "other")
+        assert has_waited.wait(10)
+    take_turn("busy")
+    other.result(10)
+    assert order == ["other", "busy"]
+
+
+def test_no_two_threads_ever_have_the_turn(monkeypatch):
+    def work(_):
+        for _ in range(20):
+            with lock.turn():
+                lock.share()
+                assert inside.acquire(blocking=False)
+                time.sleep(0)
+                inside.release()
+
     monkeypatch.setattr(turns, "TURN_SECONDS", 0)
-    again = threads.submit(line.wait, first, NEVER)
-    waiting.result(10)
-    assert not wait([again], timeout=0.2).done
-    line.leave(second)
-    again.result(10)
+    lock, inside = Turns(), threading.Lock()
+    with ThreadPoolExecutor(6) as crowd:
+        list(crowd.map(work, range(6)))
 
 
-def test_a_run_that_has_paused_loses_its_turn_and_can_go_on_later(threads, monkeypatch):
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 0.01)
-    line, paused = Turns(), threading.Event()
-    line.wait(paused, NEVER)
-    threads.submit(line.wait, threading.Event(), NEVER).result(10)
-    threads.submit(line.wait, paused, NEVER).result(10)
+def test_a_run_keeps_its_turn_for_a_while_and_then_goes_behind_the_others(threads, monkeypatch):
+    def other():
+        with lock.turn(has_waited.set):
+            order.append("other")
+
+    monkeypatch.setattr(turns, "TURN_SECONDS", 60)
+    lock, order, has_waited = Turns(), [], threading.Event()
+    lock.renew(go_on)
+    threads.submit(other)
+    assert has_waited.wait(10)
+    for seconds in (60, 0):
+        monkeypatch.setattr(turns, "TURN_SECONDS", seconds)
+        lock.renew(go_on)
+        order.append("first")
+    assert order == ["first", "other", "first"]
 
 
-def test_one_thread_may_read_two_runs_by_turns(threads, monkeypatch):
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 20)
-    line, tickets = Turns(), [threading.Event(), threading.Event()]
-    threads.submit(lambda: [line.wait(ticket, NEVER) for ticket in tickets * 2]).result(10)
+def test_a_run_that_has_paused_loses_its_turn_and_can_go_on_later(threads):
+    lock = Turns(longest_turn=0.01)
+    lock.renew(go_on)
+    threads.submit(lock.renew, go_on).result(10)
+    lock.renew(go_on)
 
 
-def test_a_waiting_run_can_be_stopped(threads):
-    line, stop = Turns(), threading.Event()
-    threads.submit(line.wait, threading.Event(), NEVER).result(10)
-    stop.set()
-    with pytest.raises(Cancelled):
-        line.wait(threading.Event(), stop)
+@pytest.fixture
+def patient_toys(monkeypatch):
+    """No toy run loses its turn by pausing."""
+    monkeypatch.setattr(table, "_turns", Turns())
 
 
-def test_toy_runs_take_turns_but_a_moved_knob_does_not_wait(threads, monkeypatch):
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 60)
+def test_one_thread_may_read_two_toy_runs_and_hand_one_to_another_thread(threads, patient_toys):
+    request = {"kind": "sample", "table": "a: a 1", "prompt": "a"}
+    with closing(playground.stream(request)) as first, closing(playground.stream(request)) as second:
+        assert [next(run).step for run in (first, second, first)] == [0, 0, 1]
+        assert threads.submit(next, second).result(10).step == 1
+
+
+def test_a_waiting_toy_run_can_be_stopped(threads, patient_toys):
+    def step():
+        with toy.admit(stop) as model:
+            model.logits([[0]])
+
+    toy, stop = table.TableModel("a: a 1"), threading.Event()
+    with toy.admit(threading.Event()) as first:
+        first.logits([[0]])
+        stop.set()
+        assert isinstance(threads.submit(step).exception(10), Cancelled)
+
+
+def test_toy_runs_take_turns_but_a_moved_knob_does_not_wait(threads, patient_toys):
     toy = {"table": "a: a 1", "prompt": "a"}
     with closing(playground.stream({"kind": "sample"} | toy)) as first:
         next(first)

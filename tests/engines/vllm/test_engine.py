@@ -13,6 +13,7 @@ import torch
 import playground
 from playground.engines.sharing.batcher import Batcher
 from playground.engines.vllm.engine import VllmEngine, engine_arguments, environment
+from playground.engines.vllm.rows import Prompt, one_token_each
 from playground.errors import PlaygroundError
 from tests.backends import needs
 from tests.engines.architectures import VOCAB, assert_same, tiny, uncached
@@ -25,7 +26,7 @@ needs_vllm = needs("vllm")
 
 def start(folder, **arguments):
     arguments = vllm_on_cpu.ARGUMENTS | {"skip_tokenizer_init": True} | arguments
-    return VllmEngine(str(folder), revision=None, dtype="float32", trust_remote_code=False, arguments=arguments)
+    return VllmEngine(str(folder), dtype="float32", trust_remote_code=False, arguments=arguments)
 
 
 def worker(name):
@@ -96,13 +97,9 @@ class TestATinyModel:
 
     def test_a_known_prefix_is_read_again_only_for_another_visitor(self, engines):
         engine, _ = engines
-        text, before = [11, *TEXT], engine.reused_tokens
-        engine.logits([text])
-        assert engine.reused_tokens == before
-        engine.logits([[*text, 4]])
-        assert engine.reused_tokens == before + 64  # two whole blocks
-        engine.logits([text, text], visitors=["ann", "bob"])
-        assert engine.reused_tokens == before + 64
+        engine.logits([text := (11, *TEXT)], visitors=["ann"])
+        outputs = engine.call(one_token_each, [Prompt((*text, 4), visitor) for visitor in ("ann", "bob")])
+        assert [output.num_cached_tokens or 0 for output in outputs] == [64, 0]  # two whole blocks, and none
 
     @pytest.mark.parametrize(("ids", "last"), [([], 1), ([VOCAB], 1), ([-1], 1), ([4] * 256, 1), ([4], 2)])
     def test_bad_input_never_reaches_vllm(self, engines, ids, last):
@@ -192,7 +189,7 @@ class TestTheModelFilesArguments:
         from vllm import EngineArgs
 
         given = {"tensor_parallel_size": 8, "pipeline_parallel_size": 2, "distributed_executor_backend": "ray"}
-        taken = EngineArgs(**engine_arguments(".", None, "bfloat16", False, given))
+        taken = EngineArgs(**engine_arguments(".", "bfloat16", False, given))
         assert {name: getattr(taken, name) for name in given} == given
 
 
@@ -236,12 +233,12 @@ def test_tensor_parallelism_takes_the_gpus_that_the_heads_divide_among(gpus, giv
     tiny("llama").config.save_pretrained(tmp_path)  # four heads
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     given = {"tensor_parallel_size": given} if given else {}
-    assert engine_arguments(str(tmp_path), None, "float32", False, given)["tensor_parallel_size"] == chosen
+    assert engine_arguments(str(tmp_path), "float32", False, given)["tensor_parallel_size"] == chosen
 
 
 def test_an_argument_that_would_change_the_logits_is_refused():
     with pytest.raises(PlaygroundError, match="logprobs_mode"):
-        engine_arguments("model", None, "float32", False, {"logprobs_mode": "raw_logprobs"})
+        engine_arguments("model", "float32", False, {"logprobs_mode": "raw_logprobs"})
 
 
 def test_one_machine_keeps_to_loopback_and_a_cluster_does_not():

@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -15,7 +16,7 @@ import pytest
 from playground.engines.vllm import engine as vllm
 from playground.engines.vllm import process as vllm_process
 from playground.engines.vllm.process import VllmFailure
-from playground.engines.vllm.rows import Rows
+from playground.engines.vllm.rows import one_token_each
 from playground.errors import PlaygroundError
 from tests.backends import needs
 
@@ -40,7 +41,14 @@ def own_id(llm):
 
 
 def echo_as_rows(llm, prompts):
-    return Rows(np.array([prompt.ids * 5 for prompt in prompts], dtype=np.float32), 0)
+    return np.array([prompt.ids * 5 for prompt in prompts], dtype=np.float32)
+
+
+def salts_as_rows(llm, prompts):
+    """What vLLM would be sent as each prompt's salt."""
+    sys.modules["vllm"].SamplingParams = dict
+    requests = one_token_each(SimpleNamespace(generate=lambda requests, *_, **__: requests), prompts)
+    return np.array([[float(request["cache_salt"])] * 5 for request in requests], dtype=np.float32)
 
 
 def die(llm):
@@ -75,7 +83,7 @@ def start():
 
 def engine_with(**arguments):
     arguments["tensor_parallel_size"] = 1
-    return vllm.VllmEngine("model", revision=None, dtype="float32", trust_remote_code=False, arguments=arguments)
+    return vllm.VllmEngine("model", dtype="float32", trust_remote_code=False, arguments=arguments)
 
 
 def has_ended(pid):
@@ -122,6 +130,12 @@ def test_a_tap_that_raises_in_its_trial_leaves_the_plain_way_working(monkeypatch
     with closing(engine_with()) as engine:
         assert engine.logits([[3], [1]]).tolist() == [[3] * 5, [1] * 5]
     assert caplog.text.count("failed its trial") == 1
+
+
+def test_each_visitors_prompt_goes_to_vllm_with_its_own_salt_even_if_the_text_is_the_same(monkeypatch):
+    monkeypatch.setattr(vllm, "through_logprobs", salts_as_rows)
+    with closing(engine_with(masked_token_ids=[1])) as engine:
+        assert engine.logits([[3]] * 3, visitors=["7", "8", "7"])[:, 0].tolist() == [7, 8, 7]
 
 
 def test_an_engine_that_is_closed_while_it_restarts_leaves_no_process(start, monkeypatch):

@@ -1,6 +1,6 @@
 """No cache answers one visitor from another's work. A guess at someone's text must look the same, right or wrong."""
 
-import time
+import threading
 from dataclasses import replace
 
 import pytest
@@ -12,7 +12,6 @@ from playground.decoding.constraints.trial import try_out, was_tried
 from playground.engines.loading import weights
 from playground.engines.loading.registry import registry
 from playground.engines.running import paged
-from playground.engines.sharing import batcher
 from playground.runs.requests.parsing import parse_untried
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS, RowMissing
@@ -90,24 +89,28 @@ def test_a_visitor_gets_their_own_rows_and_prefixes_and_nobody_else_does(visit):
 
 
 @pytest.mark.parametrize("visit", ["paged", "stock"], indirect=True)
-def test_the_progress_of_a_long_prompt_does_not_show_who_else_has_run_it(visit, monkeypatch):
-    def pieces(visitor):
-        told = []
-        _, work = write(visit, visitor, "y" * 450, caller={"progress": lambda message, _: told.append(message)})
-        return work, told
+def test_the_progress_of_a_long_prompt_does_not_show_who_else_has_run_it(visit, passes, monkeypatch):
+    def read(visitor):
+        def progress(message, share):
+            told.append(message)
+            if message:
+                heard.release()
 
-    def slowly(*arguments):  # so that the run sees every piece
-        time.sleep(0.03)
+        told = []
+        return write(visit, visitor, "y" * 450, caller={"progress": progress})[1], told
+
+    def in_step(*arguments):  # so that the run reports every piece
+        if passes[-1:] == [100]:
+            assert heard.acquire(timeout=10)
         return logits(*arguments)
 
     [engine] = [it.model for it in registry().resident()]
-    logits, engine.pass_tokens = engine.logits, 100
-    monkeypatch.setattr(engine, "logits", slowly)
-    monkeypatch.setattr(batcher, "POLL_SECONDS", 0.001)
-    (cold, told_ann), (guessed, told_bob) = pieces("ann"), pieces("bob")
+    logits, engine.pass_tokens, heard = engine.logits, 100, threading.Semaphore(0)
+    monkeypatch.setattr(engine, "logits", in_step)
+    cold, guessed, again = read("ann"), read("bob"), read("ann")
     assert guessed == cold
-    assert told_ann[0] == told_bob[0] != ""
-    assert pieces("ann") == ([1, 1, 1], [])
+    assert cold[1] == [*(f"Read {done} of 450 tokens" for done in (100, 200, 300, 400)), ""]
+    assert again == ([1, 1, 1], [])
 
 
 @pytest.mark.parametrize("visit", ["paged", "stock"], indirect=True)
@@ -152,6 +155,6 @@ def test_a_constraint_counts_as_tried_only_for_who_tried_it_unless_it_is_shipped
     assert [was_tried(own, "ann"), was_tried(own, "bob"), was_tried(shipped, "bob")] == [True, False, True]
 
 
-def test_python_is_one_visitor(visit, passes):
+def test_python_is_one_visitor(small):
     ask("sample", prompt=SECRET, max_new_tokens=1)
     assert ask("distribution", prompt=SECRET).stats.forward_passes == 0

@@ -63,9 +63,9 @@ def test_a_batch_too_large_for_a_graph_takes_the_plain_pass_and_shares_its_keys(
 
 
 def test_whatever_the_batch_and_the_length_a_step_has_one_of_a_few_shapes():
-    engine, shapes = prepared("qwen3"), set()
-    body = engine._forward._paged.model.model
-    body.embed_tokens.register_forward_hook(lambda module, inputs, output: shapes.add(inputs[0].shape))
+    engine, shapes = CausalEngine(model := tiny("qwen3"), fixed_steps=True), set()
+    engine.prepare()
+    model.model.embed_tokens.register_forward_hook(lambda module, inputs, output: shapes.add(inputs[0].shape))
     for call in random_calls(30):
         engine.logits(*call)
     assert 1 < len(shapes) <= len(step.SIZES)
@@ -73,7 +73,8 @@ def test_whatever_the_batch_and_the_length_a_step_has_one_of_a_few_shapes():
 
 
 def test_joined_layers_hold_no_second_copy_of_their_weights():
-    attention = prepared("qwen3")._forward._paged.model.model.layers[0].self_attn
+    CausalEngine(model := tiny("qwen3"), fixed_steps=True).prepare()
+    attention = model.model.layers[0].self_attn
     assert len({it.weight.untyped_storage().data_ptr() for it in (attention.q_proj, attention.k_proj)}) == 1
 
 
@@ -96,8 +97,10 @@ def test_a_failed_trial_warns_once_and_leaves_the_plain_path(fault, reason, monk
     assert [reason in record.message for record in caplog.records] == [True]
 
 
-def test_nothing_is_made_on_the_device_until_it_is_asked_for():
-    engine = CausalEngine(tiny("qwen3"), fixed_steps=True)
-    assert not engine._forward.pools()
+def test_nothing_runs_on_the_device_until_it_is_asked_for():
+    model = tiny("qwen3")
+    with model.get_input_embeddings().register_forward_hook(lambda *_: pytest.fail("The model ran.")):
+        engine = CausalEngine(model, fixed_steps=True)
+    assert not engine.has_fixed_steps
     assert engine.logits([[5, 6]]).shape == (1, VOCAB)
     assert engine.has_fixed_steps
