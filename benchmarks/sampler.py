@@ -13,7 +13,6 @@ from transformers import (
 )
 
 from benchmarks.contest import Contest
-from playground.decoding.fast.choice import quicker
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.min_p import MinP
 from playground.decoding.stages.stage import History, Stage
@@ -38,7 +37,7 @@ def _contest(stages: list[Stage], processors: list[LogitsProcessor]) -> Contest:
     # From peaked rows, whose nucleus is a few tokens, to flat ones, where it is most of the vocabulary.
     spreads = torch.linspace(6, 1, BATCH)[:, None]
     logits: Any = torch.randn(BATCH, VOCAB, generator=torch.Generator().manual_seed(0)) * spreads
-    sampler = quicker(Sampler(stages, str, frozenset({2})), logits.device, VOCAB)
+    sampler = Sampler(stages, str, frozenset({2}))
     chain = LogitsProcessorList(processors)
     histories = [History([1], 1, sequence=sequence) for sequence in range(BATCH)]
     ids: Any = torch.ones(BATCH, 1, dtype=torch.long)

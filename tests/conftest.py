@@ -39,7 +39,7 @@ SLOW = tuple(
         "engines/sharing/test_batcher.py",
         "engines/tokenizer/test_fast.py",
         "engines/vllm/",
-        "decoding/fast/batched/",
+        "decoding/gpu/",
         "kernels/",
         "lessons/homework/",
         "runs/kinds/test_embed.py::test_a_large",

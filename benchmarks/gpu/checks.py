@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.gpu.setup import PROMPT_TOKENS, Setup, knobs_of
-from playground.decoding.fast.batched import BatchedSampler
+from playground.decoding.gpu.sampler import GpuSampler
 from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.stage import History
@@ -19,7 +19,7 @@ VISITORS = 30
 
 
 def check_all(setup: Setup) -> Iterator[str]:
-    fast = setup.engine.has_fixed_steps, isinstance(setup.sampler([]), BatchedSampler)
+    fast = setup.engine.has_fixed_steps, isinstance(setup.sampler([]), GpuSampler)
     yield f"The fixed step is {'on' if fast[0] else 'OFF'}, and the batched sampler is {'on' if fast[1] else 'OFF'}."
     backend = backend_name(setup.device)
     if failures := conformance.failures(dispatch.load(backend), setup.device):
@@ -59,7 +59,7 @@ def _logprobs(model: Any, prompt: list[int], tokens: list[int]) -> Tensor:
 
 
 def _choices(setup: Setup, runs: Sequence[Sequence[SampleStep]]) -> str:
-    """Given the same logits, the card must choose as the plain sampler does on the CPU."""
+    """Given the same logits, the card must choose as a sampler does on the CPU."""
     for visitor, steps in enumerate(runs):
         history = History([*setup.prompt(visitor), *_ids(steps)], PROMPT_TOKENS, visitor)
         model = _Fixed(setup.batcher.logits([history.ids]))
@@ -68,7 +68,7 @@ def _choices(setup: Setup, runs: Sequence[Sequence[SampleStep]]) -> str:
         facts = [(it.token.id, it.rank, [row.kept for row in it.funnel]) for it in (found, expected)]
         if facts[0] != facts[1] or not abs(found.token.final / expected.token.final - 1) < 1e-4:
             raise AssertionError(f"With visitor {visitor}'s knobs the card chose {facts[0]}, and the CPU {facts[1]}")
-    return f"With each of {len(runs)} visitors' knobs, the token and the funnel are those of the CPU's plain sampler."
+    return f"With each of {len(runs)} visitors' knobs, the token and the funnel are the CPU's."
 
 
 class _Fixed:

@@ -14,9 +14,9 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from benchmarks.gpu.setup import QWEN3, knobs_of
 from benchmarks.gpu.stand_in import DEVICE, StandInCard
-from playground.decoding.fast.batched import BatchedSampler
-from playground.decoding.fast.batched.card import Card
-from playground.decoding.fast.sampler import FastSampler
+from playground.decoding.gpu.sampler import GpuSampler
+from playground.decoding.gpu.steps import Steps
+from playground.decoding.sampler import Sampler
 from playground.decoding.stages.stage import History
 from playground.engines.engine import TextEngine
 from playground.engines.running.causal import CausalEngine
@@ -29,13 +29,13 @@ COLUMNS = ("operations", "uploads", "waits", "sorts", "in graphs")
 
 def count_step(visitors: int, *, fast: bool, family: str = "qwen3", sizes: Mapping[str, Any] = QWEN3) -> Counter[str]:
     """From the start of one pass over all the visitors' texts to the start of the next, through the real batcher."""
-    card, shared, arrived = StandInCard(), Card(DEVICE), threading.Barrier(visitors)
+    card, shared, arrived = StandInCard(), Steps(DEVICE), threading.Barrier(visitors)
     with DEVICE:
         model = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **sizes), dtype=torch.bfloat16)
 
     def visit(visitor: int) -> None:
-        stages = knobs_of(visitor)
-        sampler = BatchedSampler(stages, str, card=shared) if fast else FastSampler(stages, str)
+        alone = Sampler(knobs_of(visitor), str)
+        sampler = GpuSampler(alone, shared) if fast else alone
         with card.watching(), batcher.admit(0, threading.Event()) as admitted:
             arrived.wait()
             for length in range(2, 7):

@@ -19,9 +19,8 @@ from playground.decoding.beam.records import Hypothesis
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import search
 from playground.decoding.context import SlidingWindow
-from playground.decoding.fast.batched import BatchedSampler
-from playground.decoding.fast.batched.card import Card
-from playground.decoding.fast.choice import quicker
+from playground.decoding.gpu.sampler import GpuSampler, on_device
+from playground.decoding.gpu.steps import Steps
 from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler
@@ -72,15 +71,14 @@ class Setup:
         self.engine = CausalEngine(copy.deepcopy(self.stock), fixed_steps=True if rehearse else None)
         self.engine.prepare()
         self.batcher = Batcher(self.engine)
-        self._rehearsal_card = Card(self.device) if rehearse else None
+        self._rehearsal = Steps(self.device) if rehearse else None
 
     def prompt(self, visitor: int) -> list[int]:
         return random.Random(visitor).choices(range(4, self.engine.vocab_size), k=PROMPT_TOKENS)
 
     def sampler(self, stages: Sequence[Stage]) -> Sampler:
-        if self._rehearsal_card:
-            return BatchedSampler(stages, self.tokenizer.label, card=self._rehearsal_card)
-        return quicker(Sampler(stages, self.tokenizer.label), self.device, self.engine.vocab_size)
+        alone = Sampler(stages, self.tokenizer.label)
+        return GpuSampler(alone, self._rehearsal) if self._rehearsal else on_device(alone, self.device)
 
     def stream(self, visitor: int) -> list[SampleStep]:
         """There is no stop token, so every run has its full length."""

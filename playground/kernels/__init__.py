@@ -1,15 +1,43 @@
-"""Top-k and top-p over a batch of rows, on the fastest back end that works on their device.
+"""Operations on a batch of rows, each on the fastest back end that works on the rows' device.
 
-Each takes [batch, vocabulary] and one k or p, or one for each row. It returns a new tensor of the same shape and
-type, with no gradient. Every token that ties with the last one kept is kept too.
+The three that the package exports take [batch, vocabulary] and one k or p, or one for each row. They return a new
+tensor of the same shape and type, with no gradient. Every token that ties with the last one kept is kept too.
 """
 
+import torch
 from torch import Tensor
 
-from playground.kernels.arguments import PerRow
-from playground.kernels.dispatch import backend_name, call, inverse_cdf
+from playground.kernels.arguments import PerRow, checked_k
+from playground.kernels.dispatch import backend_name, call, run
+from playground.kernels.torch_backend import kth_largest as _kth_largest
 
-__all__ = ["backend_name", "inverse_cdf", "top_k_mask_logits", "top_k_renorm_probs", "top_p_renorm_probs"]
+
+def has_gpu_kernels(rows: Tensor) -> bool:
+    return backend_name(rows.device) != "torch"
+
+
+def kth_largest(rows: Tensor, k: PerRow) -> Tensor:  # [batch, 1]
+    """-inf for a row that has no more than k values."""
+    return _kth_largest(rows, checked_k(k, rows))
+
+
+def inverse_cdf(probs: Tensor, shares: PerRow, keys: Tensor | None = None) -> tuple[Tensor, Tensor]:  # each [batch, 1]
+    """Lay each row out by falling probability, and find the column at which the running total passes a share.
+
+    It gives that column, and the share that lies before it. cdf.py has the definition.
+    """
+    each = torch.as_tensor(shares, dtype=torch.float64).reshape(-1).expand(len(probs)).clamp(min=0)
+    columns, before = run("inverse_cdf", probs, each, keys)
+    return columns[:, None], before[:, None]
+
+
+def summarise(logits: Tensor) -> Tensor:  # [batch, 5]
+    """Each row's `rows.Summary`."""
+    return run("summarise", logits)
+
+
+def column_numbers(rows: Tensor) -> Tensor:  # [n]
+    return torch.arange(rows.shape[-1], device=rows.device)
 
 
 def top_k_renorm_probs(probs: Tensor, top_k: PerRow) -> Tensor:

@@ -16,7 +16,7 @@ REACHED = 1e-6
 
 def checked(kernel: Kernel, rows: Tensor, setting: PerRow) -> tuple[Tensor, Tensor]:
     rows = _rows("logits" if kernel == "top_k_mask_logits" else "probs", rows)
-    return rows, _mass(setting, rows) if kernel == "top_p_renorm_probs" else _k(setting, rows)
+    return rows, _mass(setting, rows) if kernel == "top_p_renorm_probs" else checked_k(setting, rows)
 
 
 def _rows(name: str, rows: Tensor) -> Tensor:
@@ -29,10 +29,10 @@ def _rows(name: str, rows: Tensor) -> Tensor:
     return rows.detach().to(torch.promote_types(rows.dtype, torch.float32)).contiguous()
 
 
-def _k(top_k: PerRow, rows: Tensor) -> Tensor:
+def checked_k(top_k: PerRow, rows: Tensor) -> Tensor:
     vocab = rows.shape[1]
-    if isinstance(top_k, int) and 0 < top_k <= vocab:  # The usual case, in one call where the rest takes ten.
-        return torch.full((len(rows),), top_k, dtype=torch.int32)
+    if isinstance(top_k, int) and top_k > 0:  # The usual case, in one call where the rest takes ten.
+        return torch.full((len(rows),), min(top_k, vocab), dtype=torch.int32)
     k = _per_row("top_k", top_k, rows)
     if k.is_cpu and (wrong := k[~(k >= 0) | (k != k.floor())]).numel():
         raise PlaygroundError(f"top_k must be a whole number, 0 (off) or more, not {wrong[0].item():g}.")
@@ -56,6 +56,6 @@ def _per_row(name: str, value: PerRow, rows: Tensor) -> Tensor:  # float64 [batc
         values = torch.as_tensor(value, dtype=torch.float64)
     except (TypeError, ValueError, OverflowError):
         raise PlaygroundError(f"{name} must be a number, or one number for each row.") from None
-    if values.shape not in ((), (len(rows),)):
+    if values.shape not in ((), (len(rows),), (len(rows), 1)):
         raise PlaygroundError(f"{name} must be one number, or one a row ({len(rows)}), not {list(values.shape)}.")
-    return values.expand(len(rows))
+    return values.reshape(-1).expand(len(rows))

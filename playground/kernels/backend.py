@@ -26,5 +26,5 @@ class Backend(Protocol):
         ...
 
     def summarise(self, logits: Tensor) -> Tensor:  # [batch, 5]
-        """Each row's best logit, and then its `playground.kernels.rows.Summary`."""
+        """Each row's `rows.Summary`."""
         ...

@@ -21,8 +21,7 @@ def inverse_cdf(probs: Tensor, shares: Tensor, keys: Tensor | None = None) -> tu
         probs = probs.cpu()
     if keys is not None or not (loops := loops_for(probs)):
         return _by_sorting(probs, upload(shares, probs.device), probs if keys is None else keys)
-    rows = probs.detach().contiguous().numpy()
-    columns, before = loops.inverse_cdf(rows, rows[0, :0], shares.contiguous().numpy())
+    columns, before = loops.inverse_cdf(probs.detach().contiguous().numpy(), shares.contiguous().numpy())
     return torch.from_numpy(columns), torch.from_numpy(before)
 
 

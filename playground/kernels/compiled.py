@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from playground.kernels.rows import is_wide
 from playground.settings import variable
 
 _log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ _trying = threading.Lock()
 
 def loops_for(rows: Tensor) -> Any:
     """The module loops.py, or None where torch must do the work."""
-    if not rows.is_cpu or rows.dtype != torch.float32 or os.environ.get(variable("fast_path"), "").strip() == "off":
+    if not is_wide(rows) or rows.dtype != torch.float32 or os.getenv(variable("fast_path"), "").strip() == "off":
         return None
     with _trying:
         return _tried()
@@ -29,12 +30,11 @@ def _tried() -> Any:
     try:
         from playground.kernels import loops
 
-        logits = np.log(np.array([[0.125, 0.5, 0.125, 0.25]], np.float32))
-        best, share = logits.max(-1), np.array([0.7])
+        probs = np.array([[0.125, 0.5, 0.125, 0.25]], np.float32)
+        logits = np.log(probs)
         if not (
-            np.allclose(loops.summarise(logits, best, np.float32(1)), [[2, 1.75, 4, logits.min()]])
-            and loops.inverse_cdf(logits, best, share)[0].tolist() == [3]
-            and np.isfinite(loops.nucleus(logits, best, share)).tolist() == [[False, True, False, True]]
+            np.allclose(loops.summarise(logits, logits.max(-1)), [[logits.max(), 2, 1.75, 4, logits.min()]])
+            and loops.inverse_cdf(probs, np.array([0.7]))[0].tolist() == [3]
         ):
             raise ArithmeticError("a trial gave a wrong answer")
     except Exception as error:

@@ -15,7 +15,7 @@ from playground.kernels.backend import Backend, Kernel
 from playground.settings import settings, variable
 
 BACKENDS = ("triton", "flashinfer", "torch")
-"""In order of preference. Only Triton's also draws, and only it serves the batched sampler."""
+"""In order of preference. Only Triton's also draws, and only it serves the GPU sampler."""
 
 _verdicts: dict[tuple[str, torch.device], str | None] = {}
 _trying = threading.Lock()
@@ -31,24 +31,13 @@ def backend_name(device: torch.device) -> str:
 
 def call(kernel: Kernel, rows: Tensor, setting: PerRow) -> Tensor:
     exact, each = checked(kernel, rows, setting)
-    return (_on_first_that_works(kernel, exact, each) if exact.shape[0] else exact.clone()).to(rows.dtype)
+    return (run(kernel, exact, each) if exact.shape[0] else exact.clone()).to(rows.dtype)
 
 
-def inverse_cdf(probs: Tensor, shares: Tensor, keys: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """`playground.kernels.cdf.inverse_cdf`, on the back end that serves the device."""
-    if not probs.shape[0]:
-        return torch_backend.inverse_cdf(probs, shares, keys)
-    return _on_first_that_works("inverse_cdf", probs, shares, keys)
-
-
-def summarise(logits: Tensor) -> Tensor:
-    """`Backend.summarise`, on the back end that serves the device."""
-    return _on_first_that_works("summarise", logits)
-
-
-def _on_first_that_works(kernel: str, rows: Tensor, *arguments: Tensor | None) -> Any:
+def run(kernel: str, rows: Tensor, *arguments: Tensor | None) -> Any:
+    """One of `Backend`'s functions, on the first back end that works."""
     # The GPU kernels read float32 bits.
-    while rows.dtype == torch.float32 and (name := backend_name(rows.device)) != "torch":
+    while len(rows) and rows.dtype == torch.float32 and (name := backend_name(rows.device)) != "torch":
         try:
             return getattr(load(name), kernel)(rows, *arguments)
         except torch.OutOfMemoryError:
@@ -103,7 +92,8 @@ def _trial(name: str, device: torch.device) -> None:
             raise ArithmeticError("a trial call gave a wrong answer")
     if backend.inverse_cdf(probs, mass)[0].tolist() != [3]:
         raise ArithmeticError("a trial draw gave a wrong answer")
-    if not torch.allclose(backend.summarise(probs.log()).cpu(), torch_backend.summarise(probs.log().cpu()), atol=1e-4):
+    found, expected = backend.summarise(probs.log()).cpu(), torch_backend.summarise(probs.log().cpu())
+    if not torch.allclose(found.double(), expected, atol=1e-4):
         raise ArithmeticError("a trial summary gave a wrong answer")
 
 

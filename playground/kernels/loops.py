@@ -62,26 +62,23 @@ def _least(logits: ndarray) -> f32:
 
 
 @_loop
-def summarise(logits: ndarray, best: ndarray, temperature: f32) -> ndarray:
-    """For each row of logits / temperature, whose largest is `best`:
-
-    the softmax's denominator, the entropy in bits, how many logits are finite, and the least one.
-    """
+def summarise(logits: ndarray, best: ndarray) -> ndarray:
+    """`rows.Summary` of each row, whose largest logit is `best`."""
     _use_whole_registers()
-    summary = np.empty((len(logits), 4), f32)
+    summary = np.empty((len(logits), 5))
     for row in range(len(logits)):
         total, weighted_gaps, size, top = 0.0, 0.0, 0.0, best[row]
         for start in range(0, logits.shape[1], _BLOCK):
             block, weights, products, finite = logits[row, start : start + _BLOCK], f32(0), f32(0), f32(0)
             for i in range(len(block)):
-                gap = ((block[i] if temperature == 1 else block[i] / temperature) - top) * _BITS_A_NAT
+                gap = (block[i] - top) * _BITS_A_NAT
                 weight = _exp2(gap)
                 weights += weight
                 products += weight * max(gap, _SMALLEST)
                 finite += f32(1) if block[i] > f32(-np.inf) else f32(0)
             total, weighted_gaps, size = total + float(weights), weighted_gaps + float(products), size + float(finite)
-        summary[row, 0], summary[row, 1] = total, np.log2(total) - weighted_gaps / total
-        summary[row, 2], summary[row, 3] = size, _least(logits[row]) / temperature
+        summary[row, 0], summary[row, 1], summary[row, 2] = top, total, np.log2(total) - weighted_gaps / total
+        summary[row, 3], summary[row, 4] = size, _least(logits[row])
     return summary
 
 
@@ -119,33 +116,10 @@ def _select(weights: ndarray, share: float, columns: ndarray) -> tuple[int, floa
 
 
 @_loop
-def _weigh(logits: ndarray, best: f32, weights: ndarray) -> None:
-    _use_whole_registers()
-    for i in range(len(logits)):
-        weights[i] = _exp2((logits[i] - best) * _BITS_A_NAT)
-
-
-@_loop
-def inverse_cdf(rows: ndarray, best: ndarray, shares: ndarray) -> tuple[ndarray, ndarray]:
-    """See inverse_cdf.py. The rows are logits if their `best` are given, and probabilities if that is empty."""
-    found, starts = np.empty(len(rows), np.int64), np.empty(len(rows))
-    weights, columns = np.empty(rows.shape[1], f32), np.empty(rows.shape[1], np.uint32)
-    for row in range(len(rows)):
-        if len(best):
-            _weigh(rows[row], best[row], weights)
-        found[row], starts[row] = _select(weights if len(best) else rows[row], shares[row], columns)
+def inverse_cdf(probs: ndarray, shares: ndarray) -> tuple[ndarray, ndarray]:
+    """See cdf.py."""
+    found, starts = np.empty(len(probs), np.int64), np.empty(len(probs))
+    columns = np.empty(probs.shape[1], np.uint32)
+    for row in range(len(probs)):
+        found[row], starts[row] = _select(probs[row], shares[row], columns)
     return found, starts
-
-
-@_loop
-def nucleus(logits: ndarray, best: ndarray, shares: ndarray) -> ndarray:
-    """The logits, with -inf for each token that is less likely than the one that crosses its row's share."""
-    kept = np.empty_like(logits)
-    weights, columns = np.empty(logits.shape[1], f32), np.empty(logits.shape[1], np.uint32)
-    for row in range(len(logits)):
-        given, result = logits[row], kept[row]
-        _weigh(given, best[row], weights)
-        floor = weights[_select(weights, shares[row], columns)[0]]
-        for i in range(len(given)):
-            result[i] = given[i] if weights[i] >= floor else f32(-np.inf)
-    return kept

@@ -1,16 +1,19 @@
 """The kernels in plain torch, for any device. Each finds the smallest value that stays, and cuts below it."""
 
 import math
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from playground.kernels.cdf import inverse_cdf
-from playground.kernels.rows import at_least, keep, largest, summary_of
+from playground.kernels.compiled import loops_for
+from playground.kernels.rows import at_least, keep, largest
 
 
 def top_k_renorm_probs(probs: Tensor, k: Tensor) -> Tensor:
-    return _renormalise(probs, _kth_largest(probs, k))
+    return _renormalise(probs, kth_largest(probs, k))
 
 
 def top_p_renorm_probs(probs: Tensor, mass: Tensor) -> Tensor:
@@ -20,15 +23,29 @@ def top_p_renorm_probs(probs: Tensor, mass: Tensor) -> Tensor:
 
 
 def top_k_mask_logits(logits: Tensor, k: Tensor) -> Tensor:
-    return keep(logits, at_least(logits, _kth_largest(logits, k)))
+    return keep(logits, at_least(logits, kth_largest(logits, k)))
 
 
 def summarise(logits: Tensor) -> Tensor:
-    best = logits.amax(-1, keepdim=True)
-    return torch.cat([best, *summary_of(logits, best)], -1)
+    if loops := loops_for(logits):
+        return torch.from_numpy(loops.summarise(logits.contiguous().numpy(), logits.amax(-1).numpy()))
+    if logits.is_cpu:  # On short rows, numpy's calls take a fifth as long as torch's.
+        with np.errstate(all="ignore"):
+            return torch.from_numpy(_summary(np, logits.numpy().astype(np.float64)))
+    return _summary(torch, logits)
 
 
-def _kth_largest(rows: Tensor, k: Tensor) -> Tensor:  # [batch, 1]
+def _summary(library: Any, logits: Any) -> Any:
+    best, alive = library.amax(logits, -1), logits != -math.inf
+    gaps = library.where(alive, logits - best[:, None], 0) * math.log2(math.e)  # in bits
+    weights = library.exp2(gaps) * alive
+    total = weights.sum(-1)
+    entropy = library.log2(total) - (gaps * weights).sum(-1) / total
+    least = library.amin(library.where(alive, logits, math.inf), -1)
+    return library.stack([best, total, entropy, alive.sum(-1), least], -1)
+
+
+def kth_largest(rows: Tensor, k: Tensor) -> Tensor:  # [batch, 1]
     vocab = rows.shape[1]
     depths = set(k.tolist()) if k.is_cpu else None  # Reading a GPU's k would wait for it.
     deepest = vocab if depths is None else max(depths - {vocab}, default=1)

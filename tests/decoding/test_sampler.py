@@ -6,9 +6,7 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
-from playground.decoding.fast.chain import run_chain
-from playground.decoding.fast.sampler import FastSampler
-from playground.decoding.sampler import Sampler
+from playground.decoding.sampler import Sampler, run_stages
 from playground.decoding.stages.registry import stages_of
 from playground.decoding.stages.stage import History
 from playground.runs.requests import Knobs
@@ -18,20 +16,20 @@ from tests.fakes import noise
 STOP = frozenset({2})
 
 
-@pytest.fixture(params=["plain", "compiled", "torch"])
-def sampler(request, monkeypatch):
-    monkeypatch.setenv("PLAYGROUND_FAST_PATH", "off" if request.param == "torch" else "auto")
-    kind = Sampler if request.param == "plain" else FastSampler
-    return lambda knobs: kind(stages_of(knobs, stop_ids=STOP), str, STOP)
+def sampler(knobs):
+    return Sampler(stages_of(knobs, stop_ids=STOP), str, STOP)
 
 
 def close(value):
     return pytest.approx(value, abs=2e-5)
 
 
-@pytest.mark.parametrize("vocab", [4, 30, 300], ids=["emptied", "dense", "narrowed"])
-def test_in_any_order_the_record_agrees_with_the_definitions(sampler, vocab):
-    for seed in range(60):
+@pytest.mark.parametrize(
+    ("vocab", "fast_path"), [(4, "auto"), (30, "auto"), (300, "auto"), (4200, "auto"), (4200, "off")]
+)
+def test_in_any_order_the_record_agrees_with_the_definitions(vocab, fast_path, monkeypatch):
+    monkeypatch.setenv("PLAYGROUND_FAST_PATH", fast_path)
+    for seed in range(60 if vocab < 4096 else 12):  # Only wide rows are narrowed, and go to the compiled loops.
         dice = random.Random(seed)
         knobs = Knobs(**plain.random_knobs(dice, vocab))
         logits = torch.tensor([noise(vocab, seed, row) for row in range(2)])
@@ -74,20 +72,19 @@ def check_tokens(choice, logits, stages, dart):
 @pytest.mark.parametrize("grain", [0.0, 0.5], ids=["smooth", "ties"])
 def test_a_narrowed_chain_equals_the_stages_run_on_the_whole_vocabulary(grain):
     vocab = 6000
-    everyone = torch.arange(vocab).expand(2, -1)
     for seed in range(25):
         dice = random.Random(seed)
         fields = plain.random_knobs(dice, vocab) | {"top_k": dice.randint(1, 12), "no_repeat_ngram_size": 0}
         stages = stages_of(Knobs(**fields), stop_ids=STOP)
         logits = torch.tensor([noise(vocab, seed, row, grain=grain) for row in range(2)])
         histories = [History([1, 2, 3, 1, 2], 2, seed, row) for row in range(2)]
-        for stage, candidates in zip(stages, run_chain(stages, logits, histories)[1:], strict=True):
-            logits = torch.stack(list(map(stage, logits, histories)))
-            torch.testing.assert_close(candidates.logits_of(everyone), logits)
+        for stage, candidates in zip(stages, run_stages(stages, logits, histories)[1:], strict=True):
+            logits = stage(logits, histories)
+            torch.testing.assert_close(candidates.whole(), logits)
 
 
 @pytest.mark.parametrize("fields", [{"preset": "raw"}, {"top_k": 12, "temperature": 1.5}, {"min_p": 0, "top_p": 0.8}])
-def test_draws_follow_the_final_distribution(sampler, fields):
+def test_draws_follow_the_final_distribution(fields):
     knobs, draws, logits, ids = Knobs(**fields), 2000, noise(24, "draws", spread=1), [3, 5, 3]
     stages = plain.chain(knobs, logits, ids, stop_ids=STOP)
     final = {token: p for token, p in enumerate(plain.softmax(stages[-1][1] if stages else logits)) if p}
@@ -97,21 +94,21 @@ def test_draws_follow_the_final_distribution(sampler, fields):
     assert chisquare([hits[token] for token in final], [p * draws for p in final.values()]).pvalue > 0.01
 
 
-def test_a_stage_that_would_remove_every_token_is_skipped_on_that_row_alone(sampler):
+def test_a_stage_that_would_remove_every_token_is_skipped_on_that_row_alone():
     knobs = Knobs(preset="raw", no_repeat_ngram_size=1)
     full, partial = sampler(knobs).choose(torch.zeros(2, 3), [History([0, 1, 2]), History([0, 1])])
     assert (full.kept, full.funnel[0].skipped) == (3, True)
     assert (partial.kept, partial.funnel[0].skipped) == (1, False)
 
 
-def test_a_forced_token_is_recorded_beside_the_one_that_the_dart_hit(sampler):
+def test_a_forced_token_is_recorded_beside_the_one_that_the_dart_hit():
     [choice] = sampler(Knobs(preset="greedy")).choose(torch.tensor([[0.7, 0.2, 0.1]]).log(), [History([])], [2])
     assert (choice.token.id, choice.forced, choice.hit.id, choice.rank) == (2, True, 0, 3)
     assert (choice.token.removed_by, choice.logprob) == ("temperature", close(math.log(0.1)))
 
 
 @pytest.mark.parametrize(("temperature", "kept"), [(1e-6, 1), (2e-6, 3)])
-def test_a_temperature_of_a_millionth_is_greedy(sampler, temperature, kept):
+def test_a_temperature_of_a_millionth_is_greedy(temperature, kept):
     knobs = Knobs(preset="raw", temperature=temperature)
     [choice] = sampler(knobs).choose(torch.tensor([[-30.0, 25, 24]]), [History([])])
     assert (choice.kept, choice.token.id, choice.token.final) == (kept, 1, 1)

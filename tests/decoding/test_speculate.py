@@ -1,6 +1,5 @@
 """The loop against the law that it must follow, worked out with plain dicts."""
 
-import itertools
 import random
 from collections import Counter
 
@@ -9,23 +8,23 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playground.decoding.fast.odds import FastOdds
 from playground.decoding.speculate import loop
 from playground.decoding.speculate.drafters import LookupDrafter, ModelDrafter, what_followed
-from playground.decoding.speculate.odds import Odds
+from playground.decoding.speculate.sampling import Sampling
 from playground.decoding.stages.registry import stages_of
 from playground.decoding.stages.stage import History
 from playground.decoding.stages.temperature import Temperature
 from playground.engines.running.table import TableModel
 from playground.runs.kinds.speculate.request import LONGEST_DRAFT
 from playground.runs.requests import Knobs
+from tests import definitions
 from tests.traces import seeded
 
 WORDS = ("a", "b", "<end>")
 
 
 def random_rows(rng):
-    """After each word, odds in which some tokens may have no chance at all."""
+    """After each word, sampling in which some tokens may have no chance at all."""
     weights = {word: [rng.choice([0, 1, 2, 5]), rng.choice([1, 3]), rng.choice([0, 1])] for word in WORDS[:2]}
     return {word: {it: f"{w}/{sum(row)}" for it, w in zip(WORDS, row, strict=True)} for word, row in weights.items()}
 
@@ -79,14 +78,14 @@ class Paths:
 
 def every_text(monkeypatch, target, draft, prompt, length, draft_tokens, temperature=1):
     def run():
-        rounds = loop.speculate(target, drafter, odds, History(ids, len(ids)), length, draft_tokens)
+        rounds = loop.speculate(target, drafter, sampling, History(ids, len(ids)), length, draft_tokens)
         return tuple(target.label(it.token).strip() for _, decisions in rounds for it in decisions)
 
     ids, paths = target.encode_prompt(prompt), Paths(run)
-    odds = Odds([Temperature(temperature)], frozenset({target.end_id}))
-    monkeypatch.setattr(odds, "draw", lambda probs, dart: paths.choose(probs.tolist()))
+    sampling = Sampling([Temperature(temperature)], frozenset({target.end_id}))
+    monkeypatch.setattr(sampling, "draw", lambda probs, dart: paths.choose(probs.tolist()))
     monkeypatch.setattr(loop, "dart", lambda *keys: paths)
-    drafter = ModelDrafter(draft, odds) if draft else LookupDrafter(target.vocab_size, odds.stop_ids)
+    drafter = ModelDrafter(draft, sampling) if draft else LookupDrafter(target.vocab_size, sampling.stop_ids)
     return dict(paths.walk())
 
 
@@ -137,15 +136,16 @@ def test_lookup_copies_what_followed_the_leftmost_copy(ids, length):
         {"preset": "greedy"},
         {"preset": "balanced"},
         {"preset": "raw", "top_p": 0.8, "temperature": 1.3, "no_repeat_ngram_size": 1},
-        {"preset": "raw", "epsilon_cutoff": 0.001},
+        {"preset": "raw", "top_k": 3, "order": ["top_k", "temperature"], "temperature": 2},
     ],
 )
-def test_the_fast_odds_and_draws_are_the_plain_ones(knobs):
-    stages = stages_of(Knobs(**knobs), stop_ids=frozenset(), context_length=64)
-    plain, fast = Odds(stages), FastOdds(stages)
-    rows = 3 * torch.randn(4, 5000, generator=torch.Generator().manual_seed(0))
-    for row, dart in itertools.product(rows, (0.0, 0.3, 0.9)):
+def test_the_probabilities_and_draws_follow_the_definitions(knobs):
+    sampling = Sampling(stages_of(Knobs(**knobs), stop_ids=frozenset(), context_length=64))
+    for row in 3 * torch.randn(2, 5000, generator=torch.Generator().manual_seed(0)):
         history = History([int(row.argmax()), 7], 1)
-        probs = plain.after_knobs(row, history)
-        torch.testing.assert_close(fast.after_knobs(row, history), probs, atol=1e-6, rtol=1e-4)
-        assert fast.draw(probs, dart) == plain.draw(probs, dart)
+        probs = sampling.probs(row, history)
+        chain = definitions.chain(Knobs(**knobs), row.tolist(), history.ids, 1)
+        expected = definitions.softmax(chain[-1][1] if chain else row.tolist())
+        assert probs.tolist() == pytest.approx(expected, abs=1e-6, rel=1e-4)
+        for dart in (0.0, 0.3, 0.9):
+            assert sampling.draw(probs, dart) == definitions.draw(expected, dart)

@@ -7,7 +7,6 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playground.decoding import draw as plain
 from playground.decoding.dice import dart
 from playground.kernels.cdf import inverse_cdf
 
@@ -30,7 +29,7 @@ def test_a_dart_is_the_first_53_bits_of_the_hash():
     assert dart(42, 0, "xtc") == int(bits[:53], 2) / 2**53
 
 
-@pytest.mark.parametrize("padding", [0, 2048])
+@pytest.mark.parametrize("padding", [0, 4096])
 @pytest.mark.parametrize(
     ("u", "column", "before"),
     [(0, 3, 0), (0.499, 3, 0), (0.5, 1, 0.5), (0.749, 1, 0.5), (0.75, 4, 0.75), (ALMOST_ONE, 4, 0.75)],
@@ -42,7 +41,7 @@ def test_tokens_are_laid_out_likeliest_first_and_lowest_id_first(padding, u, col
 
 @settings(max_examples=120, deadline=None, derandomize=True)
 @given(
-    n=st.sampled_from([1, 2, 7, 1024, 1025, 6000]),
+    n=st.sampled_from([1, 2, 7, 1024, 4097, 6000]),
     spread=st.sampled_from([0, 1e-6, 1e-3, 1, 40]),
     zeros=st.sampled_from([0, 0.5, 0.999]),
     ties=st.booleans(),
@@ -59,7 +58,6 @@ def test_the_draw_follows_the_rule_on_any_row(n, spread, zeros, ties, dtype, see
     expected = [by_the_rule(row, u) for row, u in zip(probs.tolist(), darts, strict=True)]
     assert columns.tolist() == [column for column, _ in expected]
     assert before.tolist() == pytest.approx([start for _, start in expected], abs=1e-11)
-    assert [plain.draw(row, u).token for row, u in zip(probs, darts, strict=True)] == columns.tolist()
     assert (probs.gather(1, draw(probs, [ALMOST_ONE] * 3)[0][:, None]) > 0).all()
 
 

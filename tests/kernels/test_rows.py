@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from playground.decoding.fast.candidates import Candidates, candidates_of
+from playground import kernels
 from playground.kernels import rows as fast
 
 
@@ -46,10 +46,10 @@ def test_the_fast_spellings_equal_the_obvious_ones(logits):
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(ROWS, st.sampled_from([Candidates, candidates_of]))
-def test_candidates_measure_their_softmax_as_float64_does(logits, kind):
-    found, exact = kind(logits), torch.distributions.Categorical(logits=logits.double())
-    torch.testing.assert_close(found.probability(logits).double(), exact.probs, rtol=1e-5, atol=1e-30)
-    assert found.summary.entropy[:, 0].tolist() == pytest.approx((exact.entropy() / math.log(2)).tolist(), abs=1e-5)
-    assert found.summary.size[:, 0].tolist() == logits.isfinite().sum(-1).tolist()
-    assert found.summary.least[:, 0].tolist() == [row[row.isfinite()].min() for row in logits]
+@given(ROWS)
+def test_a_summary_measures_the_softmax_as_float64_does(logits):
+    for row, numbers in zip(logits, kernels.summarise(logits).tolist(), strict=True):
+        found, exact = fast.Summary(*numbers), torch.distributions.Categorical(logits=row.double())
+        assert list(map(found.probability, row[-50:].tolist())) == pytest.approx(exact.probs[-50:].tolist(), rel=1e-5)
+        assert found.entropy == pytest.approx(float(exact.entropy()) / math.log(2), abs=1e-5)
+        assert (found.best, found.size, found.least) == (row.max(), row.isfinite().sum(), row[row.isfinite()].min())

@@ -15,8 +15,7 @@ from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import search
 from playground.decoding.denoise.frames import infill
 from playground.decoding.denoise.loop import Denoiser, DenoiseSettings
-from playground.decoding.fast.batched import BatchedSampler
-from playground.decoding.fast.choice import quicker
+from playground.decoding.gpu.sampler import GpuSampler, on_device
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.temperature import Temperature
@@ -41,7 +40,7 @@ def precisions(device: torch.device) -> list[torch.dtype]:
 
 def sampling(device: torch.device, dtype: torch.dtype) -> str:
     model, tokenizer = _causal(device, dtype), numbered_words(VOCAB)
-    sampler = quicker(Sampler([Temperature(0.8), TopK(40), TopP(0.9)], tokenizer.label), device, tokenizer.size)
+    sampler = on_device(Sampler([Temperature(0.8), TopK(40), TopP(0.9)], tokenizer.label), device)
     engine = CausalEngine(copy.deepcopy(model))
     steps = list(sample(engine, tokenizer, PROMPT, sampler, SampleSettings(8, n=4)))
     found, expected = [], []
@@ -51,7 +50,7 @@ def sampling(device: torch.device, dtype: torch.dtype) -> str:
             raise AssertionError("a step contradicts its own funnel")
         found += [choice.logprob for choice in choices]
         expected += _logprobs(model, [choice.token.id for choice in choices]).tolist()
-    fast = {"the model's step": engine.has_fixed_steps, "the sampler": isinstance(sampler, BatchedSampler)}
+    fast = {"the model's step": engine.has_fixed_steps, "the sampler": isinstance(sampler, GpuSampler)}
     graphs = " and ".join(part for part, used in fast.items() if used)
     return _agreement(found, expected, dtype) + (f", with graphs for {graphs}" if graphs else "")
 

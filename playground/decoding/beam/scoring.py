@@ -11,7 +11,6 @@ from torch import Tensor
 from playground.decoding.beam.stops import StopStrings
 from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.detokenize import text_after
-from playground.decoding.fast.chain import edited
 from playground.decoding.stages.no_repeat_ngram import NoRepeatNgram
 from playground.decoding.stages.penalties import Penalties
 from playground.decoding.stages.stage import History
@@ -75,11 +74,11 @@ class BeamRules:
         histories = [History(ids) for ids in texts]
         raw = unblocked = logits.log_softmax(-1)
         if self.repetition_penalty != 1:
-            penalised = edited(Penalties(self.repetition_penalty), logits if self.gnmt else raw, histories)
+            penalised = Penalties(self.repetition_penalty)(logits if self.gnmt else raw, histories)
             unblocked = penalised.log_softmax(-1) if self.gnmt else penalised
         final = unblocked
         if self.no_repeat_ngram_size:
-            final = edited(NoRepeatNgram(self.no_repeat_ngram_size), unblocked, histories)
+            final = NoRepeatNgram(self.no_repeat_ngram_size)(unblocked, histories)
             if self.gnmt:  # a beam whose every token is blocked has no softmax, and stays at -inf
                 final = final - final.logsumexp(-1, keepdim=True).nan_to_num(neginf=0.0)
         if self.constraint:  # not renormalised, so a beam pays for the probability that the constraint took away

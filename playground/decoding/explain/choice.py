@@ -1,20 +1,28 @@
-"""Writes down how one token was chosen, from the logits before and after each stage."""
+"""Writes down how each token was chosen."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
+from playground.decoding.candidates import Candidates
 from playground.decoding.dice import dart
+from playground.decoding.draw import Hit
+from playground.decoding.explain.measure import Measures, StageMeasures, measure
 from playground.decoding.records.sampling import Candidate, Choice, FunnelRow
 from playground.decoding.stages.stage import Effect, History, Outcome, Stage
+from playground.errors import NOT_NUMBERS, PlaygroundError
+from playground.kernels.rows import Summary
+from playground.kernels.transfers import upload
 
-LEADERS = 10
+SKIPPED = "it would have removed every token, so it was skipped"
 
 
-class Passage(NamedTuple):
-    """One row of logits, on its way through one stage."""
+class StageResult(NamedTuple):
+    """One whole row of logits, on its way through one stage."""
 
     stage: Stage
     before: Tensor
@@ -22,107 +30,105 @@ class Passage(NamedTuple):
     skipped: bool
 
 
-class Fates:
-    """Follows any token through the stages. Row 0 is the model's, and row i is what stage i - 1 left."""
-
-    def __init__(self, logits: Tensor, passages: Sequence[Passage], label: Callable[[int], str]) -> None:
-        self.logits = [logits, *(passage.after for passage in passages)]
-        self.probs = [row.double().softmax(-1) for row in self.logits]
-        self.passages, self.label = passages, label
-
-    def candidates(self, tokens: Sequence[int]) -> list[Candidate]:
-        ids = list(tokens)
-        paths = zip(*(row[ids].tolist() for row in self.logits), strict=True)
-        facts = zip(ids, self.probs[0][ids].tolist(), self.probs[-1][ids].tolist(), paths, strict=True)
-        return [
-            Candidate(token, self.label(token), p, final, path[0] if path[0] > -math.inf else None, self._remover(path))
-            for token, p, final, path in facts
-        ]
-
-    def rank(self, token: int) -> int:
-        return int((self.logits[0] > self.logits[0][token]).sum()) + 1
-
-    def _remover(self, path: Sequence[float]) -> str | None:
-        """The last stage that the token reached, if it did not get through. A user's stage can bring one back."""
-        reached = [place for place, logit in enumerate(path) if logit > -math.inf]
-        return self.passages[reached[-1]].stage.name if reached and path[-1] == -math.inf else None
+def stage_results(stages: Sequence[Stage], chain: Sequence[Candidates]) -> list[StageResult]:
+    """For a batch of one row."""
+    rows = [it.whole()[0] for it in chain]
+    skips = [bool(it.skipped) for it in chain[1:]]
+    return list(map(StageResult, stages, rows, rows[1:], skips))
 
 
-def record_choice(
-    logits: Tensor,
-    passages: Sequence[Passage],
-    history: History,
-    hit: int,
-    hit_start: float,
-    forced: int | None,
-    label: Callable[[int], str],
-    stop_ids: frozenset[int],
-) -> tuple[Choice, list[Outcome]]:
-    """The record, and how the step ended for each stage."""
-    fates, token = Fates(logits, passages, label), hit if forced is None else forced
-    raw, final = fates.probs[0], fates.probs[-1]
-    shown = {*_leaders(logits), *_leaders(fates.logits[-1])}
-    leading = sorted(shown, key=lambda leader: (-float(logits[leader]), leader))
-    chosen, drawn, *leaders = fates.candidates([token, hit, *leading])
-    funnel = [
-        funnel_row(passage.stage, _effect(passage, probs), history, passage.skipped)
-        for passage, probs in zip(passages, fates.probs, strict=False)
-    ]
-    outcomes = [
-        Outcome(token, float(probs[token]) or chosen.p, passage.before, passage.after, leading)
-        for passage, probs in zip(passages, fates.probs[1:], strict=True)
-    ]
-    notes = {it.stage.name: it.stage.note(outcome) for it, outcome in zip(passages, outcomes, strict=True)}
-    possible = int((logits > -math.inf).sum())
-    kept = funnel[-1].kept if funnel else possible
-    tail, final_tail = tails(leaders, possible, kept)
-    logprobs = logits.double().log_softmax(-1)
-    choice = Choice(
-        token=chosen,
-        logprob=None if chosen.logit is None else float(logprobs[token]),
-        rank=fates.rank(token),
-        forced=forced is not None,
-        dart=dart(*history.dice),
-        hit=None if forced is None else drawn,
-        hit_start=hit_start,
-        leaders=leaders,
-        tail=tail,
-        final_tail=final_tail,
-        entropy=abs(float((raw * logprobs).nansum())) / math.log(2),
-        stop_p=float(raw[list(stop_ids)].sum()),
-        final_stop_p=float(final[list(stop_ids)].sum()),
-        possible=possible,
-        kept=kept,
-        funnel=funnel,
-        notes={name: note for name, note in notes.items() if note},
-    )
-    return choice, outcomes
+def candidate(token: int, text: str, path: Sequence[float], p: float, final: float, stages: Sequence[str]) -> Candidate:
+    """`path` is the token's logit at every point of the chain."""
+    removed_by = None
+    if path[-1] == -math.inf:  # The last stage that it reached removed it. A user's stage can bring a token back.
+        removed_by = next((stages[at] for at in reversed(range(len(stages))) if path[at] > -math.inf), None)
+    return Candidate(token, text, p, final, path[0] if path[0] > -math.inf else None, removed_by)
 
 
-def funnel_row(stage: Stage, effect: Effect, history: History, skipped: bool) -> FunnelRow:
-    reason = "it would have removed every token, so it was skipped" if skipped else stage.reason(effect, history)
-    cut = effect.least if stage.filters else None
-    return FunnelRow(stage.name, stage.label, effect.kept, effect.mass, cut, reason, skipped)
+@dataclass(frozen=True)
+class Recorder:
+    stages: Sequence[Stage]
+    label: Callable[[int], str]
+    stop_ids: frozenset[int]
+
+    def choices(
+        self, chain: Sequence[Candidates], hits: Hit, histories: Sequence[History], forced: Sequence[int | None]
+    ) -> list[Choice]:
+        """The record of each row. Each stage is also told how the step ended, and may add to the record."""
+        given = torch.tensor([[-1 if token is None else token, *self.stop_ids] for token in forced])
+        numbers, layout = measure(self.stages, chain, hits, *upload(given, hits.token.device).tensor_split([1], -1))
+        names, choices = [stage.name for stage in self.stages], []
+        for row, (measures, history) in enumerate(zip(layout.read(numbers), histories, strict=True)):
+            choices.append(choice := self.choice(measures, names, history, forced[row] is not None))
+            for stage, before, after in zip(self.stages, chain, chain[1:], strict=False):
+                if stage.follows_steps:
+                    _tell(stage, choice, before.whole()[row], after, row)
+                    stage.annotate(choice, chain[0].logits[row], history)
+        return choices
+
+    def choice(self, measures: Measures, names: Sequence[str], history: History, forced: bool) -> Choice:
+        """`names` are the stages that the row went through. In a shared GPU step, some were on for other rows only."""
+        raw, final, paths = measures.raw, measures.final, measures.paths
+        if math.isnan(raw.entropy + final.entropy):
+            raise PlaygroundError(NOT_NUMBERS)
+
+        def seen(token: int) -> Candidate:
+            p, final_p = raw.probability(paths[token][0]), final.probability(paths[token][-1])
+            return candidate(token, self.label(token), paths[token], p, final_p, names)
+
+        chosen, hit, *leading = measures.tokens
+        leaders = [seen(token) for token in sorted(set(leading), key=lambda token: (-paths[token][0], token))]
+        return Choice(
+            token=seen(chosen),
+            logprob=paths[chosen][0] - raw.best - math.log(raw.total) if paths[chosen][0] > -math.inf else None,
+            rank=measures.rank,
+            forced=forced,
+            dart=dart(*history.dice),
+            hit=seen(hit) if forced else None,
+            hit_start=measures.hit_start,
+            leaders=leaders,
+            tail=_tail(raw, [paths[it.id][0] for it in leaders]),
+            final_tail=_tail(final, [paths[it.id][-1] for it in leaders]),
+            entropy=abs(raw.entropy),
+            stop_p=math.fsum(raw.probability(paths[token][0]) for token in self.stop_ids),
+            final_stop_p=math.fsum(final.probability(paths[token][-1]) for token in self.stop_ids),
+            possible=int(raw.size),
+            kept=int(final.size),
+            funnel=self._funnel(measures, history),
+        )
+
+    def _funnel(self, measures: Measures, history: History) -> list[FunnelRow]:
+        funnel, kept = [], int(measures.raw.size)
+        for stage in self.stages:
+            effect, skipped = Effect(kept, kept, 1.0, 0.0, 0.0), False
+            if not stage.keeps_all:
+                effect, skipped = _effect(measures.stages[stage.name]), measures.stages[stage.name].skipped
+            reason = SKIPPED if skipped else stage.reason(effect, history)
+            kept, cut = effect.kept, effect.least if stage.filters else None
+            funnel.append(FunnelRow(stage.name, stage.label, kept, effect.mass, cut, reason, skipped))
+        return funnel
 
 
-def tails(leaders: Sequence[Candidate], possible: int, kept: int) -> tuple[float, float]:
-    """The mass outside the leaders, before and after the stages. With no token outside them it is exactly 0."""
-    all_possible = possible == sum(leader.logit is not None for leader in leaders)
-    all_kept = kept == sum(bool(it.final) or (it.removed_by is None and it.logit is not None) for it in leaders)
-    return (
-        0.0 if all_possible else max(0.0, 1 - sum(leader.p for leader in leaders)),
-        0.0 if all_kept else max(0.0, 1 - sum(leader.final for leader in leaders)),
-    )
+def _effect(it: StageMeasures) -> Effect:
+    before, left = it.before, it.survivors
+    mass, least = 0.0, 0.0
+    if left.size:
+        mass = 1.0 if left.size == before.size else min(1.0, before.probability(left.best) * left.total)
+        least = before.probability(left.least)
+    return Effect(int(before.size), int(it.after.size), mass, 1 / before.total, least, abs(before.entropy), it.changed)
 
 
-def _leaders(logits: Tensor) -> list[int]:
-    values, tokens = logits.topk(min(LEADERS, len(logits)))
-    return tokens[values > -math.inf].tolist()
+def _tell(stage: Stage, choice: Choice, before: Tensor, after: Candidates, row: int) -> None:
+    token, leaders, logits = choice.token, [leader.id for leader in choice.leaders], after.whole()[row]
+    p = Summary(*after.summary[row].tolist()).probability(float(logits[token.id])) or token.p
+    outcome = Outcome(token.id, p, before, logits, leaders, row)
+    if note := stage.note(outcome):
+        choice.notes[stage.name] = note
+    stage.accept(outcome)
 
 
-def _effect(passage: Passage, probs: Tensor) -> Effect:
-    reached, kept = passage.before > -math.inf, passage.after > -math.inf
-    survivors = probs[kept]
-    mass = min(float(survivors.sum()), 1.0) if (reached & ~kept).any() else 1.0
-    changed = int((kept & (passage.after != passage.before)).sum())
-    return Effect(int(reached.sum()), len(survivors), mass, float(probs.max()), float(survivors.min()), changed)
+def _tail(row: Summary, leaders: Sequence[float]) -> float:
+    """The mass outside the leaders, from their logits. With no token outside them it is exactly 0."""
+    if row.size == sum(logit > -math.inf for logit in leaders):
+        return 0.0
+    return max(0.0, 1 - sum(map(row.probability, leaders)))

@@ -1,44 +1,61 @@
-"""A close look at one step: any token's fate, the softmax by hand, the whole tail, and many darts."""
+"""A close look at one step: what became of any token, the softmax by hand, the whole tail, and many darts."""
 
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from playground.decoding.dice import dart
-from playground.decoding.explain.choice import LEADERS, Fates, Passage
-from playground.decoding.records.sampling import Arithmetic, Choice, Curve, Explanation, Working
+from playground.decoding.explain.choice import StageResult, candidate
+from playground.decoding.explain.measure import LEADERS
+from playground.decoding.records.sampling import Arithmetic, Candidate, Choice, Curve, Explanation, Working
 from playground.decoding.stages.constraint import Constrain
 from playground.decoding.stages.repeats import LooksBack
 from playground.decoding.stages.stage import History
 from playground.decoding.stages.temperature import Temperature
+from playground.kernels.rows import count_above
 from playground.wording import percent
 
 CURVE_POINTS = 120
 
 
-class Inspection(Fates):
+class Inspection:
+    """Follows any token through the stages. Row 0 is the model's, and row i is what stage i - 1 left."""
+
     def __init__(
-        self, logits: Tensor, history: History, choice: Choice, passages: Sequence[Passage], label: Callable[[int], str]
+        self,
+        logits: Tensor,
+        history: History,
+        choice: Choice,
+        results: Sequence[StageResult],
+        label: Callable[[int], str],
     ) -> None:
-        super().__init__(logits, passages, label)
-        self.history, self.choice, self.stages = history, choice, [passage.stage for passage in passages]
+        self.logits = [logits, *(result.after for result in results)]
+        self.probs = [row.double().softmax(-1) for row in self.logits]
+        self.history, self.choice, self.label = history, choice, label
+        self.stages = [result.stage for result in results]
+
+    def candidates(self, tokens: Sequence[int]) -> list[Candidate]:
+        ids, names = list(tokens), [stage.name for stage in self.stages]
+        paths = zip(*(row[ids].tolist() for row in self.logits), strict=True)
+        facts = zip(ids, paths, self.probs[0][ids].tolist(), self.probs[-1][ids].tolist(), strict=True)
+        return [candidate(token, self.label(token), path, p, final, names) for token, path, p, final in facts]
 
     def explain(self, token: int) -> Explanation:
         [it] = self.candidates([token])
         places = {place for stage in self.stages for place in stage.occurrences(token, self.history)}
         after = [float(probs[token]) for probs in self.probs[1:]]
-        rank, why = self.rank(token), self._why(token)
+        rank, why = int(count_above(self.logits[0][None], self.logits[0][None, [token]])) + 1, self._why(it)
         return Explanation(it.id, it.text, it.p, it.final, it.logit, it.removed_by, rank, after, why, sorted(places))
 
-    def _why(self, token: int) -> str:
-        [it] = self.candidates([token])
+    def _why(self, it: Candidate) -> str:
         if it.logit is None and not it.final:
             return "The model gives it no chance at all."
         for place, row in enumerate(self.choice.funnel):
             if row.stage == it.removed_by:
-                had = percent(float(self.probs[place][token]))
+                had = percent(float(self.probs[place][it.id]))
                 return f"Removed by {row.label}, which it reached with {had}: {row.reason}."
         if not self.stages:
             return f"No knob is on, so it keeps the model's own {percent(it.p)}."
@@ -64,18 +81,24 @@ class Inspection(Fates):
         cutters = [at for at, stage in enumerate(self.stages) if stage.filters and not isinstance(stage, by_text)]
         place = cutters[0] if cutters else len(self.stages)
         alive = int(self.logits[place].isfinite().sum())
-        order = self.logits[place].argsort(descending=True, stable=True)
+        ranked = np.sort(self.probs[place].numpy())[::-1]  # numpy sorts a whole vocabulary ten times as fast as torch
         cuts = {}
         for at in cutters:
             row = self.choice.funnel[at]
-            if row.kept < self.logits[at].isfinite().sum() and self.logits[at + 1][order[: row.kept]].isfinite().all():
+            if row.kept < self.logits[at].isfinite().sum() and _keeps_a_run(self.logits[place], self.logits[at + 1]):
                 cuts[row.stage] = row.kept
         ranks = sorted({round(alive ** (i / CURVE_POINTS)) for i in range(CURVE_POINTS + 1)} | set(cuts.values()))
-        totals = self.probs[place][order].cumsum(0)[torch.tensor(ranks) - 1].clamp(max=1)
+        totals = ranked.cumsum()[np.array(ranks) - 1].clip(max=1)
         return Curve(self._label_before(place), ranks, totals.tolist(), cuts)
 
     def _label_before(self, place: int) -> str | None:
         return self.stages[place - 1].label if place else None
+
+
+def _keeps_a_run(logits: Tensor, after: Tensor) -> bool:
+    """Whether the tokens left in `after` are the likeliest of `logits`."""
+    kept = after.isfinite()
+    return bool(logits[kept].min() >= logits.masked_fill(kept, -math.inf).max())
 
 
 def count_hits(probs: Tensor, dice: Sequence[int | str], throws: Sequence[int]) -> Tensor:  # [vocab]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from playground.decoding.dice import dart
 from playground.decoding.speculate.loop import Guess
-from playground.decoding.speculate.odds import Odds, certain
+from playground.decoding.speculate.sampling import Sampling, certain
 from playground.decoding.stages.stage import History
 from playground.protocols import Ids, LanguageModel
 
@@ -15,15 +15,15 @@ class ModelDrafter:
     """Samples from another model, under the same knobs and with dice of its own."""
 
     model: LanguageModel
-    odds: Odds
+    sampling: Sampling
 
     def __call__(self, text: History, length: int) -> list[Guess]:
         draft = []
         for _ in range(length):
-            q = self.odds.after_knobs(self.model.logits([text.ids])[0].cpu(), text)
-            token = self.odds.draw(q, dart(*text.dice, "draft"))
+            q = self.sampling.probs(self.model.logits([text.ids])[0].cpu(), text)
+            token = self.sampling.draw(q, dart(*text.dice, "draft"))
             draft.append(Guess(token, q))
-            if token in self.odds.stop_ids:
+            if token in self.sampling.stop_ids:
                 break
             text = text._replace(ids=[*text.ids, token])
         return draft

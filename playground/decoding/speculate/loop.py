@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from playground.decoding.dice import dart
-from playground.decoding.speculate.odds import Odds
+from playground.decoding.speculate.sampling import Sampling
 from playground.decoding.stages.stage import History
 from playground.protocols import LanguageModel
 
 
 class Guess(NamedTuple):
     token: int
-    q: Tensor  # [vocab], the odds that it was drawn from
+    q: Tensor  # [vocab], the distribution that it was drawn from
 
 
 Drafter = Callable[[History, int], list[Guess]]
@@ -48,7 +48,7 @@ def residual(p: Tensor, q: Tensor) -> Tensor:  # [vocab]
 
 
 def speculate(
-    target: LanguageModel, drafter: Drafter, odds: Odds, text: History, max_new_tokens: int, draft_tokens: int
+    target: LanguageModel, drafter: Drafter, sampling: Sampling, text: History, max_new_tokens: int, draft_tokens: int
 ) -> Iterator[tuple[list[Guess], list[Decision]]]:
     """Each round's draft, and what was written. The dice of a position do not depend on the round that reaches it."""
     end = len(text.ids) + max_new_tokens
@@ -57,13 +57,13 @@ def speculate(
         rows = target.logits([[*text.ids, *(guess.token for guess in draft)]], [len(draft) + 1]).cpu()
         decisions = []
         for logits, guess in zip_longest(rows, draft):
-            p, u = odds.after_knobs(logits, text), dart(*text.dice, "test")
+            p, u = sampling.probs(logits, text), dart(*text.dice, "test")
             kept = guess is not None and keeps(u, float(p[guess.token]), float(guess.q[guess.token]))
-            token = guess.token if kept else odds.draw(residual(p, guess.q) if guess else p, dart(*text.dice))
+            token = guess.token if kept else sampling.draw(residual(p, guess.q) if guess else p, dart(*text.dice))
             decisions.append(Decision(token, logits, p, guess, u, kept))
             text = text._replace(ids=[*text.ids, token])
-            if not kept or token in odds.stop_ids:
+            if not kept or token in sampling.stop_ids:
                 break
         yield draft, decisions
-        if text.ids[-1] in odds.stop_ids:
+        if text.ids[-1] in sampling.stop_ids:
             return

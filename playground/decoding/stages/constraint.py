@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -31,13 +32,15 @@ class Constrain(Stage):
     def is_on(self) -> bool:
         return self.constraint is not None
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        position = self.constraint.at(history.ids)
-        if position.broken:  # Only a given text gets here. It is read on to its end.
-            return logits
-        masked = logits.where(position.allowed.to(logits.device), -math.inf)
-        if masked.max() == -math.inf:  # Any other stage would be skipped.
-            raise self.constraint.dead_end(history.ids, "Loosen it, or any stage that comes before it.")
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        masked = logits.clone()
+        for row, history in zip(masked, histories, strict=True):
+            position = self.constraint.at(history.ids)
+            if position.broken:  # Only a given text gets here. It is read on to its end.
+                continue
+            row.masked_fill_(~position.allowed.to(row.device), -math.inf)
+            if row.max() == -math.inf:  # Any other stage would be skipped.
+                raise self.constraint.dead_end(history.ids, "Loosen it, or any stage that comes before it.")
         return masked
 
     def reason(self, effect: Effect, history: History) -> str:

@@ -5,16 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from playground.decoding.stages.knob import knob
-from playground.decoding.stages.logit_bias import add
 from playground.decoding.stages.repeats import SparesStops
 from playground.decoding.stages.stage import Effect, History
 from playground.wording import count
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 LONGEST_BREAKER = 40  # characters
 
@@ -26,7 +22,7 @@ class Dry(SparesStops):
     A repeat is counted only from the latest breaker on. Otherwise a chat's template would count as one.
     """
 
-    name, label, place = "dry", "DRY", 60
+    name, label, place, keeps_all = "dry", "DRY", 60, True
     dry_multiplier: float = knob(
         0.0,
         "DRY strength",
@@ -56,8 +52,8 @@ class Dry(SparesStops):
     text_of: Callable[[int], str] = str
     special_ids: frozenset[int] = frozenset()
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        return add(logits, {token: -price for token, price in self.prices(history).items()})
+    def amounts(self, history: History) -> dict[int, float]:
+        return {token: -price for token, price in self.prices(history).items()}
 
     def prices(self, history: History) -> dict[int, float]:
         prices: dict[int, float] = {}

@@ -6,8 +6,9 @@ See arXiv 2210.15191.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from playground.decoding.stages.knob import knob
 from playground.decoding.stages.stage import SLACK, Effect, History, Stage
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-def drop_below(logits: Tensor, line: float) -> Tensor:
+def drop(logits: Tensor, unlikely: Tensor) -> Tensor:
     """The best token stays, however high the line."""
-    return logits.masked_fill((logits.softmax(-1) < line * (1 - SLACK)) & (logits < logits.max()), -math.inf)
+    return logits.masked_fill(unlikely & (logits < logits.amax(-1, keepdim=True)), -math.inf)
 
 
 def _needs(line: float, effect: Effect) -> str:
@@ -32,6 +33,7 @@ class Epsilon(Stage):
     """Drop tokens whose probability is under a fixed line."""
 
     name, label, place, filters = "epsilon", "epsilon", 140, True
+    ignores_ids = True
     epsilon_cutoff: float = knob(
         0.0,
         "Epsilon cutoff",
@@ -42,8 +44,8 @@ class Epsilon(Stage):
         le=1,
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        return drop_below(logits, self.epsilon_cutoff)
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        return drop(logits, logits.softmax(-1) < self.epsilon_cutoff * (1 - SLACK))
 
     def reason(self, effect: Effect, history: History) -> str:
         return _needs(self.epsilon_cutoff, effect)
@@ -54,6 +56,7 @@ class Eta(Stage):
     """Drop tokens under a line that falls as the entropy rises."""
 
     name, label, place, filters = "eta", "eta", 150, True
+    ignores_ids = True
     eta_cutoff: float = knob(
         0.0,
         "Eta cutoff",
@@ -63,15 +66,16 @@ class Eta(Stage):
         ge=0,
         le=1,
     )
-    entropy: float = 0.0  # of the latest step, in nats
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        logprobs = logits.log_softmax(-1)
-        self.entropy = -float((logprobs.exp() * logprobs).nansum())
-        return drop_below(logits, self.line())
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        probs = logits.softmax(-1)
+        entropy = -(probs * probs.log2()).nansum(-1, keepdim=True)
+        fixed, moving = self.lines(entropy)
+        return drop(logits, (probs < fixed * (1 - SLACK)) & (probs < moving * (1 - SLACK)))
 
-    def line(self) -> float:
-        return min(self.eta_cutoff, math.sqrt(self.eta_cutoff) * math.exp(-self.entropy))
+    def lines(self, entropy: Any) -> tuple[Any, Any]:
+        """A token has to reach the lower of the two. The entropy is in bits."""
+        return self.eta_cutoff, self.eta_cutoff**0.5 * 2**-entropy
 
     def reason(self, effect: Effect, history: History) -> str:
-        return f"at an entropy of {abs(self.entropy) / math.log(2):.2f} bits, {_needs(self.line(), effect)}"
+        return f"at an entropy of {effect.entropy:.2f} bits, {_needs(min(self.lines(effect.entropy)), effect)}"

@@ -7,6 +7,7 @@ called contrastive decoding (arXiv 2210.15097).
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -68,26 +69,27 @@ class Guidance(Stage):
     def is_on(self) -> bool:
         return self.guidance_scale != 1 or self.plausibility > 0
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         c = logits.log_softmax(-1)
-        u = self.contrast = self._contrast_logits(history).to(c.device).log_softmax(-1)
+        u = self.contrast = self._contrast_logits(histories).to(c.device).log_softmax(-1)
         u = u.nan_to_num(neginf=NO_CHANCE, nan=math.nan)
         removed = c.isinf()
         if self.plausibility:
-            removed |= c < c.max() + math.log(self.plausibility) - SLACK
+            removed |= c < c.amax(-1, keepdim=True) + math.log(self.plausibility) - SLACK
         return (u + self.guidance_scale * (c - u)).masked_fill(removed, -math.inf)
 
-    def _contrast_logits(self, history: History) -> Tensor:
+    def _contrast_logits(self, histories: Sequence[History]) -> Tensor:
         if self.amateur:
-            return self.amateur.logits([history.ids])[0]
+            return self.amateur.logits([history.ids for history in histories])
         if not (self.language_model and self.tokenizer):
             raise PlaygroundError("guidance_scale and plausibility need a model to ask for the contrast, not toy odds.")
-        prompt, output = history.ids[: history.output_start], history.ids[history.output_start :]
-        opening = self.tokenizer.encode_prompt(self.negative_prompt) if self.negative_prompt else prompt[-1:]
-        return self.language_model.logits([[*opening, *output]])[0]
+        if self.negative_prompt:
+            opening = self.tokenizer.encode_prompt(self.negative_prompt)
+            return self.language_model.logits([[*opening, *it.ids[it.output_start :]] for it in histories])
+        return self.language_model.logits([it.ids[max(it.output_start - 1, 0) :] for it in histories])
 
     def note(self, outcome: Outcome) -> Note:
-        rows = {"model": outcome.before, "contrast": self.contrast, "result": outcome.after}
+        rows = {"model": outcome.before, "contrast": self.contrast[outcome.row], "result": outcome.after}
         return Note(leaders={name: row.softmax(-1)[list(outcome.leaders)].tolist() for name, row in rows.items()})
 
     def reason(self, effect: Effect, history: History) -> str:

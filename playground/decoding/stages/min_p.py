@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ class MinP(Stage):
     """Drop tokens less than `min_p` times as likely as the best one."""
 
     name, label, place, filters = "min_p", "min-p", 120, True
+    ignores_ids = True
     min_p: float = knob(
         0.0,
         "Min-p",
@@ -28,9 +30,10 @@ class MinP(Stage):
         le=1,
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        log_ratios = logits - logits.amax(-1, keepdim=True)
-        return logits.masked_fill(log_ratios < math.log(self.min_p) - SLACK, -math.inf)
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        probs = logits.softmax(-1)
+        line = self.min_p * probs.amax(-1, keepdim=True)
+        return logits.masked_fill(probs < line * (1 - SLACK), -math.inf)
 
     def reason(self, effect: Effect, history: History) -> str:
         line = percent(self.min_p * effect.best)

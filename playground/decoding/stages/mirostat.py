@@ -6,6 +6,7 @@ A token's surprise is -log2 of its probability, in bits. Both versions follow ll
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,7 @@ class Mirostat(Stage):
     """
 
     name, label, place, filters = "mirostat", "mirostat", 180, True
+    one_text_at_a_time = True
     mirostat: int = knob(
         0,
         "Mirostat version",
@@ -54,13 +56,13 @@ class Mirostat(Stage):
     def __post_init__(self) -> None:
         self.mu = 2 * self.mirostat_tau if self.mirostat_mu is None else self.mirostat_mu
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         if self.mirostat == 1:
-            return TopK(self._k(logits))(logits, history)
+            return TopK(self._k(logits[0]))(logits, histories)
         surprise = -logits.log_softmax(-1) / math.log(2)
-        return logits.masked_fill((surprise > self.mu + SLACK) & (logits < logits.max()), -math.inf)
+        return logits.masked_fill((surprise > self.mu + SLACK) & (logits < logits.amax(-1, keepdim=True)), -math.inf)
 
-    def _k(self, logits: Tensor) -> int:
+    def _k(self, logits: Tensor) -> int:  # logits: [vocab]
         """Take the odds to fall as 1 / rank^z (Zipf's law), fit z, and find the k that would give a surprise of mu."""
         vocab, top = len(logits), logits.topk(min(100, len(logits))).values
         leaders = [logit for logit in top.tolist() if logit > -math.inf]

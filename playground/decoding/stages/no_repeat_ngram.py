@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from playground.decoding.stages.knob import knob
-from playground.decoding.stages.logit_bias import add
 from playground.decoding.stages.repeats import LooksBack
 from playground.decoding.stages.stage import Effect, History
 from playground.wording import count
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass
@@ -31,10 +27,7 @@ class NoRepeatNgram(LooksBack):
         le=1024,
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        return add(logits, self.blocks(history))
-
-    def blocks(self, history: History) -> dict[int, float]:
+    def amounts(self, history: History) -> dict[int, float]:
         return {history.ids[place]: -math.inf for place in self.repeats(history, self.no_repeat_ngram_size - 1)}
 
     def reason(self, effect: Effect, history: History) -> str:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Penalties(SparesStops):
     """Push down tokens that have appeared: by a ratio (arXiv 1909.05858), then by their count, then by a flat sum."""
 
-    name, label, place = "penalties", "penalties", 50
+    name, label, place, keeps_all = "penalties", "penalties", 50, True
     repetition_penalty: float = knob(
         1.0,
         "Repetition penalty",
@@ -50,20 +50,16 @@ class Penalties(SparesStops):
     def is_on(self) -> bool:
         return (self.repetition_penalty, self.frequency_penalty, self.presence_penalty) != (1, 0, 0)
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        seen = self.seen(history)
-        tokens, counts = list(seen), logits.new_tensor(list(seen.values()))
-        old = logits[tokens]
-        scaled = (old / self.repetition_penalty).where(old > 0, old * self.repetition_penalty)
-        changed = logits.clone()
-        changed[tokens] = scaled - (self.frequency_penalty * counts + self.presence_penalty)
-        return changed
-
-    def seen(self, history: History) -> Counter[int]:
+    def amounts(self, history: History) -> Counter[int]:
+        """How often each token has appeared."""
         seen = Counter(history.ids[self.start(history) :])
         for token in self.spared:
             del seen[token]
         return seen
+
+    def changed(self, logits: Tensor, amounts: Tensor) -> Tensor:
+        scaled = (logits / self.repetition_penalty).where(logits > 0, logits * self.repetition_penalty)
+        return scaled - (self.frequency_penalty * amounts + self.presence_penalty)
 
     def reason(self, effect: Effect, history: History) -> str:
         moves = []

@@ -5,17 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from playground.decoding.stages.by_token import ByToken
 from playground.decoding.stages.knob import knob
-from playground.decoding.stages.stage import History, Stage
-
-if TYPE_CHECKING:
-    pass
+from playground.decoding.stages.stage import History
 
 
 @dataclass(kw_only=True)
-class LooksBack(Stage):
+class LooksBack(ByToken):
     penalty_scope: Literal["all", "output"] = knob(
         "all", "Penalties look at", "Whether repeats count in all the text, or only in the model's own output."
     )

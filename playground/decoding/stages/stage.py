@@ -1,4 +1,8 @@
-"""A stage takes the logits of one step, a score for every token, and gives new ones. -inf removes a token."""
+"""A stage takes logits, a score for every token, and gives new ones. -inf removes a token.
+
+It works on a batch, with one row for each text. A knob is a number, or on a GPU a column with one number for each row,
+so that the same lines serve all visitors at once.
+"""
 
 from __future__ import annotations
 
@@ -38,31 +42,33 @@ class Effect(NamedTuple):
     mass: float  # held by the tokens that it kept
     best: float
     least: float  # of the least likely token that it kept
+    entropy: float = 0.0  # in bits
     changed: int = 0  # how many of the kept tokens have a new logit
 
 
 class Outcome(NamedTuple):
-    """How a step ended, as one stage sees it."""
+    """How a step ended for one text, as one stage sees it."""
 
     token: int
     p: float  # the token's probability after this stage, or the model's own if it had been removed
-    before: Tensor
+    before: Tensor  # [vocab]
     after: Tensor
     leaders: Sequence[int]  # the tokens that the page shows
+    row: int = 0  # the text's place in the batch
 
 
 @dataclass
 class Stage(ABC):
-    """Each text that is written gets its own copy of a stage, so a stage may keep state in its fields."""
-
     name: ClassVar[str]
     label: ClassVar[str]
     place: ClassVar[int]  # in the default order
     filters: ClassVar[bool] = False  # it only removes tokens, and leaves the other logits as they are
+    keeps_all: ClassVar[bool] = False  # it only changes logits, and removes no token
+    ignores_ids: ClassVar[bool] = False  # it judges by the logits alone, so removed tokens can be left out of its rows
 
     @abstractmethod
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        """New logits, [vocab]. The given ones are not written to."""
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        """New logits, [batch, n]. The given ones are not written to."""
 
     @abstractmethod
     def reason(self, effect: Effect, history: History) -> str:
@@ -82,6 +88,21 @@ class Stage(ABC):
     @property
     def has_state(self) -> bool:
         return type(self).accept is not Stage.accept
+
+    @property
+    def follows_steps(self) -> bool:
+        """Whether it has to be told how each step ended."""
+        return any(getattr(type(self), hook) is not getattr(Stage, hook) for hook in ("accept", "note", "annotate"))
+
+    @property
+    def one_text_at_a_time(self) -> bool:
+        """If so, each text has its own copy of the stage, which gets batches of one row, on the CPU."""
+        return self.has_state
+
+    @property
+    def most_kept(self) -> int | None:
+        """If it keeps only the largest few logits and their ties: how many. It need not be shown the rest."""
+        return None
 
     def accept(self, outcome: Outcome) -> None:
         """Update the state, now that the token is known."""

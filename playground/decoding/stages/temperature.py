@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,7 @@ class Temperature(Stage):
     """Divide the logits: below 1 the likely get likelier, above 1 the odds even out."""
 
     name, label, place = "temperature", "temperature", 80
+    keeps_all = ignores_ids = True
     temperature: float = knob(
         1.0,
         "Temperature",
@@ -34,7 +35,7 @@ class Temperature(Stage):
         le=MAX_TEMPERATURE,
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         return logits / self.temperature
 
     def reason(self, effect: Effect, history: History) -> str:
@@ -56,8 +57,9 @@ class Greedy(Stage):
     """Keep the largest logit, the lowest id of a tie."""
 
     name, label, filters, is_on = "temperature", "temperature 0", True, True
+    ignores_ids, most_kept = True, 1
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         best = logits.argmax(-1, keepdim=True)
         return logits.new_full(logits.shape, -math.inf).scatter(-1, best, logits.gather(-1, best))
 

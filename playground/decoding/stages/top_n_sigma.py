@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ class TopNSigma(Stage):
     """Drop logits more than n standard deviations below the best."""
 
     name, label, place, filters = "top_n_sigma", "top-n-sigma", 90, True
+    ignores_ids = True
     top_n_sigma: float = knob(
         0.0,
         "Top-n-sigma",
@@ -29,7 +31,7 @@ class TopNSigma(Stage):
         le=1000,
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         gaps = logits - logits.amax(-1, keepdim=True)
         alive = gaps.masked_fill(gaps.isinf(), math.nan)  # nanmean then leaves out the removed tokens
         sigma = (alive - alive.nanmean(-1, keepdim=True)).square().nanmean(-1, keepdim=True).sqrt()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ class TypicalP(Stage):
     """Keep the tokens whose surprise is nearest the entropy, until their mass passes p."""
 
     name, label, place, filters = "typical_p", "typical-p", 110, True
+    ignores_ids = True
     typical_p: float = knob(
         1.0,
         "Typical-p",
@@ -29,14 +31,17 @@ class TypicalP(Stage):
         le=1,
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        from playground import kernels
+
         logprobs = logits.log_softmax(-1)
         probs = logprobs.exp()
         entropy = -(probs * logprobs).nansum(-1, keepdim=True)
-        order = (logprobs + entropy).abs().argsort(dim=-1, stable=True)
-        in_order = probs.gather(-1, order)
-        too_late = in_order.cumsum(-1) - in_order > self.typical_p + SLACK
-        return logits.masked_fill(too_late.scatter(-1, order, too_late), -math.inf)
+        distance = (logprobs + entropy).abs()  # between a token's surprise and the average
+        last, _ = kernels.inverse_cdf(probs, self.typical_p + SLACK, keys=-distance)  # the nearest come first
+        line = distance.gather(-1, last)
+        too_late = (distance > line) | ((distance == line) & (kernels.column_numbers(logits) > last))
+        return logits.masked_fill(too_late & (self.typical_p + SLACK < 1), -math.inf)
 
     def reason(self, effect: Effect, history: History) -> str:
         kept = count(effect.kept, "token")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -51,11 +52,12 @@ class Watermark(Stage):
         15485863, "Watermark key", "The secret that picks the green tokens. A detector needs it.", ge=0, le=2**53 - 1
     )
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         changed = logits.clone()
-        if history.ids:
-            green = green_tokens(history.ids[-1], len(logits), self.watermark_fraction, self.watermark_key)
-            changed[green] += self.watermark_bias
+        for row, history in zip(changed, histories, strict=True):
+            if history.ids:
+                green = green_tokens(history.ids[-1], len(row), self.watermark_fraction, self.watermark_key)
+                row[green] += self.watermark_bias
         return changed
 
     def note(self, outcome: Outcome) -> Note:

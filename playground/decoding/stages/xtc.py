@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ class Xtc(Stage):
     """By chance, drop every token that reaches the threshold but the least likely of them."""
 
     name, label, place, filters = "xtc", "XTC", 160, True
+    ignores_ids = True
     xtc_probability: float = knob(
         0.0,
         "XTC chance",
@@ -42,8 +44,15 @@ class Xtc(Stage):
     def is_on(self) -> bool:
         return self.xtc_probability > 0 and self.xtc_threshold <= 0.5
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
-        return exclude_top_choices(logits, self.xtc_threshold) if self.fires(history) else logits
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        top = (logits.softmax(-1) >= self.xtc_threshold * (1 - SLACK)) & logits.isfinite()
+        from_the_right = logits.masked_fill(~top, math.inf).flip(-1)  # of a tie, the highest id counts as least likely
+        spared = logits.shape[-1] - 1 - from_the_right.argmin(-1, keepdim=True)
+        removed = top.scatter(-1, spared, False)
+        for row, history in enumerate(histories):
+            if not self.fires(history):
+                removed[row].fill_(False)
+        return logits.masked_fill(removed, -math.inf)
 
     def fires(self, history: History) -> bool:
         return dart(*history.dice, "xtc") < self.xtc_probability
@@ -54,10 +63,3 @@ class Xtc(Stage):
             return f"{rolled}, not under {self.xtc_probability:g}, so it sat this step out"
         rule = f"of the tokens with {percent(self.xtc_threshold)} or more, only the least likely stays"
         return f"{rolled}, under {self.xtc_probability:g}, so {rule}"
-
-
-def exclude_top_choices(logits: Tensor, threshold: float | Tensor) -> Tensor:
-    top = (logits.softmax(-1) >= threshold * (1 - SLACK)) & logits.isfinite()
-    from_the_right = logits.masked_fill(~top, math.inf).flip(-1)  # of a tie, the highest id counts as least likely
-    spared = logits.shape[-1] - 1 - from_the_right.argmin(-1, keepdim=True)
-    return logits.masked_fill(top.scatter(-1, spared, False), -math.inf)

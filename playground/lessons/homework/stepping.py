@@ -24,7 +24,7 @@ def _answer(stage: Stage, case: Case) -> Answer:
     rows = []
     for step, row in enumerate(case.rows):
         before = torch.tensor(row, dtype=torch.float32)
-        after = stage(before, History([*case.history, *case.accepted[:step]]))
+        after = stage(before[None], [History([*case.history, *case.accepted[:step]])])[0]
         rows.append(tuple(after.tolist()))
         if step < len(case.accepted):
             token = case.accepted[step]

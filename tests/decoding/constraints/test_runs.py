@@ -10,7 +10,6 @@ from playground import PlaygroundError
 from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.constraints.matcher import Vocabulary
 from playground.decoding.constraints.rule import choices_rule
-from playground.decoding.fast.sampler import FastSampler
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.registry import stages_of
 from playground.decoding.stages.stage import History
@@ -141,7 +140,7 @@ def test_no_choice_means_that_the_text_was_fixed_however_it_could_be_split():
 
 
 @pytest.mark.parametrize("knobs", [{"preset": "balanced"}, {"top_k": 300, "order": ["top_k", "constraint"]}])
-def test_the_fast_sampler_records_what_the_plain_one_does(knobs):
+def test_a_batch_of_wide_rows_is_recorded_as_each_row_alone_is(knobs):
     words = [f"{number} " for number in range(5000)]
     request = parse({"kind": "sample", "regex": r"([0-9]*[05] )+"} | knobs)
     constraint = Constraint(
@@ -150,8 +149,9 @@ def test_the_fast_sampler_records_what_the_plain_one_does(knobs):
     stages = stages_of(request, constraint=constraint)
     logits = 3 * torch.randn(3, len(words), generator=torch.Generator().manual_seed(0))
     histories = [History([5 * sequence], 0, 1, sequence) for sequence in range(3)]
-    plain, fast = (kind(stages, words.__getitem__).choose(logits, histories) for kind in (Sampler, FastSampler))
-    for ours, theirs in zip(fast, plain, strict=True):
+    sampler = Sampler(stages, words.__getitem__)
+    alone = [sampler.step(*row)[0] for row in zip(logits, histories, strict=True)]
+    for ours, theirs in zip(sampler.choose(logits, histories), alone, strict=True):
         assert (ours.token.id, ours.allowance) == (theirs.token.id, theirs.allowance)
         assert [(it.kept, it.reason) for it in ours.funnel] == [(it.kept, it.reason) for it in theirs.funnel]
         assert [it.removed_by for it in ours.leaders] == [it.removed_by for it in theirs.leaders]

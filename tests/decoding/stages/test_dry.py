@@ -11,7 +11,7 @@ NAMES = ["a", "b", "c", ":", "x:y", "<turn>", "</s>", "-", ">"]
 
 def prices(text, **fields):
     known = {"text_of": NAMES.__getitem__, "special_ids": frozenset({5, 6}), "stop_ids": frozenset({6})}
-    logits = Dry(1, 2, 2, **known | fields)(torch.zeros(len(NAMES)), History([*map(NAMES.index, text.split())]))
+    logits = Dry(1, 2, 2, **known | fields)(torch.zeros(1, len(NAMES)), [History([*map(NAMES.index, text.split())])])[0]
     return {NAMES[token]: round(-logit, 4) for token, logit in enumerate(logits.tolist()) if logit}
 
 

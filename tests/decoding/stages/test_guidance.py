@@ -24,7 +24,7 @@ class Fixed:
 
 def guided(probs, contrast, scale, plausibility=0.0):
     stage = Guidance(scale, plausibility=plausibility, amateur=Fixed(*contrast))
-    return stage(torch.tensor(probs).log(), History([0])).softmax(-1).tolist()
+    return stage(torch.tensor([probs]).log(), [History([0])])[0].softmax(-1).tolist()
 
 
 def test_a_hand_worked_contrast():
@@ -42,7 +42,7 @@ def test_a_removed_token_stays_removed_and_a_contrast_of_zero_gives_numbers(scal
 
 def test_the_amateur_reads_the_same_text():
     amateur = Babbler()
-    Guidance(2, amateur=amateur)(torch.zeros(6), History([3, 1, 4], 2))
+    Guidance(2, amateur=amateur)(torch.zeros(1, 6), [History([3, 1, 4], 2)])
     assert amateur.calls == [[[3, 1, 4]]]
 
 

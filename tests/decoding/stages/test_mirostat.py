@@ -15,7 +15,7 @@ TABLE = "<start>: a 0.5, b 0.25, c 0.125, d 0.125\n" + "".join(
 
 
 def kept(stage, probs):
-    return int(stage(torch.tensor(probs).log(), History([])).isfinite().sum())
+    return int(stage(torch.tensor([probs]).log(), [History([])]).isfinite().sum())
 
 
 def mu_of(step):

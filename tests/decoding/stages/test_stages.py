@@ -33,8 +33,7 @@ def batch(grain=0.0, holes=False):
 
 
 def each(stage, logits, histories=None):
-    rows = zip(logits, histories or [History([])] * len(logits), strict=True)
-    return torch.stack([stage(row, history) for row, history in rows])
+    return stage(logits, histories or [History([])] * len(logits))
 
 
 DEFINED = [

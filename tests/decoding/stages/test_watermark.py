@@ -17,7 +17,7 @@ def theirs(vocab, bias, fraction, key):
 def test_it_equals_the_processor_in_transformers(knobs, previous):
     logits = torch.tensor(noise(5000, previous))
     expected = theirs(5000, *knobs)(torch.tensor([[9, previous]]), logits[None].clone())[0]
-    assert torch.equal(Watermark(*knobs)(logits, History([9, previous])), expected)
+    assert torch.equal(Watermark(*knobs)(logits[None], [History([9, previous])])[0], expected)
 
 
 def test_each_step_records_whether_its_token_was_green(host):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ class OwnStage(Stage):
     values: dict[str, Value]
     _instance: Any = field(default=None, init=False)
     _returned_at: int | None = field(default=None, init=False)
-    is_on = True
+    is_on = one_text_at_a_time = True
 
     def __post_init__(self) -> None:
         self.name = self.label = self.definition.name  # type: ignore[misc]
@@ -32,7 +32,8 @@ class OwnStage(Stage):
     def has_state(self) -> bool:
         return isinstance(self.definition.code, type)
 
-    def __call__(self, logits: Tensor, history: History) -> Tensor:
+    def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
+        [logits], [history] = logits, histories  # A user's code gets one row, [vocab].
         definition, given = self.definition, self.values | {"history": list(history.ids)}
         if self.has_state and self._instance is None:
             self._instance = self._guarded(definition.code, **{it: given[it] for it in definition.init_parameters})
@@ -42,7 +43,7 @@ class OwnStage(Stage):
             raise definition.failure(problem, self._returned_at)
         result = result.detach().to(logits, copy=True)  # The code may keep the tensor, and write to it later.
         self.filters = bool(((result == logits) | (result == -math.inf)).all())  # type: ignore[misc]
-        return result
+        return result[None]
 
     def accept(self, outcome: Outcome) -> None:
         if hasattr(self._instance, "accept"):

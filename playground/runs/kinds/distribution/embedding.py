@@ -6,8 +6,8 @@ The stages before the first slider run here, once. The file runs the others agai
 import math
 from collections.abc import Collection, Sequence
 
-from playground.decoding.explain.choice import Fates
-from playground.decoding.sampler import run_stages
+from playground.decoding.explain.inspection import Inspection
+from playground.decoding.sampler import Sampler
 from playground.decoding.stages.knob import knobs_of
 from playground.decoding.stages.registry import STAGES
 from playground.decoding.stages.stage import Stage
@@ -61,35 +61,36 @@ class EmbeddableStep:
         earlier = [self.on[name] for name in self.order[:split] if name in self.on]
         live = [name for name in self.order[split:] if name in self.on or name in sliders]
 
-        fates = Fates(self.job.row, run_stages(earlier, self.job.row, self.job.history), self.sampler.label)
-        model_ranking, ranking = _ranking(fates, 0), _ranking(fates, -1)
-        bars = self._bars(fates, model_ranking, ranking)
+        row, history, label = self.job.row, self.job.history, self.sampler.label
+        step = Inspection(row, history, *Sampler(earlier, label).step(row, history), label)
+        model_ranking, ranking = _ranking(step, 0), _ranking(step, -1)
+        bars = self._bars(step, model_ranking, ranking)
         model, asked, text = _subject(self.job)
         return Embed(
             model=model,
             asked=asked if len(asked) <= MOST_CHARACTERS else asked[:MOST_CHARACTERS] + "…",
             text=text if len(text) <= MOST_CHARACTERS else "…" + text[-MOST_CHARACTERS:],
             earlier=[_in_words(stage) for stage in earlier],
-            logits=packed(fates.logits[-1][ranking].numpy()),
+            logits=packed(step.logits[-1][ranking].numpy()),
             stages=[_live_stage(name, self.request, name in sliders) for name in live],
             bars=bars,
-            tail=float(fates.probs[0][list({*model_ranking} - {bar.id for bar in bars})].sum()),
+            tail=float(step.probs[0][list({*model_ranking} - {bar.id for bar in bars})].sum()),
             possible=len({*model_ranking, *ranking}),
         )
 
-    def _bars(self, fates: Fates, model_ranking: Sequence[int], ranking: Sequence[int]) -> list[Bar]:
+    def _bars(self, step: Inspection, model_ranking: Sequence[int], ranking: Sequence[int]) -> list[Bar]:
         """In the model's order, as on the page. No slider can lift another token above the best survivors."""
         shown = list(dict.fromkeys([*ranking[:BARS_FOR_SURVIVORS], *model_ranking[:BARS]]))[:BARS]
         places = {token: place for place, token in enumerate(ranking)}
         return [
             Bar(it.id, it.text, it.p, places.get(it.id), it.removed_by and self.on[it.removed_by].label)
-            for it in sorted(fates.candidates(shown), key=lambda it: (-it.p, it.id))
+            for it in sorted(step.candidates(shown), key=lambda it: (-it.p, it.id))
         ]
 
 
-def _ranking(fates: Fates, row: int) -> list[int]:
+def _ranking(step: Inspection, row: int) -> list[int]:
     """The tokens still in play: the likeliest first, and of a tie the lowest id."""
-    logits, tokens = fates.logits[row].sort(descending=True, stable=True)
+    logits, tokens = step.logits[row].sort(descending=True, stable=True)
     return tokens[logits > -math.inf].tolist()
 
 

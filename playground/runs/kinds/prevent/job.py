@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from playground.decoding.explain.choice import Passage
+from playground.decoding.explain.choice import StageResult
 from playground.decoding.explain.prevention import KNOBS, Standing, preventions, threshold
 from playground.decoding.records.base import Odds
 from playground.decoding.records.prevention import Prevention, Threshold
@@ -37,7 +37,7 @@ class PreventJob(SamplerJob):
                 token = Odds(choice.token.id, choice.token.text, choice.token.p)
                 yield TokenThresholds(token, list(self._thresholds(token.id, row, passages)))
 
-    def _thresholds(self, token: int, row: Tensor, passages: Sequence[Passage]) -> Iterator[Threshold]:
+    def _thresholds(self, token: int, row: Tensor, passages: Sequence[StageResult]) -> Iterator[Threshold]:
         """Each cut judges what the stages before it left, whether it was on or not."""
         for knob in KNOBS:
             earlier = self._order[: self._order.index(knob)]

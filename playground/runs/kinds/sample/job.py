@@ -8,7 +8,7 @@ import torch
 
 from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.context import Prompt, SlidingWindow
-from playground.decoding.fast.choice import quicker
+from playground.decoding.gpu.sampler import on_device
 from playground.decoding.records.sampling import SampleOutput, SampleStep
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler
@@ -67,7 +67,7 @@ class SamplerJob(Job[SampleStep]):
         self.sampler = self.sampler_of(request)
 
     def sampler_of(self, knobs: Knobs) -> Sampler:
-        """A plain sampler, whose stages are at their start."""
+        """A sampler whose stages are at their start."""
         tokenizer = self.loaded.tokenizer
         stages = stages_of(
             knobs,
@@ -80,16 +80,13 @@ class SamplerJob(Job[SampleStep]):
             amateur=self.amateur,
             constraint=self.constraint,
         )
-        return Sampler(stages, tokenizer.label, self.stop_ids)
-
-    def quick(self, plain: Sampler) -> Sampler:
-        sampler = quicker(plain, torch.device(self.loaded.info.device), self.model.vocab_size)
-        if sampler is plain:
+        sampler = Sampler(stages, tokenizer.label, self.stop_ids)
+        if sampler.one_text_at_a_time:
             self.uses_no_kernels()
-        return sampler
+        return on_device(sampler, torch.device(self.loaded.info.device))
 
     def uses_no_kernels(self) -> None:
-        """The plain sampler is torch on the CPU, and the trace should say so."""
+        """The trace should say so if the stages run on the CPU, whatever the model's device."""
         self.loaded.info = replace(self.loaded.info, kernels="torch")
 
     def details(self) -> Any:
@@ -114,7 +111,6 @@ class SampleJob(SamplerJob):
         prompt = prompt_of(loaded, request.context)
         super().__init__(request, models, prompt, new_tokens=request.n * request.max_new_tokens, recall=caller.recall)
         check_ids(loaded.model.vocab_size, force=request.force.values())
-        self.sampler = self.quick(self.sampler)
         reasoning = reasoning_block(loaded, request.context)
         if reasoning and self.constraint and self.constraint.rule:
             reasoning = None

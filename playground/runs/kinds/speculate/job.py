@@ -6,13 +6,13 @@ from dataclasses import replace
 from statistics import fmean
 
 from playground.decoding.detokenize import Writer
-from playground.decoding.fast.odds import quickest_odds
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.speculate.drafters import LookupDrafter, ModelDrafter
 from playground.decoding.speculate.draws import count_draws
 from playground.decoding.speculate.loop import Drafter, Guess, speculate
 from playground.decoding.speculate.record import record
 from playground.decoding.speculate.records import Cost, Draws, Round, SpeculateOutput
+from playground.decoding.speculate.sampling import Sampling
 from playground.decoding.stages.guidance import Guidance
 from playground.decoding.stages.stage import History
 from playground.decoding.text import find_loop, perplexity
@@ -44,7 +44,7 @@ class SpeculateJob(Job[Round]):
         if "draft" in models:
             models["draft"].model.expected_tokens = self.loaded.model.expected_tokens
         self.model = readable(self.loaded, self.input, recall=False, every_row=True)
-        self.odds = quickest_odds(self.model.vocab_size)(plain.sampler.stages, self.stop_ids, request.force)
+        self.sampling = Sampling(plain.sampler.stages, self.stop_ids, request.force)
         self.drafter = self._drafter(recall=False)
         self.start_text = History(self.input.ids, len(self.input.ids), request.seed)
         self.rounds: list[Round] = []
@@ -60,8 +60,8 @@ class SpeculateJob(Job[Round]):
         else:
             model = readable(self.models["draft"], self.input, recall=recall)
         # Under guidance, the draft is its own contrast. To ask the target for one would cost a pass for each guess.
-        stages = [replace(it, language_model=model) if isinstance(it, Guidance) else it for it in self.odds.stages]
-        return ModelDrafter(model, replace(self.odds, stages=stages, skipped={}))
+        stages = [replace(it, language_model=model) if isinstance(it, Guidance) else it for it in self.sampling.stages]
+        return ModelDrafter(model, replace(self.sampling, stages=stages, skipped={}))
 
     def steps(self) -> Iterator[Round]:
         timed = self.request.time_plain and self.request.max_new_tokens > 0
@@ -78,7 +78,7 @@ class SpeculateJob(Job[Round]):
         request, tokenizer = self.request, self.loaded.tokenizer
         limit = request.max_new_tokens
         writer = Writer(tokenizer, self.input.ids, request.stop, self.plain.settings.reasoning)
-        rounds = speculate(self.model, self._timed_draft, self.odds, self.start_text, limit, request.draft_tokens)
+        rounds = speculate(self.model, self._timed_draft, self.sampling, self.start_text, limit, request.draft_tokens)
         started = time.perf_counter()
         for it in record(rounds, writer, tokenizer.label, self.stop_ids, limit):
             self.clock.speculative += time.perf_counter() - started
@@ -97,12 +97,12 @@ class SpeculateJob(Job[Round]):
         text = self.start_text._replace(ids=[*self.input.ids, *self.request.draws_after])
         logits = readable(self.loaded, self.input, recall=True).logits([text.ids])[0].cpu()
         draft = self._drafter(recall=True)(text, 1)
-        p, q = self.odds.after_knobs(logits, text), draft[0].q if draft else None
+        p, q = self.sampling.probs(logits, text), draft[0].q if draft else None
         return count_draws(p, q, text, self.request.draws, self.loaded.tokenizer.label)
 
     def _warm_up(self) -> None:
         """Both models read the prompt, and both samplers load their code, before either clock starts."""
-        next(speculate(self.model, self.drafter, self.odds, self.start_text, 2, 1))
+        next(speculate(self.model, self.drafter, self.sampling, self.start_text, 2, 1))
         self.plain.sampler.choose_next(self.model, [self.start_text], None)
 
     def _time_plain(self, tokens: Sequence[int]) -> None:
@@ -143,7 +143,7 @@ class SpeculateJob(Job[Round]):
 
     def notices(self, steps: Sequence[Round]) -> list[str]:
         notices = [*self.input.notices, *self.model.notices()]
-        for label, positions in self.odds.skipped.items():
+        for label, positions in self.sampling.skipped.items():
             where = count(len(positions), "step")
             notices.append(f"The {label} would have removed every token, so it was skipped at {where}.")
         if self.request.guided:

@@ -30,13 +30,11 @@ class TextJob(SamplerJob):
         if request.heal_tokens:
             self.tokens = after_healed(self.input, context, self.tokens, loaded.tokenizer.encode(text))
         self.request, self._by_chance = request, 0 < request.xtc_probability < 1
-        self.sampler = self.quick(self.sampler)
         self._spared: set[int] = set()  # the steps whose token survives on one side of XTC's coin
 
     def steps(self) -> Iterator[SampleStep]:
         for chance in (0, 1) if self._by_chance else ():
-            plain = self.sampler_of(self.request.model_copy(update={"xtc_probability": chance}))
-            certain = self._read(self.quick(plain))
+            certain = self._read(self.sampler_of(self.request.model_copy(update={"xtc_probability": chance})))
             self._spared |= {step.step for step in certain if not step.choice.token.removed_by}
         yield from self._read(self.sampler)
 

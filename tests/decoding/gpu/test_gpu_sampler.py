@@ -1,4 +1,4 @@
-"""The batched sampler against the plain one on a CPU, which test_stages.py checks against the definitions."""
+"""Shared GPU steps against each run's own sampler on a CPU, which test_sampler.py checks against the definitions."""
 
 import logging
 import math
@@ -11,12 +11,11 @@ from dataclasses import asdict
 import pytest
 import torch
 
-from playground.decoding.fast import twins
-from playground.decoding.fast.batched import BatchedSampler, sampler
-from playground.decoding.fast.batched.card import Card
-from playground.decoding.fast.choice import quicker
+from playground.decoding.gpu.sampler import GpuSampler, on_device, tried_steps
+from playground.decoding.gpu.steps import Steps
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.dry import Dry
+from playground.decoding.stages.epsilon import Epsilon, Eta
 from playground.decoding.stages.logit_bias import LogitBias
 from playground.decoding.stages.min_p import MinP
 from playground.decoding.stages.no_repeat_ngram import NoRepeatNgram
@@ -64,6 +63,8 @@ def visitor(seed, shuffles=0.2):
         TypicalP(dice.random()),
         MinP(dice.uniform(0.001, 0.5)),
         TopP(dice.choice([0, dice.random()])),
+        Epsilon(dice.uniform(0.001, 0.1)),
+        Eta(dice.uniform(0.001, 0.1)),
         Xtc(0.5, dice.uniform(0.01, 0.3)),
     ]
     stages = [stage for stage in every if dice.random() < 0.35]
@@ -99,12 +100,12 @@ def comparable(choice):
 
 def check_a_class(seeds, vocab, device):
     """All of them ask at once, through a batcher."""
-    card, arrived = Card(torch.device(device)), threading.Barrier(len(seeds))
+    steps, arrived = Steps(torch.device(device)), threading.Barrier(len(seeds))
 
     def ask(seed):
         stages, stops, histories, forced = visitor(seed)
         arrived.wait(60)
-        return BatchedSampler(stages, str, stops, card=card).choose_next(batcher, histories, forced)
+        return GpuSampler(Sampler(stages, str, stops), steps).choose_next(batcher, histories, forced)
 
     with closing(Batcher(Noise(vocab, device))) as batcher, ThreadPoolExecutor(len(seeds)) as threads:
         answers = list(threads.map(ask, seeds))
@@ -116,33 +117,27 @@ def check_a_class(seeds, vocab, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("vocab", [9, 300, 9000])
-def test_every_visitor_gets_the_record_of_the_plain_sampler(vocab, device):
+def test_every_visitor_gets_the_record_of_a_run_by_itself(vocab, device):
     check_a_class(range(vocab, vocab + 40), vocab, device)
 
 
 @interpreted
 def test_so_it_is_on_tritons_kernels(monkeypatch):
     monkeypatch.setenv("PLAYGROUND_KERNELS", "triton")
-    card = Card(torch.device("cpu"))
+    steps = Steps(torch.device("cpu"))
     for seed in range(6):
         stages, stops, histories, forced = visitor(seed)
-        found = BatchedSampler(stages, str, stops, card=card).choose_next(Noise(5000), histories[:1], forced)
+        found = GpuSampler(Sampler(stages, str, stops), steps).choose_next(Noise(5000), histories[:1], forced)
         with monkeypatch.context() as plain:
             plain.setenv("PLAYGROUND_KERNELS", "torch")
             expected = Sampler(stages, str, stops).choose_next(Noise(5000), histories[:1], forced)
         assert_alike(list(map(comparable, found)), list(map(comparable, expected)))
 
 
-def test_the_twins_are_in_the_default_order():
-    knobs = pytest.importorskip("playground.runs.requests.knobs")
-    names = list(dict.fromkeys(kind.name for kind in twins.TWINS))
-    assert names == [name for name in knobs.DEFAULT_ORDER if name in names]
-
-
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_long_text_outgrows_the_room_for_penalties_and_gets_a_larger_step(device):
     stages, histories = [Penalties(2, 1)], [History(list(range(1, 3001)))]
-    found = BatchedSampler(stages, str, card=Card(torch.device(device))).choose_next(Noise(4000, device), histories, 7)
+    found = GpuSampler(Sampler(stages, str), Steps(torch.device(device))).choose_next(Noise(4000, device), histories, 7)
     assert_alike(comparable(found[0]), comparable(Sampler(stages, str).choose_next(Noise(4000), histories, 7)[0]))
 
 
@@ -154,31 +149,34 @@ def test_broken_logits_fail_their_own_run_and_no_later_one(value, device):
             return super().row(ids).index_fill(0, torch.tensor([7]), value)
 
     stages = [Penalties(1.2), Temperature(0.5), TopK(5), TypicalP(0.9), TopP(0.9), Xtc(1, 0.1)]
-    batched = BatchedSampler(stages, str, card=Card(torch.device(device)))
+    batched = GpuSampler(Sampler(stages, str), Steps(torch.device(device)))
     with pytest.raises(PlaygroundError, match="not numbers"):
         batched.choose_next(Broken(9000, device), [History([1, 2])] * 4, None)
     found = batched.choose_next(Noise(9000, device), [History([1, 2])] * 3, None)
     assert found[0].token.id == Sampler(stages, str).choose_next(Noise(9000), [History([1, 2])], None)[0].token.id
 
 
-def test_a_wrong_twin_fails_the_trial_with_one_warning(monkeypatch, caplog):
-    sampler._card.cache_clear()
-    assert sampler._card("cpu") is not None
-    sampler._card.cache_clear()
-    monkeypatch.setitem(twins.TWINS, TopP, twins.Cut(lambda stage, _: stage.top_p, lambda pool, p: pool.logits))
+def test_a_step_that_goes_wrong_fails_the_trial_with_one_warning(monkeypatch, caplog):
+    tried_steps.cache_clear()
+    assert tried_steps("cpu") is not None
+    tried_steps.cache_clear()
+    right = TopP.__call__
+    monkeypatch.setattr(
+        TopP, "__call__", lambda stage, x, texts: x if torch.is_tensor(stage.top_p) else right(stage, x, texts)
+    )
     with caplog.at_level(logging.WARNING):
-        assert [sampler._card("cpu") for _ in range(2)] == [None, None]
-    sampler._card.cache_clear()
+        assert [tried_steps("cpu") for _ in range(2)] == [None, None]
+    tried_steps.cache_clear()
     assert ["choices differ" in record.message for record in caplog.records] == [True]
 
 
 @on_gpu
-def test_a_card_batches_unless_a_stage_has_no_twin_or_the_host_says_no(monkeypatch):
+def test_a_gpu_shares_its_steps_unless_a_stage_needs_the_host_or_the_host_says_no(monkeypatch):
     class Own(Stage):
         __call__ = reason = None
 
     cuda = torch.device("cuda")
-    assert isinstance(quicker(Sampler([TopP(0.5)], str), cuda, 100), BatchedSampler)
-    assert not isinstance(quicker(Sampler([Own()], str), cuda, 100), BatchedSampler)
+    assert isinstance(on_device(Sampler([TopP(0.5)], str), cuda), GpuSampler)
+    assert not isinstance(on_device(Sampler([Own()], str), cuda), GpuSampler)
     monkeypatch.setenv("PLAYGROUND_FAST_PATH", "off")
-    assert not isinstance(quicker(Sampler([TopP(0.5)], str), cuda, 100), BatchedSampler)
+    assert not isinstance(on_device(Sampler([TopP(0.5)], str), cuda), GpuSampler)

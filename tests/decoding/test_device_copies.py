@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from playground.decoding.fast.sampler import FastSampler
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.dry import Dry
+from playground.decoding.stages.epsilon import Epsilon, Eta
 from playground.decoding.stages.logit_bias import LogitBias
 from playground.decoding.stages.min_p import MinP
 from playground.decoding.stages.no_repeat_ngram import NoRepeatNgram
@@ -24,7 +24,17 @@ from playground.decoding.stages.xtc import Xtc
 from playground.errors import PlaygroundError
 
 BY_ID = [LogitBias({3: 1.0}), Penalties(1.2, 0.1, 0.1), Dry(0.8, 1.75, 2), NoRepeatNgram(2)]
-FILTERS = [Temperature(0.8), TopNSigma(2), TopK(40), TypicalP(0.9), MinP(0.05), TopP(0.9), Xtc(1, 0.1)]
+FILTERS = [
+    Temperature(0.8),
+    TopNSigma(2),
+    TopK(40),
+    TypicalP(0.9),
+    MinP(0.05),
+    TopP(0.9),
+    Epsilon(0.01),
+    Eta(0.01),
+    Xtc(1, 0.1),
+]
 
 
 class CountCopies(TorchFunctionMode):
@@ -42,9 +52,7 @@ class CountCopies(TorchFunctionMode):
 def test_a_step_copies_from_the_device_once(stages, forced):
     histories = [History([1, 2, 3, 1, 2], 2, sequence=sequence) for sequence in range(3)]
     with CountCopies() as counter:
-        choices = FastSampler(stages, str, frozenset({0})).choose(
-            torch.empty(3, 151_936, device="meta"), histories, forced
-        )
+        choices = Sampler(stages, str, frozenset({1})).choose(torch.empty(3, 151_936, device="meta"), histories, forced)
     assert (len(choices), counter.copies) == (3, 1)
 
 
@@ -57,8 +65,7 @@ def test_a_read_that_is_not_counted_raises(read):
 @pytest.mark.parametrize("value", [math.nan, math.inf])
 @pytest.mark.parametrize("vocab", [50, 50_257])
 @pytest.mark.parametrize("stages", [[], [Greedy()], [TopP(0.9)], BY_ID + FILTERS])
-@pytest.mark.parametrize("kind", [Sampler, FastSampler])
-def test_broken_logits_are_noticed(kind, value, vocab, stages):
+def test_broken_logits_are_noticed(value, vocab, stages):
     logits = torch.zeros(1, vocab).index_fill(1, torch.tensor([7]), value)
     with pytest.raises(PlaygroundError, match="not numbers"):
-        kind(stages, str).choose(logits, [History([1, 2])])
+        Sampler(stages, str).choose(logits, [History([1, 2])])

@@ -8,17 +8,21 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from playground.decoding.fast.batched.step import Chain, FixedStep, RowOrder, Shape
-from playground.decoding.fast.measures import Measures, unpacked
-from playground.decoding.fast.twins import TWINS
+from playground.decoding.explain.measure import Measures
+from playground.decoding.gpu.step import Chain, FixedStep, Row, Shape
+from playground.decoding.stages.registry import STAGES
+from playground.decoding.stages.stage import Stage
 from playground.kernels.graphs import Graphs
 
 MOST_ROWS = 32
 MOST_GRAPHS = 64
 
+Sampled = tuple[Measures, Chain]
+"""A row's numbers, and the stages that it went through."""
 
-class Card:
-    """Any thread may use it."""
+
+class Steps:
+    """Any thread may use them."""
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -28,21 +32,20 @@ class Card:
         self._lock = threading.Lock()
 
     @torch.inference_mode()
-    def start(self, rows: Sequence[tuple[Chain, RowOrder]], logits: Tensor) -> Callable[[], list[Measures]]:
-        """Start sampling each row with its own chain. The function returned waits for their numbers."""
+    def start(self, rows: Sequence[Row], logits: Tensor) -> Callable[[], list[Sampled]]:
+        """Start sampling each row with its own stages. The function returned waits for the results."""
         started = []
         with self._lock:
-            for chain, members in _groups([chain for chain, _ in rows]):
-                orders = [rows[member][1] for member in members]
-                step = self._step(Shape.holding(orders, chain, logits.shape[1]))
+            for chain, members in _groups([row.chain for row in rows]):
+                group = [rows[member] for member in members]
                 own = logits if len(members) == len(rows) else torch.stack([logits[member] for member in members])
-                started.append((chain, members, step, step.start(orders, own)))
+                started.append(
+                    (chain, members, self._step(Shape.holding(group, chain, own.shape[1])).start(group, own))
+                )
 
-        def wait() -> list[Measures]:
-            found: dict[int, Measures] = {}
-            for chain, members, step, numbers in started:
-                found.update(zip(members, unpacked(numbers(), step.spans, [kind.name for kind in chain]), strict=True))
-            return [found[row] for row in range(len(rows))]
+        def wait() -> list[Sampled]:
+            found = {at: (it, chain) for chain, rows, read in started for at, it in zip(rows, read(), strict=True)}
+            return [found[at] for at in range(len(found))]
 
         return wait
 
@@ -54,9 +57,8 @@ class Card:
 
 def _groups(chains: Sequence[Chain]) -> list[tuple[Chain, list[int]]]:
     """Rows whose stages are in the default order share one chain, of all the stages that any of them has on."""
-    distinct = set(chains)
-    usual = {chain for chain in distinct if chain == tuple(kind for kind in TWINS if kind in chain)}
-    shared = tuple(kind for kind in TWINS if any(kind in chain for chain in usual))
+    usual = {chain for chain in set(chains) if chain == _in_default_order(set(chain))}
+    shared = _in_default_order({kind for chain in usual for kind in chain})
     members: dict[Chain, list[int]] = defaultdict(list)
     for row, chain in enumerate(chains):
         members[shared if chain in usual else chain].append(row)
@@ -65,3 +67,7 @@ def _groups(chains: Sequence[Chain]) -> list[tuple[Chain, list[int]]]:
         for chain, rows in members.items()
         for first in range(0, len(rows), MOST_ROWS)
     ]
+
+
+def _in_default_order(kinds: set[type[Stage]]) -> Chain:
+    return tuple(sorted(kinds, key=lambda kind: (STAGES[kind.name].place, kind.label)))
