@@ -1,8 +1,6 @@
 """One small HTML file with one step's odds and live sliders. assets/js/embed does its arithmetic and draws it."""
 
 import base64
-import json
-import re
 import zlib
 from dataclasses import asdict, dataclass
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from playground.errors import PlaygroundError
 from playground.paths import ASSETS
-from playground.runs.figures.replay import import_map
+from playground.runs.figures.offline import offline_page, script_json
 
 MOST_BYTES = 1_000_000
 
@@ -73,13 +71,12 @@ def packed(logits: np.ndarray) -> str:
 
 def embed_html(embed: Embed) -> str:
     styles = (ASSETS / "css" / name for name in ("views/1-base.css", "embed.css"))
-    parts = {
-        "data": json.dumps(asdict(embed)).replace("<", "\\u003c"),  # "<" could close the element that holds it
-        "styles": "\n".join(path.read_text(encoding="utf-8") for path in styles),
-        "modules": import_map("embed/main.js"),
-    }
-    template = (ASSETS / "embed.html").read_text(encoding="utf-8")
-    html = re.sub(r"\{\{(\w+)}}", lambda match: parts[match[1]], template)
+    html = offline_page(
+        "embed.html",
+        ["embed/*.js", "dom.js", "format.js", "glossary.js", "terms.js"],
+        embed=script_json(asdict(embed)),
+        styles="\n".join(path.read_text(encoding="utf-8") for path in styles),
+    )
     if len(html.encode()) >= MOST_BYTES:
         raise PlaygroundError(
             f"This step cannot be embedded: with the odds of its {embed.possible:,} tokens, the file would be over "

@@ -1,19 +1,14 @@
 """One HTML file that replays traces with no server and no network, using the page's own views."""
 
-import base64
-import json
-import posixpath
 import re
 from collections.abc import Sequence
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from playground.paths import ASSETS
+from playground.runs.figures.offline import data_url, offline_page, script_json
 from playground.runs.registry import KINDS
 from playground.runs.requests import Request
-
-_IMPORT = re.compile(r'(?<=from ")\.[^"]+(?=";)')  # not an import of types in a comment, which has no semicolon
 
 
 def plotly_js() -> str:
@@ -26,23 +21,15 @@ def view_styles() -> str:
 
 def replay_html(traces: Sequence[dict[str, Any]]) -> str:
     """The page makes its own exports from the file with no traces, by filling in the same JSON element."""
-    runs = [{"trace": trace, "note": ""} for trace in traces]
-    # JavaScript would round a large seed, and "<" could close the element.
-    data = re.sub(r'(?<=[{,] "seed": )\d{16,}', r'"\g<0>"', json.dumps({"runs": runs})).replace("<", "\\u003c")
-    before, _, after = _shell().partition("{{data}}")
-    return before + data + after
-
-
-@cache
-def _shell() -> str:
-    parts = {
-        "styles": view_styles(),
-        "fields": json.dumps({name: _fields(kind.request) for name, kind in KINDS.items()}),
-        "plotly": _data_url(plotly_js()),
-        "modules": import_map("replay.js"),
-    }
-    template = (ASSETS / "replay.html").read_text(encoding="utf-8")
-    return re.sub(r"\{\{(styles|fields|plotly|modules)}}", lambda match: parts[match[1]], template)
+    runs = script_json({"runs": [{"trace": trace, "note": ""} for trace in traces]})
+    return offline_page(
+        "replay.html",
+        ["*.js", "views/**/*.js"],
+        runs=re.sub(r'(?<=[{,] "seed": )\d{16,}', r'"\g<0>"', runs),  # JavaScript would round a large seed
+        fields=script_json({name: _fields(kind.request) for name, kind in KINDS.items()}),
+        styles=view_styles(),
+        plotly=data_url(plotly_js()),
+    )
 
 
 def _fields(kind: type[Request]) -> dict[str, dict[str, object]]:
@@ -50,21 +37,3 @@ def _fields(kind: type[Request]) -> dict[str, dict[str, object]]:
         name: {"label": field.title, "default": None if field.is_required() else field.default}
         for name, field in kind.model_fields.items()
     }
-
-
-def import_map(entry: str) -> str:
-    """A script and all that it imports. A module in a data URL has no folder, so its imports become names."""
-    modules: dict[str, str] = {}
-
-    def added(path: str) -> str:
-        if (name := posixpath.normpath(path)) not in modules:
-            source, folder = (ASSETS / "js" / name).read_text(encoding="utf-8"), posixpath.dirname(name)
-            modules[name] = _data_url(_IMPORT.sub(lambda match: added(posixpath.join(folder, match[0])), source))
-        return name
-
-    added(entry)
-    return json.dumps({"imports": modules})
-
-
-def _data_url(source: str) -> str:
-    return "data:text/javascript;charset=utf-8;base64," + base64.b64encode(source.encode()).decode()
