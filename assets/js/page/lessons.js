@@ -19,10 +19,12 @@ const PLACES = { predict: 0, running: 1, look: 1, challenge: 2, closed: -1 };
 /** @type {(hash: string) => string | null} The id in a lesson's address, which ends like #lesson=03-temperature. */
 export const lessonIn = (hash) => new URLSearchParams(hash.slice(1)).get("lesson");
 
+/** @type {(panel: import("./panel.js").Panel, card: Card) => boolean} */
+const isRunning = ({ busy, state }, { request }) => busy && state.asked?.request === request;
+
 export class Lessons {
   node = h("section.lesson", { hidden: true, "aria-label": "Lesson" });
-  /** @type {OpenLesson | null} The state that a run or a check is under way for. A late answer to another is dropped. */
-  #waiting = null;
+  #result = h("div", { role: "status" });
 
   /**
    * @param {import("./tab.js").Config} config
@@ -178,17 +180,20 @@ export class Lessons {
     const tab = this.enter(card.tab);
     const open = /** @type {OpenLesson} */ (this.#go({ id: card.id, stage: "running", guess }));
     open.mine[card.tab] ??= { before: copyOf(tab.state) };
-    this.#waiting = open;
+    const running = tab.repeat("loading the lesson's run", { request: card.request });
+    // An earlier result in one of the tab's tools must not solve the challenge. Undo still has it.
+    for (const panel of Object.values(tab.panels))
+      if (panel !== tab.panel && !isRunning(panel, card)) (panel.clear(), panel.draw());
     this.draw();
-    const { trace } = await tab.repeat("loading the lesson's run", { request: card.request });
+    const { trace } = await running;
     if (this.#open !== open) return;
-    this.#waiting = null;
     this.#go({ id: card.id, stage: trace?.complete ? "look" : "running", guess });
   }
 
   /** @param {Card} card @param {OpenLesson} open */
   #progress(card, open) {
-    if (this.#waiting === open) return h("p", "Running the model…");
+    if (Object.values(this.tabs[card.tab].panels).some((panel) => isRunning(panel, card)))
+      return h("p", "Running the model…");
     return h(
       ".line",
       h("p", "The run did not finish."),
@@ -230,8 +235,6 @@ export class Lessons {
     const following = this.all[this.all.indexOf(card) + 1];
     return following && button("Next lesson", () => this.#predict(following), { class: ["primary"] });
   }
-
-  #result = h("div", { role: "status" });
 
   /** @param {Card} card @param {OpenLesson} open */
   async #check(card, open) {

@@ -24,8 +24,9 @@ export const addressWith = (fragment, { publicUrl }) =>
   `${publicUrl ?? location.origin + location.pathname}#${fragment}`;
 
 /** @param {import("./panel.js").Panel} panel */
-export async function copyLink({ tab, trace, name }) {
-  if (!trace) return;
+export async function copyLink(panel) {
+  if (!panel.trace) return;
+  const [{ tab, name }, trace] = [panel, panel.asShown(panel.trace)];
   const content = {
     tab: tab.home,
     request: trace.request,

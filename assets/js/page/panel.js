@@ -26,6 +26,14 @@ const FROM_EARLIER = "This run was saved by an earlier version of the page, and 
 const STEPS_A_MS = 6;
 const LONGEST_REST_MS = 2000;
 
+/** @type {(trace: any) => Trace} */
+function withoutWhyNot(trace) {
+  const { request, outputs, details } = trace;
+  if (request.kind === "beam")
+    return { ...trace, request: { ...request, why_not: null }, details: details && { ...details, why_not: null } };
+  return { ...trace, request: { ...request, why_not: [] }, outputs: [{ ...outputs[0], why_not: [] }] };
+}
+
 export class Panel {
   /** @type {any} */
   view = null;
@@ -66,6 +74,13 @@ export class Panel {
 
   get busy() {
     return this.#runner != null;
+  }
+
+  /** A "Why not…" that the visitor has since deleted or typed over must not be passed on. @param {Trace} trace */
+  asShown(trace) {
+    const [answered] = [trace.request.why_not].flat();
+    const typed = Object.entries(this.tab.state.drafts).filter(([key]) => key.startsWith(`${this.name}: `));
+    return answered && typed.some(([, text]) => text !== answered) ? withoutWhyNot(trace) : trace;
   }
 
   /**
@@ -132,6 +147,7 @@ export class Panel {
   clear() {
     this.abandon();
     this.tab.state.panels[this.name] = {};
+    this.report(null);
     this.#rest();
   }
 

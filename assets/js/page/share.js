@@ -43,7 +43,7 @@ export function shareBar(panel) {
       if (panel.busy) throw new Error("Wait for the run to end, or press Stop.", { cause: "busy" });
       if (name === "main") await tab.settle();
       const trace = name === "main" ? tab.inspected() : panel.trace;
-      if (trace) await job(trace, tab);
+      if (trace) await job(panel.asShown(trace), tab);
     } catch (error) {
       panel.report(error);
     }

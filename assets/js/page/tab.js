@@ -107,24 +107,25 @@ export class Tab {
   #replace(change) {
     this.#loading = true;
     for (const panel of Object.values(this.panels)) panel.abandon();
+    for (const [, box] of this.#boxes()) box.form?.reset(); // a view that is kept forgets what it was asked
     change();
     this.form.load(this.state.values);
     this.knobs?.draw();
     for (const panel of Object.values(this.panels)) panel.draw();
     this.draw();
-    for (const [key, box] of this.#boxes()) {
-      const draft = this.state.drafts[key] ?? box.defaultValue;
-      if (key in this.state.drafts) box.form?.classList.toggle("edited", box.value !== draft);
-      if (key in this.state.drafts || !this.panel.trace?.request.why_not?.length) box.value = draft;
+    for (const [key, box, slot] of this.#boxes()) {
+      const [answered] = [this.panels[slot]?.trace?.request.why_not].flat();
+      box.value = this.state.drafts[key] ?? answered ?? "";
+      box.form?.classList.toggle("edited", box.value !== (answered ?? ""));
     }
     this.#loading = false;
     this.touch();
   }
 
-  /** @returns {[string, HTMLInputElement][]} The views' own boxes, such as "Why not…", each with its key in `drafts`. */
+  /** @returns {[key: string, box: HTMLInputElement, slot: string][]} The "Why not…" boxes, by their keys in `drafts`. */
   #boxes() {
     return Object.entries(this.slots).flatMap(([slot, node]) =>
-      within(node, "form.ask input").map((box) => [`${slot}: ${box.ariaLabel}`, /** @type {any} */ (box)]),
+      within(node, "form.ask input").map((box) => [`${slot}: ${box.ariaLabel}`, /** @type {any} */ (box), slot]),
     );
   }
 

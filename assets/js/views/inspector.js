@@ -68,11 +68,17 @@ export class Inspector {
     this.#dock = new Dock(card);
     this.card = this.#dock.node;
     card.classList.add("inspector");
+    const question = askFor("Why not…", "type any word", "Look it up", (word) => this.#whyNot(word));
+    question.oninput = () => (this.#word = "");
+    question.onreset = () => {
+      [this.#word, this.#draws, this.#explained] = ["", 0, null];
+      this.#thrower.ariaPressed = "false";
+    };
     card.append(
       this.#notices,
       this.#sentence,
       this.#dart,
-      askFor("Why not…", "type any word", "Look it up", (word) => this.#whyNot(word)),
+      question,
       this.#lookups,
       ...this.#preventer.nodes,
     );
