@@ -10,6 +10,8 @@ from tests.ui.visitor import AWKWARD, PATIENCE_MS
 
 RELEASE = FROZEN / "0f0d68c"
 LINKS = json.loads((RELEASE / "links.json").read_bytes())
+MOVED = {"versus": "compare", "measure": "compare"}
+"""Where that release's tools are now. With work in both of these, the second's is one Undo away."""
 
 FILL_STORAGE = """({ localStorage: texts, indexedDB: parts }) => new Promise((resolve) => {
     Object.assign(localStorage, texts);
@@ -59,11 +61,17 @@ def test_saved_work_comes_back_whole_in_every_tab_and_tool(newcomer, served):
     chat.press("Close", chat.page.locator("dialog"))
 
     for name in LINKS:
-        assert holds(visitor.tab(name).trace(), as_downloaded(then["tabs"][name]["now"]["panels"]["main"]["trace"]))
+        visitor.tab(MOVED.get(name, name))
+        if name == "measure":
+            visitor.find(".undo button").first.click()
+        assert holds(visitor.trace(), as_downloaded(then["tabs"][name]["now"]["panels"]["main"]["trace"])), name
 
     now = work_in(visitor.page.evaluate(READ_STORAGE))
-    for name, tab in then["tabs"].items():
-        assert holds(now["tabs"][name], tab), name
+    for name in then["tabs"].keys() - MOVED.keys():
+        assert holds(now["tabs"][name], then["tabs"][name]), name
+    measure, versus = now["tabs"]["compare"]["now"], now["tabs"]["compare"]["redo"][-1]["before"]
+    assert holds(measure["values"], {"vary_knob": "top_k", "vary_values": "1, 40", "max_new_tokens": 2})
+    assert holds(versus["values"], {"source": "table", "seed": "3", "vary_from": "greedy"})
     assert holds(now, {"handIn": then["handIn"], "lesson": then["lesson"]})
 
 
@@ -84,4 +92,5 @@ def test_a_link_to_each_tab_and_tool_gives_the_senders_result(visit, served):
     receiver = visit()
     for name, link in LINKS.items():
         receiver.page.goto(f"{served}/#{link}")
-        expect(receiver.on(name).panel()).to_contain_text("the same result as the sender's", timeout=PATIENCE_MS)
+        expect(receiver.page).to_have_url(f"{served}/", timeout=PATIENCE_MS)  # It has been read, and its run has begun.
+        expect(receiver.on(MOVED.get(name, name)).settle().panel()).to_contain_text("the same result as the sender's")
