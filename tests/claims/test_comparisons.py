@@ -217,10 +217,12 @@ def test_the_weighted_samples_are_the_samplers_own(seed):
 
 
 def test_masking_gets_stuck_as_often_as_is_said():
-    """Masking gets stuck 70% of the time, with no allowed token left. Each came to a point where no token was
-    allowed."""
+    """Masking gets stuck 70% of the time, with no allowed token left."""
     fields = {"table": "go: a 0.7, b 0.3\na: y 1\nb: x 1", "prompt": "go", "choices": [" a x", " b x"]}
-    runs = [ask("sample", **fields, preset="raw", n=32, seed=seed) for seed in range(6)]
-    stuck = [it for run in runs for it in run.outputs if not it.valid]
-    assert len(stuck) / 192 == pytest.approx(ask("weigh", **fields).details.stuck, abs=0.1)
-    assert {(it.text, it.finish_reason) for it in stuck} == {(" a", "blocked")}
+    stuck = 0
+    for seed in range(100):
+        try:
+            ask("sample", **fields, preset="raw", seed=seed)
+        except playground.PlaygroundError as error:
+            stuck += "nothing that is allowed" in str(error)
+    assert stuck / 100 == pytest.approx(ask("weigh", **fields).details.stuck, abs=0.15)

@@ -37,7 +37,7 @@ export class WeighView {
     const bent = outputs.filter((it) => it.valid && gap(it) >= WORTH_SAYING).toSorted((a, b) => gap(b) - gap(a));
     const subject = bent.find((it) => it.masked > it.conditioned) ?? bent[0] ?? null;
     const rows = outputs.map((it) => ({
-      name: [h("span.words", marked(it.text)), !it.valid && h("span.badge", "unfinished")],
+      name: [h("span.words", marked(it.text)), !it.valid && h("span.badge", "cut off")],
       shares: [it.masked, it.conditioned],
       marked: it === subject,
     }));
@@ -66,7 +66,7 @@ export class WeighView {
 
   /** @type {(it: TextOdds | null, sampled: boolean) => string} */
   #verdict(it, sampled) {
-    if (!this.trace.outputs.some(({ valid }) => valid)) return "No sample reached a valid end, so none has any weight.";
+    if (!this.trace.outputs.some(({ valid }) => valid)) return "Every sample was cut off, so none has any weight.";
     if (!it) return sampled ? "Weighting changes next to nothing in these samples." : "Here the two agree.";
     const [text, masked, conditioned] = [quoted(clipped(it.text, 60)), percent(it.masked), percent(it.conditioned)];
     return sampled
@@ -76,8 +76,7 @@ export class WeighView {
 
   #effective() {
     const [{ length }, worth] = [this.trace.steps, this.trace.details.effective_samples ?? 0];
-    const cutOff = this.trace.steps.some(({ token_ids }) => token_ids.length >= this.trace.request.max_new_tokens);
-    if (!worth) return cutOff ? "Raise the length limit." : "Each came to a point where no token was allowed.";
+    if (!worth) return "Raise the length limit.";
     const doubt = worth < FEW * length ? " That is few, so the weighted odds are only a rough guess." : "";
     return `Once weighted, the ${count(length, "sample")} tell as much as ${decimal(worth, 1)} of equal weight would: that is the effective sample size.${doubt}`;
   }
