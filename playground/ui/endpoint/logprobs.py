@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Sequence
 from typing import Any
 
-from playground.decoding.explain.choice import LEADERS
+from playground.decoding.explain.measure import LEADERS
 from playground.decoding.records.sampling import Candidate, Choice
 from playground.wording import unspelt
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from playground.decoding.explain.choice import LEADERS
+from playground.decoding.explain.measure import LEADERS
 from playground.decoding.records.sampling import SampleOutput, SampleStep
 from playground.errors import PlaygroundError
 from playground.files.links import fingerprint, make_link
