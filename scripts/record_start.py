@@ -10,8 +10,8 @@ from typing import Any
 
 import playground
 from playground.decoding.dice import dart
-from playground.decoding.draw import draw
 from playground.engines.loading.registry import registry
+from playground.kernels import inverse_cdf
 from playground.paths import ASSETS
 from playground.ui.openers import START
 
@@ -52,7 +52,8 @@ class Recorder:
             place["leaders"] = leaders
             place["logits"] = [round(float(logits[token]), 6) for token in leaders]
             place["rest"] = [0, *(float(f"{probs[others].sum():.6g}") for probs in odds)]
-            place["hits"][seed] = [leaders[0], *(draw(probs, dart(seed, 0, len(path))).token for probs in odds)]
+            hits = (inverse_cdf(probs[None], dart(seed, 0, len(path)))[0] for probs in odds)
+            place["hits"][seed] = [leaders[0], *map(int, hits)]
             self.texts |= {token: self.label(token) for token in (*leaders, *place["hits"][seed])}
         hits: list[int] = place["hits"][seed]
         return hits
