@@ -7,7 +7,6 @@ import threading
 from typing import Any
 
 STACK_BYTES = 2**19  # less than any thread of the server has, so a grammar that would overflow there does so here
-MEMORY_BYTES = 2**31
 WALK = 64  # bytes
 
 
@@ -39,10 +38,5 @@ def answer() -> None:
 
 
 if __name__ == "__main__":
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     threading.stack_size(STACK_BYTES)
     threading.Thread(target=answer).start()

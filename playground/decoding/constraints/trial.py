@@ -1,20 +1,20 @@
 """A new rule is first tried in a process of its own. A bad one can run for minutes, or kill the process that has it."""
 
 import json
-import os
-import subprocess
-import sys
 import threading
 from collections import deque
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Any
 
 from playground.decoding.constraints.faults import refusal
 from playground.decoding.constraints.rule import Rule
 from playground.errors import PlaygroundError
+from playground.processes import run_python
 from playground.visitors import SHIPPED
 
 SECONDS = 1.5
+MEMORY_BYTES = 2**31
 
 _passed = deque[tuple[str, Rule]](maxlen=256)  # each with its visitor
 _shipped = set[Rule]()
@@ -48,13 +48,10 @@ def fits_schema(rule: Rule, text: str) -> bool:
 
 
 def _in_own_process(rule: Rule, task: dict[str, Any], patience: int = 1) -> Any:
-    command = [sys.executable, "-P", str(Path(__file__).with_name("child.py"))]
-    found_here = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    script = Path(__file__).with_name("child.py")
     try:
-        child = subprocess.run(
-            command, input=json.dumps(task), capture_output=True, text=True, timeout=patience * SECONDS, env=found_here
-        )
-    except subprocess.TimeoutExpired:
+        child = run_python([str(script)], json.dumps(task).encode(), patience * SECONDS, MEMORY_BYTES)
+    except TimeoutExpired:
         raise PlaygroundError(
             f"{rule.field} is too complex: checking it took over the limit of {patience * SECONDS:g} seconds. "
             "Use smaller counts, and fewer repeats inside repeats."
@@ -62,6 +59,6 @@ def _in_own_process(rule: Rule, task: dict[str, Any], patience: int = 1) -> Any:
     if child.returncode:
         raise PlaygroundError(f"{rule.field} is too large or too deeply nested to compile: make it simpler.")
     if not child.stdout:
-        cause = child.stderr.strip().rpartition("\n")[2][:200]
+        cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
         raise PlaygroundError(f"{rule.field} could not be checked ({cause}).")
     return json.loads(child.stdout)

@@ -5,13 +5,11 @@ This guards against accidents. It is no sandbox: the file can do whatever its us
 
 import contextlib
 import json
-import os
 import re
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from tempfile import TemporaryDirectory
 from threading import Event
 
@@ -19,6 +17,7 @@ import psutil
 
 from playground.errors import Cancelled, PlaygroundError
 from playground.lessons.homework.report import REPORT_FILE, STACK_FILE, Pair, Report
+from playground.processes import python_process
 
 SECONDS = 30
 GIGABYTES = 2
@@ -31,13 +30,14 @@ def mark(file: Path, against: str, stage: str = "", stop: Event | None = None) -
     file = file.absolute()
     with TemporaryDirectory(prefix="playground-check-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        process = _start([str(file), against, stage, str(SECONDS), name], folder)
-        try:
-            overrun = _watch(process, folder / STACK_FILE, against, stop or Event())
-        finally:
-            _end(process)
-        if overrun:
-            return overrun
+        (folder / "work").mkdir()  # A file that the student's code writes is in nobody's way there.
+        arguments = ["-m", "playground.lessons.homework.child", str(file), against, stage, str(SECONDS), name]
+        with (
+            (folder / "log.txt").open("wb") as errors,
+            python_process(arguments, cwd=folder / "work", stdin=DEVNULL, stdout=DEVNULL, stderr=errors) as process,
+        ):
+            if overrun := _watch(process, folder / STACK_FILE, against, stop or Event()):
+                return overrun
         if not (folder / STACK_FILE).exists():
             log = (folder / "log.txt").read_text(errors="replace").strip().rpartition("\n")[2]
             raise PlaygroundError(f"The check could not start, through no fault of {file.name}: {log}")
@@ -47,23 +47,7 @@ def mark(file: Path, against: str, stage: str = "", stop: Event | None = None) -
         return _cut_short(file, against, process.returncode, (folder / STACK_FILE).read_text(errors="replace"))
 
 
-def _start(arguments: list[str], folder: Path) -> subprocess.Popen[bytes]:
-    """In an empty folder, where a file that the student's code writes is in nobody's way."""
-    (folder / "work").mkdir()
-    search_path = filter(None, [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")])
-    with (folder / "log.txt").open("wb") as log:
-        return subprocess.Popen(
-            [sys.executable, "-m", "playground.lessons.homework.child", *arguments],
-            cwd=folder / "work",
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path), "PYTHONIOENCODING": "utf-8:replace"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=log,
-            start_new_session=True,
-        )
-
-
-def _watch(process: subprocess.Popen[bytes], stack: Path, against: str, stop: Event) -> Report | None:
+def _watch(process: Popen[bytes], stack: Path, against: str, stop: Event) -> Report | None:
     """Wait for the process to end, or give a report if it has to be ended."""
     memory, deadline, allowed = psutil.Process(process.pid).memory_info, 0.0, 0
     while process.poll() is None:
@@ -77,14 +61,6 @@ def _watch(process: subprocess.Popen[bytes], stack: Path, against: str, stop: Ev
         if deadline and time.monotonic() > deadline:
             return _timeout(against, "")
     return None
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)  # and whatever it started
-    process.kill()
-    process.wait()
 
 
 def _cut_short(file: Path, against: str, status: int, stack: str) -> Report:
