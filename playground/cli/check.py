@@ -37,7 +37,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.csv:
         _save(arguments.csv, None)  # A refusal should not have to wait for the whole class.
     _remark(NO_SANDBOX)
-    reports = _marked(files, arguments.against, aloud=path.is_dir())
+    reports = _marked(files, arguments.against, show_each=path.is_dir())
     agreed = sum(report.outcome == "agrees" for report in reports.values())
     if path.is_dir():
         _remark(f"Agreed with {arguments.against}: {agreed} of {count(len(reports), 'file')}.")
@@ -66,14 +66,14 @@ def _handed_in(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _marked(files: dict[str, Path], against: str, aloud: bool) -> dict[str, Report]:
+def _marked(files: dict[str, Path], against: str, show_each: bool) -> dict[str, Report]:
     reports, stop = {}, Event()
     with ThreadPoolExecutor(min(MAX_AT_ONCE, psutil.cpu_count(logical=False) or 1)) as pool:
         marks = {name: pool.submit(mark, file, against, stop=stop) for name, file in files.items()}
         try:
             for name, future in marks.items():
                 reports[name] = future.result()
-                if aloud:
+                if show_each:
                     _remark(f"{name}: {reports[name].message}")
         finally:  # as after Ctrl+C
             stop.set()
@@ -82,7 +82,7 @@ def _marked(files: dict[str, Path], against: str, aloud: bool) -> dict[str, Repo
 
 
 def _save(file: str, marks: str | None) -> None:
-    """With the mark by which Excel knows UTF-8. Given no marks, it only tries whether the file can be written."""
+    """A byte-order mark tells Excel that this is UTF-8. With no marks, it only tests that the file can be written."""
     try:
         with Path(file).expanduser().open("wb" if marks else "ab") as sheet:
             sheet.write(marks.encode("utf-8-sig", "backslashreplace") if marks else b"")

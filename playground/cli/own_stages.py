@@ -15,7 +15,7 @@ def add_file_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def use_file(path: str | None, keeps_running: bool) -> None:
-    """A command that keeps running is only told of an error, since the file can still be mended."""
+    """`serve` prints an error in the file and goes on, since the user can still fix the file."""
     if path is not None:
         os.environ[variable("stages")] = path
     if path is None and not keeps_running:

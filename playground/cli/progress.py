@@ -33,7 +33,7 @@ class ProgressLine:
         self.hide()
 
     def hide(self) -> None:
-        """Make way for output that shows its own progress."""
+        """Takes the bar off the screen, for output that shows its own progress."""
         if self._bar and self._shown:
             self._bar.stop()
         self._shown = False

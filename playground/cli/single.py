@@ -1,4 +1,4 @@
-"""`playground sample`, `beam` and their like: one request from flags, with output for a person to read."""
+"""`playground sample`, `beam` and every other kind: one request from flags, with output for a person to read."""
 
 import argparse
 from pathlib import Path
@@ -25,6 +25,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "many": {"metavar": "VALUE", "nargs": "*", "action": "extend"},
     "json": {"metavar": "JSON"},
 }
+_FROM_FILE = {"score": ("prompts", "conversations"), "accuracy": ("questions",)}
+"""The fields that `--file` can fill in, by kind."""
 _FIRST = ("model", "prompt", "messages", "prefix", "suffix", "text", "prompts", "conversations", "candidates", "preset")
 
 
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     parser.usage = "%(prog)s [options]"
     parser.set_defaults(kind=command, file=None, encoding=None, stage=None)
     parser.add_argument("--json", action="store_true", help="Print the whole trace as one line of JSON.")
-    if listed := _listed(command):
+    if listed := _FROM_FILE.get(command):
         parser.add_argument("--file", help=f"Read the {' or '.join(listed)} from a JSON Lines or CSV file.")
         add_encoding(parser)
     if "stages" in KINDS[command].request.model_fields:
@@ -40,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     group = parser.add_argument_group("fields of the request")
     for field in sorted(_flagged(command), key=lambda field: field.name not in _FIRST):
         # Values stay text here. The request type converts them, so a refusal reads the same as in Python or HTTP.
-        group.add_argument("--" + field.name.replace("_", "-"), help=_help(field), **_OPTIONS[field.shape])
+        group.add_argument(_flag(field), help=_help(field), **_OPTIONS[field.shape])
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -61,9 +63,7 @@ def request_of(arguments: argparse.Namespace) -> Request:
     given: dict[str, Any] = {"kind": arguments.kind}
     for field in _flagged(arguments.kind):
         if (value := getattr(arguments, field.name)) is not None:
-            given[field.name] = (
-                read_json(value, f"--{field.name.replace('_', '-')}") if field.shape == "json" else value
-            )
+            given[field.name] = read_json(value, _flag(field)) if field.shape == "json" else value
     if arguments.stage:
         given["stages"] = own_stages.turned_on(arguments.stage)
     if arguments.file is not None:
@@ -73,13 +73,8 @@ def request_of(arguments: argparse.Namespace) -> Request:
     return parse(given)
 
 
-def _listed(kind: str) -> tuple[str, ...]:
-    """The fields that `--file` can fill in."""
-    return {"score": ("prompts", "conversations"), "accuracy": ("questions",)}.get(kind, ())
-
-
 def _from_file(arguments: argparse.Namespace, given: dict[str, Any]) -> dict[str, Any]:
-    if given.keys() & set(listed := _listed(arguments.kind)):
+    if given.keys() & set(listed := _FROM_FILE[arguments.kind]):
         raise PlaygroundError(f"--file takes the place of --{' and --'.join(listed)}: give only one of them.")
     file = read_file(arguments.file, upload_limit()), Path(arguments.file).name, arguments.encoding
     if "questions" in listed:
@@ -95,6 +90,10 @@ def _from_file(arguments: argparse.Namespace, given: dict[str, Any]) -> dict[str
 def _flagged(kind: str) -> list[FieldGuide]:
     """`--stages` names a file, so the field of that name is set with `--stage`."""
     return [field for field in guides(kind) if field.name != "stages"]
+
+
+def _flag(field: FieldGuide) -> str:
+    return "--" + field.name.replace("_", "-")
 
 
 def _help(field: FieldGuide) -> str:

@@ -32,12 +32,10 @@ class Screen(Console):
 
     def write(self, spans: Iterable[Span], end: str = "") -> None:
         for span in spans:
-            text, style = (
-                harmless(span.text),
-                _style(span.p) + Style(underline=span.p is not None and span.p < UNLIKELY),
-            )
-            # Straight to the file, since Rich would turn a tab into spaces.
-            self.file.write(self._painted(text, style) if self.color_system and span.p is not None else text)
+            text = harmless(span.text)
+            if self.color_system and span.p is not None:
+                text = self._painted(text, _style(span.p) + Style(underline=span.p < UNLIKELY))
+            self.file.write(text)  # straight to the file, since Rich would turn a tab into spaces
         self.file.write(end)
         self.file.flush()
 
@@ -65,7 +63,7 @@ class Terminal:
     """`make_way` takes the progress bar off the screen."""
 
     def __init__(self, make_way: Callable[[], None]) -> None:
-        self._out, self._aside, self._make_way = Screen(), Screen(stderr=True), make_way
+        self._out, self._err, self._make_way = Screen(), Screen(stderr=True), make_way
         self._steps: list[Step] = []
         self._streamed = self._reasoning = False
 
@@ -75,7 +73,7 @@ class Terminal:
             self._head = event
         elif self._head.writes_one_text():
             self._stream(event)
-        elif self._aside.is_terminal:
+        elif self._err.is_terminal:
             self._snapshot(event)
 
     def finish(self, trace: Trace) -> None:
@@ -85,25 +83,23 @@ class Terminal:
             self._out.write([], end="\n")
         for block in blocks:
             if not isinstance(block, Paragraph):
-                (self._aside if written else self._out).show(block)
+                (self._err if written else self._out).show(block)
             elif not self._streamed:
                 self._out.show(block)
         if written and self._out.color_system:
-            self._aside.show(LEGEND)
+            self._err.show(LEGEND)
         for remark in [*trace.notices, headline(trace)]:
-            self._aside.show(remark)
+            self._err.show(remark)
 
     def _stream(self, step: SampleStep) -> None:
-        into_a_file = self._aside.is_terminal and not self._out.is_terminal and self._out.file.seekable()
+        into_a_file = self._err.is_terminal and not self._out.is_terminal and self._out.file.seekable()
         if step.reasoning or not into_a_file:
             self._make_way()
         if step.reasoning:
-            self._aside.write(
-                [Span("" if self._reasoning else "Reasoning: "), Span(step.reasoning, step.choice.token.p)]
-            )
+            self._err.write([Span("" if self._reasoning else "Reasoning: "), Span(step.reasoning, step.choice.token.p)])
             self._reasoning = True
         if self._reasoning and (step.text or step.finish_reason):
-            self._aside.write([], end="\n\n")
+            self._err.write([], end="\n\n")
             self._reasoning = False
         prompt = "" if self._streamed or self._head.source else self._head.request.prompt or ""
         self._out.write([Span(prompt), step_span(step)])
@@ -113,7 +109,7 @@ class Terminal:
         self._steps.append(step)
         if spans := self._head.snapshot(self._steps):
             self._make_way()
-            self._aside.write([Span(f"{len(self._steps):>3}  "), *spans], end="\n")
+            self._err.write([Span(f"{len(self._steps):>3}  "), *spans], end="\n")
 
 
 def _style(p: float | None) -> Style:

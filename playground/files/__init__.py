@@ -1,1 +1,1 @@
-"""What is kept and passed on: traces, links, uploaded contexts, CSV and code. Nothing here needs a model."""
+"""What users keep and pass on: traces, links, uploads, responses, and code. Nothing here needs a model."""

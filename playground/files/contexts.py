@@ -6,8 +6,8 @@ from typing import Any
 
 from playground.errors import PlaygroundError
 from playground.files.charsets import Decoded
-from playground.files.json_lines import entries
-from playground.files.lists import read_list
+from playground.files.json_lines import values
+from playground.files.lists import placed, read_list
 from playground.files.tables import column_name, rows
 from playground.runs.requests.fields import Fields, Message
 
@@ -45,15 +45,11 @@ def read_contexts(data: bytes, name: str, encoding: str | None = None) -> tuple[
 
 
 def _from_json(text: str) -> Iterator[tuple[str, Context]]:
-    for line, value, problem in entries(text):
-        if problem:
-            raise PlaygroundError(problem)
+    for line, value in values(text):
         if isinstance(value, dict) and (many := value.get("prompts") or value.get("conversations")):
             value = many
         if isinstance(value, list) and value and not _is_message(value[0]):
-            for number, item in enumerate(value, 1):
-                where = f"Entry {number:,} of the list at line {line:,}"
-                yield where, _context(item, where)
+            yield from ((where, _context(item, where)) for where, item in placed(value, line))
         else:
             yield f"Line {line:,}", _context(value, f"Line {line:,}")
 

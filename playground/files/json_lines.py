@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from playground.errors import PlaygroundError
+
 _DECODER = json.JSONDecoder()
 _START = re.compile(r"\S")
 # Every repeat is possessive (*+), so that a long run of blanks is read once.
@@ -39,6 +41,14 @@ def entries(text: str) -> Iterator[Entry]:
         else:
             end = rest.end()
             yield Entry(line, value)
+
+
+def values(text: str) -> Iterator[tuple[int, Any]]:
+    """Each value with its line. The first broken one ends the reading with a refusal."""
+    for line, value, problem in entries(text):
+        if problem:
+            raise PlaygroundError(problem)
+        yield line, value
 
 
 def _problem(error: Exception, line: int, end: int) -> str:

@@ -16,6 +16,11 @@ Reader = Callable[[str], Iterator[T]]
 MAX_LINES = 100_000
 
 
+def placed(items: list[T], line: int) -> Iterator[tuple[str, T]]:
+    """Each item of a JSON list, with the words by which a refusal says where it is."""
+    return ((f"Entry {number:,} of the list at line {line:,}", item) for number, item in enumerate(items, 1))
+
+
 def read_list(
     data: bytes, name: str, encoding: str | None, from_json: Reader[T], from_table: Reader[T], noun: str
 ) -> tuple[list[T], Decoded]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from playground.errors import PlaygroundError
 from playground.files.charsets import Decoded
-from playground.files.json_lines import entries
-from playground.files.lists import read_list
+from playground.files.json_lines import values
+from playground.files.lists import placed, read_list
 from playground.files.tables import column_name, rows
 from playground.runs.kinds.accuracy.request import Question
 
@@ -40,14 +40,10 @@ def _from_table(text: str) -> Iterator[Question]:
 
 
 def _from_json(text: str) -> Iterator[Question]:
-    for line, value, problem in entries(text):
-        if problem:
-            raise PlaygroundError(problem)
+    for line, value in values(text):
         if isinstance(value, dict) and isinstance(value.get("questions"), list):
             value = value["questions"]
-        listed = isinstance(value, list)
-        for number, item in enumerate(value if listed else [value], 1):
-            where = f"Entry {number:,} of the list at line {line:,}" if listed else f"Line {line:,}"
+        for where, item in placed(value, line) if isinstance(value, list) else [(f"Line {line:,}", value)]:
             yield _question(_by_column(item, where), where)
 
 

@@ -23,11 +23,11 @@ from playground.runs.trace import FORMAT, Trace
 
 INFLATION = 5
 """A trace may unpack to this many times the upload limit."""
-BYTES_A_VALUE = 8
-"""Real traces spend about twice this. A file of tiny values would take far more memory than its size suggests."""
+BYTES_PER_VALUE = 8
+"""Each value counts as at least this size, since a file of tiny values takes far more memory than its size suggests."""
 MAX_REQUEST_VALUES = 600_000
 
-_FOREIGN = "This file is not a trace or a server's response: open a saved run, or the JSON of a reply with logprobs."
+_NO_TRACE = "This file is not a trace or a server's response: open a saved run, or the JSON of a reply with logprobs."
 _PARTS: dict[str, type[Fields]] = {"messages": Message, "conversations": Message, "sweep": Sweep, "replies": Reply}
 _PARTS["questions"] = Question
 # Left alone, pydantic lists every fault, and a damaged file can hold millions.
@@ -61,12 +61,12 @@ def _read(data: bytes) -> Trace:
 def _stored(text: str) -> Trace:
     stored = _parsed(text.strip())
     if not isinstance(stored, dict) or type(stored.get("format")) not in (int, float) or stored["format"] < 1:
-        raise PlaygroundError(_FOREIGN)
+        raise PlaygroundError(_NO_TRACE)
     if stored["format"] > FORMAT:
         raise PlaygroundError(f"This trace has a newer format than {FORMAT}: update the playground to open it.")
     kind = stored["request"].get("kind") if isinstance(stored.get("request"), dict) else None
     if not isinstance(kind, str):
-        raise PlaygroundError(_FOREIGN)
+        raise PlaygroundError(_NO_TRACE)
     if kind not in KINDS:
         raise PlaygroundError(f"This trace is of an unknown kind, {kind[:40]!r}: a newer playground may open it.")
     trace = KINDS[kind].trace.model_construct(**{name: _field(kind, name, stored) for name in Trace.model_fields})
@@ -82,7 +82,7 @@ def _unpacked(data: bytes) -> bytes:
             data = inflate(data, limit)
         except zlib.error:
             raise PlaygroundError("This file is cut off or damaged: download it again.") from None
-    check_size(max(len(data), count_values(data) * BYTES_A_VALUE), limit)
+    check_size(max(len(data), count_values(data) * BYTES_PER_VALUE), limit)
     return data
 
 
@@ -90,7 +90,7 @@ def _decoded(data: bytes) -> Decoded:
     try:
         return decode(data)
     except PlaygroundError as error:
-        raise error if data.lstrip().startswith(b"{") else PlaygroundError(_FOREIGN) from None
+        raise error if data.lstrip().startswith(b"{") else PlaygroundError(_NO_TRACE) from None
 
 
 def _parsed(text: str) -> Any:
@@ -103,7 +103,7 @@ def _parsed(text: str) -> Any:
     if cause.startswith("recursion"):
         raise PlaygroundError("This file is nested too deeply to be a trace.")
     if not text.startswith("{"):
-        raise PlaygroundError(_FOREIGN)
+        raise PlaygroundError(_NO_TRACE)
     if cause.startswith("EOF"):
         raise PlaygroundError("This file is cut off: download the trace again.")
     if cause.startswith("trailing characters"):
@@ -120,7 +120,7 @@ def _field(kind: str, name: str, stored: dict[str, Any]) -> Any:
             return _validator(kind, name).validate_python(stored.get(name, field.default))
         if count_values(to_json(stored[name])) > MAX_REQUEST_VALUES:
             raise PlaygroundError("This trace is damaged: its request is too large.")
-        return KINDS[kind].request.model_validate(_known(stored[name]))
+        return KINDS[kind].request.model_validate(_known_fields(stored[name]))
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         place = ".".join(ascii(part).strip("'")[:40] for part in (name, *first["loc"]))
@@ -128,10 +128,10 @@ def _field(kind: str, name: str, stored: dict[str, Any]) -> Any:
         raise PlaygroundError(f"This trace is damaged: {place} {fault}.") from None
 
 
-def _known(given: Any, shape: type[Fields] | None = None) -> Any:
+def _known_fields(given: Any, shape: type[Fields] | None = None) -> Any:
     """A request refuses a field that it does not know, but a later release may have stored one."""
     if isinstance(given, list):
-        return [_known(item, shape) for item in given]
+        return [_known_fields(item, shape) for item in given]
     if not isinstance(given, dict):
         return given
     if shape is None:
@@ -140,8 +140,8 @@ def _known(given: Any, shape: type[Fields] | None = None) -> Any:
         shape = kind.request
     known = {name: value for name, value in given.items() if name in shape.model_fields}
     if isinstance(known.get("runs"), dict):
-        known["runs"] = {label: _known(run) for label, run in known["runs"].items()}
-    return known | {name: _known(known[name], part) for name, part in _PARTS.items() if name in known}
+        known["runs"] = {label: _known_fields(run) for label, run in known["runs"].items()}
+    return known | {name: _known_fields(known[name], part) for name, part in _PARTS.items() if name in known}
 
 
 @functools.cache

@@ -2,6 +2,6 @@
 
 from playground.lessons.audit import audit_lesson
 from playground.lessons.challenge import Verdict, check_challenge
-from playground.lessons.shelf import Card, lesson_cards
+from playground.lessons.shelf import lesson_cards
 
-__all__ = ["Card", "Verdict", "audit_lesson", "check_challenge", "lesson_cards"]
+__all__ = ["Verdict", "audit_lesson", "check_challenge", "lesson_cards"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from playground.lessons.challenge import judge
-from playground.lessons.lesson_file import Fact, Lesson, read_lesson
+from playground.lessons.lesson_file import CompiledClaim, Lesson, read_lesson
 from playground.lessons.measures import NotInRun
 from playground.runs.requests import Request
 from playground.runs.trace import Trace
@@ -31,7 +31,7 @@ def audit_lesson(path: str | Path, run: Run) -> list[str]:
 
 def _text_faults(lesson: Lesson, run: Run) -> Iterator[str]:
     script = lesson.script
-    passages = {
+    texts = {
         "title": script.title,
         "intro": script.intro,
         "question": script.question,
@@ -42,32 +42,32 @@ def _text_faults(lesson: Lesson, run: Run) -> Iterator[str]:
         "hint": script.challenge.hint,
     }
     backed = []
-    for number, fact in enumerate(lesson.facts, 1):
+    for number, claim in enumerate(lesson.claims, 1):
         try:
-            trace = run(fact.request)
-            backed.append(words := fact.says.filled(trace))
-            yield from (f"claim {number}: {fault}" for fault in _claim_faults(fact, trace))
+            trace = run(claim.request)
+            backed.append(words := claim.says.filled(trace))
+            yield from (f"claim {number}: {fault}" for fault in _claim_faults(claim, trace))
         except NotInRun as missing:
             yield f"claim {number}: {missing}"
             continue
-        if not any(_phrase(words).search(passage) for passage in passages.values()):
+        if not any(_phrase(words).search(text) for text in texts.values()):
             yield f"claim {number}: the run says {words!r}, and the lesson does not."
 
-    if not any(_phrase(words).search(passages["answer"]) for words in backed):
+    if not any(_phrase(words).search(texts["answer"]) for words in backed):
         yield "answer: no claim backs the right option."
     goals = " ".join(goal.source for goal, _ in lesson.goals)
-    for name, passage in passages.items():
+    for name, text in texts.items():
         for words in sorted(backed, key=len, reverse=True):
-            passage = _phrase(words).sub("…", passage)
-        for loose in _unbacked(passage, goals if name == "task" else ""):
+            text = _phrase(words).sub("…", text)
+        for loose in _unbacked(text, goals if name == "task" else ""):
             yield f"{name}: no claim backs {loose!r}."
 
 
-def _claim_faults(fact: Fact, trace: Trace) -> Iterator[str]:
-    if fact.check and not fact.check.holds(trace):
-        yield f"{fact.check.source} is false."
-    checks = [*fact.says.blanks, fact.check.source if fact.check else ""]
-    for loose in _unbacked(fact.says.fixed_words, " ".join(checks)):
+def _claim_faults(claim: CompiledClaim, trace: Trace) -> Iterator[str]:
+    if claim.check and not claim.check.holds(trace):
+        yield f"{claim.check.source} is false."
+    checks = [*claim.says.blanks, claim.check.source if claim.check else ""]
+    for loose in _unbacked(claim.says.fixed_words, " ".join(checks)):
         yield f"{loose!r} is neither in braces nor in its check."
 
 

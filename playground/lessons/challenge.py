@@ -14,10 +14,10 @@ ALWAYS_FREE = frozenset(
     {"seed", "preset", "precision", "watch", "why_not", "draws", "sequence", "greedy", "check_clashes"}
     | {"num_return_sequences", "add_spaces", "time_plain", "draws_after"}
 )
-"""The dice, and fields that only ask for more detail. A preset acts through the knobs, which are judged."""
+"""The seed, and fields that only ask for more detail. A preset acts through the knobs, which are judged."""
 
 _TOY = "This challenge is not about that source of text. Press Start over to get the lesson's back."
-_WAYS_BACK = {
+_HOW_TO_UNDO = {
     "table": _TOY,
     "probs": _TOY,
     "logits": _TOY,
@@ -60,7 +60,7 @@ def judge(lesson: Lesson, trace: Trace) -> Verdict:
 
 
 def _objection(lesson: Lesson, request: Request) -> str | None:
-    """Whatever the lesson does not set free must be as in its own run, so no new field can become a way round."""
+    """A field that the lesson does not list in `may_change` must be as in the lesson's own run."""
     fields = type(request).model_fields
     free = ALWAYS_FREE | {*lesson.script.challenge.may_change}
     if _setting(lesson.start, "model") is None:
@@ -68,8 +68,8 @@ def _objection(lesson: Lesson, request: Request) -> str | None:
     changed = [name for name in fields if name not in free and _setting(request, name) != _setting(lesson.start, name)]
     if not changed:
         return None
-    if way_back := next((words for name, words in _WAYS_BACK.items() if name in changed), None):
-        return way_back
+    if advice := next((words for name, words in _HOW_TO_UNDO.items() if name in changed), None):
+        return advice
     label, wanted = fields[changed[0]].title, _setting(lesson.start, changed[0])
     if isinstance(wanted, bool) or not isinstance(wanted, int | float | str):
         return f"“{label}” is not part of this challenge. Put it back as it was, or press Start over."

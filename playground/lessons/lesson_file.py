@@ -75,8 +75,8 @@ class Script(Fields):
 
 
 @dataclass(frozen=True)
-class Fact:
-    """A claim, with the run that it is about."""
+class CompiledClaim:
+    """A claim that is ready to be checked, with the request for the run that it is about."""
 
     says: Sentence
     check: Condition | None
@@ -89,11 +89,11 @@ class Lesson:
     script: Script
     request: Request
     start: Request
-    """The same, as a request of the kind that the challenge judges."""
+    """`request`, changed to the kind that the challenge judges."""
     goals: list[tuple[Condition, Sentence]]
     praise: Sentence
     solution: Request
-    facts: list[Fact]
+    claims: list[CompiledClaim]
 
 
 def read_lesson(path: Path) -> Lesson:
@@ -131,21 +131,21 @@ def _lesson(name: str, script: Script) -> Lesson:
         praise = Sentence(challenge.praise, kind)
         with _within("solution"):
             solution = _varied(script.request, challenge.solution | {"kind": kind})
-    facts = []
+    claims = []
     for number, claim in enumerate(script.claims, 1):
         with _within(f"claim {number}"):
-            facts.append(_fact(claim, script))
-    return Lesson(name, script, request, start, goals, praise, solution, facts)
+            claims.append(_compiled(claim, script))
+    return Lesson(name, script, request, start, goals, praise, solution, claims)
 
 
-def _fact(claim: Claim, script: Script) -> Fact:
+def _compiled(claim: Claim, script: Script) -> CompiledClaim:
     if unknown := [name for name in claim.without if name not in script.request]:
         raise PlaygroundError(f"without: request has no {named(unknown[0])}.{nearest(unknown[0], script.request)}")
     request = _varied({name: it for name, it in script.request.items() if name not in claim.without}, claim.given)
     says = Sentence(claim.says, request.kind)
     if not (claim.check or says.blanks):
         raise PlaygroundError("it checks nothing: give it a check, or put a {measure} in what it says.")
-    return Fact(says, Condition(claim.check, request.kind) if claim.check else None, request)
+    return CompiledClaim(says, Condition(claim.check, request.kind) if claim.check else None, request)
 
 
 def _on_tab(request: Request, tab: Tab) -> Request:

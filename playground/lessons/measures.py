@@ -1,7 +1,7 @@
 """What a lesson can say about a run. Steps, positions and places count from 1, as they do on the page."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeVar
@@ -56,6 +56,12 @@ def _measure(*kinds: str, name: str = "", show: Callable[[Any], str] = plainly) 
     return register
 
 
+def _first(items: Iterable[Item], otherwise: str) -> Item:
+    for item in items:
+        return item
+    raise NotInRun(otherwise)
+
+
 def _nth(items: Sequence[Item], number: int, noun: str) -> Item:
     if not 1 <= number <= len(items):
         raise NotInRun(f"This run has no {noun} {number}.")
@@ -76,10 +82,8 @@ def _choice(trace: Trace, step: int) -> Choice:
 def _candidate(trace: Trace, token: str, step: int) -> Candidate:
     choice = _choice(trace, step)
     looked_up = [lookup.first for lookup in getattr(trace.outputs[0], "why_not", ()) if lookup.first]
-    for candidate in (*choice.leaders, choice.token, *looked_up):
-        if candidate.text == token:
-            return candidate
-    raise NotInRun(f"{quoted(token)} is not among the bars of this run.")
+    found = (it for it in (*choice.leaders, choice.token, *looked_up) if it.text == token)
+    return _first(found, f"{quoted(token)} is not among the bars of this run.")
 
 
 @_measure(*SAMPLING, show=percent)
@@ -221,21 +225,19 @@ def allowed(trace: Trace, step: int = 1) -> float:
     return allowance.mass if (allowance := _choice(trace, step).allowance) else 1.0
 
 
-def _odds(trace: Trace, choice: str) -> TextOdds:
-    for odds in trace.outputs:
-        if odds.text == choice:
-            return odds
-    raise NotInRun(f"{quoted(choice)} is not among the choices of this run. Spaces count.")
+def _weighed(trace: Trace, choice: str) -> TextOdds:
+    found = (output for output in trace.outputs if output.text == choice)
+    return _first(found, f"{quoted(choice)} is not among the choices of this run. Spaces count.")
 
 
 @_measure("weigh", show=percent)
 def masked(trace: Trace, choice: str) -> float:
-    return _odds(trace, choice).masked
+    return _weighed(trace, choice).masked
 
 
 @_measure("weigh", show=percent)
 def conditioned(trace: Trace, choice: str) -> float:
-    return _odds(trace, choice).conditioned
+    return _weighed(trace, choice).conditioned
 
 
 def _note(choice: Choice, stage: str) -> Note:
@@ -247,10 +249,8 @@ def _note(choice: Choice, stage: str) -> Note:
 @_measure(*SAMPLING, show=percent)
 def contrast(trace: Trace, token: str, step: int = 1) -> float:
     choice = _choice(trace, step)
-    for leader, p in zip(choice.leaders, _note(choice, "guidance").leaders["contrast"], strict=True):
-        if leader.text == token:
-            return p
-    raise NotInRun(f"{quoted(token)} is not among the bars of this run.")
+    bars = zip(choice.leaders, _note(choice, "guidance").leaders["contrast"], strict=True)
+    return _first((p for it, p in bars if it.text == token), f"{quoted(token)} is not among the bars of this run.")
 
 
 @_measure("sample", show=_decimals(2))
@@ -321,10 +321,8 @@ def greedy_lost_at(trace: Trace) -> int:
 
 
 def _cell(trace: Trace, position: int) -> Cell:
-    for cell in committed(trace.steps):
-        if cell.position == position - 1:
-            return cell
-    raise NotInRun(f"The model did not fill position {position} in this run.")
+    found = (cell for cell in committed(trace.steps) if cell.position == position - 1)
+    return _first(found, f"The model did not fill position {position} in this run.")
 
 
 @_measure(*DENOISING)
@@ -377,10 +375,8 @@ def guesses_kept(trace: Trace) -> int:
 
 
 def _rule(trace: Trace, rule: str) -> ChooseOutput:
-    for output in trace.outputs:
-        if output.rule == rule:
-            return output
-    raise NotInRun(f"This run did not use the rule {rule}. Tick it under Rules and judge.")
+    found = (output for output in trace.outputs if output.rule == rule)
+    return _first(found, f"This run did not use the rule {rule}. Tick it under Rules and judge.")
 
 
 @_measure("choose")

@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Card:
+class LessonForPage:
     """What the page needs to teach one lesson. It holds neither the goals nor the solution."""
 
     id: str
@@ -41,13 +41,13 @@ class Card:
     """The kind of the student's trace that the challenge judges."""
 
 
-def lesson_cards() -> list[Card]:
+def lesson_cards() -> list[LessonForPage]:
     """A card for each lesson, in the order of the files' names."""
     cards = []
     topic = next(filter(None, (lesson.script.topic for lesson in lessons().values())), "")
     for lesson in lessons().values():
         topic = lesson.script.topic or topic
-        cards.append(_card(lesson, topic))
+        cards.append(_for_page(lesson, topic))
     return cards
 
 
@@ -70,9 +70,9 @@ def _read_folders(extra: str) -> dict[str, Lesson]:
     return dict(sorted(found.items()))
 
 
-def _card(lesson: Lesson, topic: str) -> Card:
+def _for_page(lesson: Lesson, topic: str) -> LessonForPage:
     script = lesson.script
-    return Card(
+    return LessonForPage(
         id=lesson.id,
         title=script.title,
         topic=topic,

@@ -7,7 +7,7 @@ from typing import Any
 from playground.decoding.records.base import Stats
 from playground.errors import PlaygroundError
 from playground.files.responses.messages import messages_in
-from playground.files.responses.shapes import FOREIGN, Piece, pieces_of
+from playground.files.responses.shapes import UNKNOWN_SHAPE, Chunk, chunks_of
 from playground.files.responses.tokens import Step, given_tokens, steps_in
 from playground.runs.kinds.response.reading import notices_of, outputs_of, steps_of
 from playground.runs.kinds.response.request import Reply, ResponseRequest, check_listed
@@ -44,22 +44,22 @@ def from_response(response: Any) -> Trace:
 
 
 @dataclass
-class _Growing:
-    """A reply, as its pieces arrive."""
+class _PartialReply:
+    """A reply, as its chunks arrive."""
 
     texts: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     finish_reason: str | None = None
 
-    def add(self, piece: Piece) -> None:
-        steps = list(steps_in(piece.logprobs))
-        if self.finish_reason and (steps or piece.text):
+    def add(self, chunk: Chunk) -> None:
+        steps = list(steps_in(chunk.logprobs))
+        if self.finish_reason and (steps or chunk.text):
             raise PlaygroundError("This holds more than one response: open one at a time.")
-        if piece.whole:
-            self.texts, self.steps = [] if piece.text else self.texts, [] if steps else self.steps
-        self.texts.append(piece.text)
+        if chunk.whole:
+            self.texts, self.steps = [] if chunk.text else self.texts, [] if steps else self.steps
+        self.texts.append(chunk.text)
         self.steps += steps
-        self.finish_reason = piece.finish_reason or self.finish_reason
+        self.finish_reason = chunk.finish_reason or self.finish_reason
 
     def reply(self) -> Reply:
         return Reply(text="".join(self.texts), finish_reason=self.finish_reason, tokens=list(given_tokens(self.steps)))
@@ -67,12 +67,12 @@ class _Growing:
 
 def _request(messages: list[Any]) -> ResponseRequest:
     if not messages or not all(isinstance(it, Mapping) for it in messages):
-        raise PlaygroundError(FOREIGN)
+        raise PlaygroundError(UNKNOWN_SHAPE)
     try:
-        pieces = [piece for message in messages for piece in pieces_of(message)]
-        replies = {index: _Growing() for index in sorted({piece.reply for piece in pieces})}
-        for piece in pieces:
-            replies[piece.reply].add(piece)
+        chunks = [chunk for message in messages for chunk in chunks_of(message)]
+        replies = {index: _PartialReply() for index in sorted({chunk.reply for chunk in chunks})}
+        for chunk in chunks:
+            replies[chunk.reply].add(chunk)
         check_listed(sum(1 + len(step.listed) for it in replies.values() for step in it.steps))
         finished = [it.reply() for it in replies.values()]
     except PlaygroundError:
@@ -83,10 +83,10 @@ def _request(messages: list[Any]) -> ResponseRequest:
         raise PlaygroundError(
             "The response is damaged: a part of it is not of the type that its server writes."
         ) from None
-    if not pieces:
+    if not chunks:
         raise PlaygroundError("The response holds no reply, and so no logprobs.")
     if not any(it.tokens for it in finished):
-        raise PlaygroundError(f"The response has no logprobs. Ask again, with {pieces[0].how_to_ask} in the request.")
+        raise PlaygroundError(f"The response has no logprobs. Ask again, with {chunks[0].how_to_ask} in the request.")
     return ResponseRequest(replies=finished, prompt=_stated(messages, "prompt"), written_by=_stated(messages, "model"))
 
 

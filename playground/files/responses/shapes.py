@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from playground.errors import PlaygroundError
 
-FOREIGN = (
+UNKNOWN_SHAPE = (
     "This is not a trace, or a response in a shape that is known here: "
     "OpenAI's chat, completions or Responses, vLLM's, llama.cpp's or Ollama's."
 )
@@ -18,7 +18,7 @@ ASK_LLAMA_CPP = '"n_probs": 5'
 Json = Mapping[str, Any]
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     """A reply, or the part of one that an event holds."""
 
     reply: int  # which of the response's choices
@@ -26,10 +26,10 @@ class Piece(NamedTuple):
     logprobs: Any  # a list with an object for each token, or the lists of a legacy completion
     finish_reason: str | None
     how_to_ask: str
-    whole: bool = False  # it repeats all the pieces before it
+    whole: bool = False  # it repeats all the chunks before it
 
 
-def pieces_of(message: Json) -> Iterator[Piece]:
+def chunks_of(message: Json) -> Iterator[Chunk]:
     is_error = "error" in (message.get("type"), message.get("object"))  # in a Responses stream, or from an older vLLM
     if error := message.get("error") or (is_error and message):
         said = error.get("message") if isinstance(error, Mapping) else error
@@ -45,43 +45,43 @@ def pieces_of(message: Json) -> Iterator[Piece]:
     elif "content" in message and message.keys() & {"stop", "completion_probabilities"}:
         yield _llama_cpp(message)
     elif isinstance(batched := message.get("response"), Mapping):  # a line of OpenAI's batch results
-        yield from pieces_of(batched["body"])
+        yield from chunks_of(batched["body"])
     else:
-        raise PlaygroundError(FOREIGN)
+        raise PlaygroundError(UNKNOWN_SHAPE)
 
 
-def _choice(choice: Json) -> Piece:
+def _choice(choice: Json) -> Chunk:
     """OpenAI's chat and legacy completions. vLLM and llama.cpp follow them, but llama.cpp uses chat's list in both."""
     said, logprobs = choice.get("message") or choice.get("delta") or {}, choice.get("logprobs") or {}
     text = choice.get("text") or said.get("content") or said.get("refusal") or ""
     tokens = logprobs if "token_logprobs" in logprobs else logprobs.get("content") or logprobs.get("refusal")
     how_to_ask = ASK_COMPLETION if "text" in choice else ASK_CHAT
-    return Piece(choice.get("index") or 0, text, tokens, choice.get("finish_reason"), how_to_ask)
+    return Chunk(choice.get("index") or 0, text, tokens, choice.get("finish_reason"), how_to_ask)
 
 
-def _responses(response: Json) -> Piece:
+def _responses(response: Json) -> Chunk:
     messages = (item for item in response["output"] if item.get("type") == "message")
     parts = [part for item in messages for part in item["content"] if part.get("type") == "output_text"]
     tokens = [token for part in parts for token in part.get("logprobs") or []]
     finish_reason = (response.get("incomplete_details") or {}).get("reason") or response.get("status") or "completed"
-    return Piece(0, "".join(part["text"] for part in parts), tokens, finish_reason, ASK_RESPONSES)
+    return Chunk(0, "".join(part["text"] for part in parts), tokens, finish_reason, ASK_RESPONSES)
 
 
-def _responses_event(event: Json) -> Iterator[Piece]:
+def _responses_event(event: Json) -> Iterator[Chunk]:
     if event["type"] == "response.output_text.delta":
-        yield Piece(0, event["delta"], event.get("logprobs"), None, ASK_RESPONSES)
+        yield Chunk(0, event["delta"], event.get("logprobs"), None, ASK_RESPONSES)
     elif event["type"] in ("response.completed", "response.incomplete", "response.failed"):
         yield _responses(event["response"])._replace(whole=True)
 
 
-def _ollama(message: Json) -> Piece:
+def _ollama(message: Json) -> Chunk:
     text = message.get("response") or (message.get("message") or {}).get("content") or ""
     finish_reason = (message.get("done_reason") or "stop") if message["done"] else None
-    return Piece(0, text, message.get("logprobs"), finish_reason, ASK_CHAT)
+    return Chunk(0, text, message.get("logprobs"), finish_reason, ASK_CHAT)
 
 
-def _llama_cpp(message: Json) -> Piece:
+def _llama_cpp(message: Json) -> Chunk:
     """Its own /completion."""
     finish_reason = (message.get("stop_type") or "stop") if message.get("stop", True) else None
     tokens = message.get("completion_probabilities")
-    return Piece(message.get("index") or 0, message["content"], tokens, finish_reason, ASK_LLAMA_CPP)
+    return Chunk(message.get("index") or 0, message["content"], tokens, finish_reason, ASK_LLAMA_CPP)

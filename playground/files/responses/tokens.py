@@ -22,7 +22,7 @@ _BY_ID = re.compile(r"token_id:\d+")
 _LOGITS = "so these are not logprobs. If the server can report logits, turn that off."
 
 
-class Said(NamedTuple):
+class Token(NamedTuple):
     """One token, chosen or only listed."""
 
     spelling: bytes
@@ -31,8 +31,8 @@ class Said(NamedTuple):
 
 
 class Step(NamedTuple):
-    chosen: Said
-    listed: list[Said]
+    chosen: Token
+    listed: list[Token]
     may_add_chosen: bool
     """vLLM and legacy completions list the chosen token even if it was not among the likeliest."""
 
@@ -42,15 +42,15 @@ def steps_in(logprobs: Any) -> Iterator[Step]:
         tokens = logprobs["tokens"]
         tops = logprobs.get("top_logprobs") or [None] * len(tokens)
         for token, logprob, top in zip(tokens, logprobs["token_logprobs"], tops, strict=True):
-            listed = [_said({"token": text, "logprob": value}) for text, value in (top or {}).items()]
-            yield Step(_said({"token": token, "logprob": logprob}), listed, True)
+            listed = [_token({"token": text, "logprob": value}) for text, value in (top or {}).items()]
+            yield Step(_token({"token": token, "logprob": logprob}), listed, True)
         return
     for entry in logprobs or []:
-        chosen, listed = _said(entry), list(map(_said, entry.get("top_logprobs") or entry.get("top_probs") or []))
+        chosen, listed = _token(entry), list(map(_token, entry.get("top_logprobs") or entry.get("top_probs") or []))
         yield Step(chosen, listed, _place(chosen, listed) == 0)  # vLLM puts it first, whatever its rank
 
 
-def _said(entry: Mapping[str, Any]) -> Said:
+def _token(entry: Mapping[str, Any]) -> Token:
     if entry.get("bytes") and not _BY_ID.fullmatch(entry.get("token") or ""):
         spelling = bytes(list(entry["bytes"]))
     elif _ESCAPED.match(token := entry["token"] or ""):  # part of a character, in a legacy completion
@@ -61,14 +61,14 @@ def _said(entry: Mapping[str, Any]) -> Said:
     if logprob is not None and logprob > ROUNDING:
         raise PlaygroundError(f"The response holds a log-probability above 0, {_LOGITS}")
     known = logprob is not None and logprob > VERY_UNLIKELY
-    return Said(spelling, min(0.0, logprob or 0.0) if known else None, entry.get("id"))
+    return Token(spelling, min(0.0, logprob or 0.0) if known else None, entry.get("id"))
 
 
 def _log(p: float) -> float | None:
     return math.log(p) if p else None
 
 
-def _place(chosen: Said, listed: Sequence[Said]) -> int | None:
+def _place(chosen: Token, listed: Sequence[Token]) -> int | None:
     """Two tokens can be spelt alike, and llama.cpp spells a chosen one with all the bytes of its character."""
     if chosen.id is not None and all(it.id is not None for it in listed):
         return next((at for at, it in enumerate(listed) if it.id == chosen.id), None)
@@ -79,8 +79,8 @@ def _place(chosen: Said, listed: Sequence[Said]) -> int | None:
     return next((at for at in sorted(gaps, key=gaps.__getitem__) if gaps[at] < ROUNDING), None)
 
 
-def _place_by_odds(chosen: Said, logprobs: Sequence[float], mass: float) -> int | None:
-    """Ollama passes on llama.cpp's spellings without their ids. A token that must be listed is found by its odds."""
+def _place_by_probability(chosen: Token, logprobs: Sequence[float], mass: float) -> int | None:
+    """Ollama passes on llama.cpp's spellings without their ids. A token that must be listed is found by its logprob."""
     if chosen.logprob is None or chosen.logprob not in logprobs:
         return None
     must_be_listed = chosen.logprob > logprobs[-1] or math.exp(chosen.logprob) > 1 - mass + ROUNDING
@@ -102,7 +102,7 @@ def given_tokens(steps: Sequence[Step]) -> Iterator[GivenToken]:
         if (mass := math.fsum(math.exp(logprob) for _, logprob in top)) > MOST_MASS:
             raise PlaygroundError(f"The probabilities at one step of the response add up to {mass:.2f}, {_LOGITS}")
         if (place := _place(chosen, listed)) is None:
-            place = _place_by_odds(chosen, [logprob for _, logprob in top], mass)
+            place = _place_by_probability(chosen, [logprob for _, logprob in top], mass)
         logprob = chosen.logprob if place is None else top[place][1]
         # llama.cpp holds back text that may begin a stop string, and then sends it as part of a later token.
         spelling = (

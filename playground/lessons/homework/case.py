@@ -56,7 +56,7 @@ def probabilities(row: Row) -> Row:
     return tuple(map(math.exp, log_probabilities(row)))
 
 
-def same_odds(one: Row, other: Row) -> bool:
+def same_distribution(one: Row, other: Row) -> bool:
     """Adding a constant to every logit changes no probability, and float32 is only good to seven digits."""
     if kept(one) != kept(other):
         return False
@@ -66,5 +66,5 @@ def same_odds(one: Row, other: Row) -> bool:
 
 
 def first_difference(one: Answer, other: Answer) -> int | None:
-    """The step at which two answers part."""
-    return next((step for step, rows in enumerate(zip(one, other, strict=True)) if not same_odds(*rows)), None)
+    """The first step at which two answers differ."""
+    return next((step for step, rows in enumerate(zip(one, other, strict=True)) if not same_distribution(*rows)), None)

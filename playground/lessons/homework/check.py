@@ -42,7 +42,7 @@ def check(student: Definition, against: str) -> Report:
     if not faults:
         return report("agrees", f"It agrees with {against} on all {len(cases)} cases.")
 
-    # The ordinary cases come first, so the first fault is the one to mend first.
+    # The ordinary cases come first, so the first fault is the one to fix first.
     smallest = _smallest(faults[0], against, lambda case: fault(case, reference(task, case)))
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         fault(smallest.case, reference(task, smallest.case))
@@ -74,7 +74,7 @@ def stage_to_check(stages: Mapping[str, Definition], against: str) -> Definition
 def _smallest(
     first: Difference | Failure, against: str, fault: Callable[[Case], Difference | Failure | None]
 ) -> Difference | Failure:
-    """What was seen is kept, since code that draws at random may not go wrong in the same way twice."""
+    """Gives a fault that was really seen, since code that draws at random may not go wrong in the same way twice."""
     task, seen = EXERCISES[against], [first]
 
     def goes_wrong(case: Case) -> bool:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from playground.lessons.homework.case import Answer, Case, Row, first_difference, kept, probabilities, same_odds
+from playground.lessons.homework.case import Answer, Case, Row, first_difference, kept, probabilities, same_distribution
 from playground.wording import percent
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Two answers to one case. `given`, `yours` and `right` are the rows of the step at which they part."""
+    """Two answers to one case. `given`, `yours` and `right` are the rows of the first step that differs."""
 
     case: Case
     answer: Answer
@@ -43,7 +43,7 @@ class Difference:
         return kept(self.yours) - kept(self.right)
 
     @cached_property
-    def odds(self) -> Row:
+    def probs(self) -> Row:
         return probabilities(self.given)
 
     @property
@@ -100,7 +100,7 @@ def _what_differs(it: Difference) -> str:
     yours, right = probabilities(it.yours), probabilities(it.right)
     token = max(kept(it.right), key=lambda token: abs(yours[token] - right[token]))
     if percent(yours[token]) == percent(right[token]):
-        return f"{you} kept the right tokens, but their odds differ slightly from the reference's."
+        return f"{you} kept the right tokens, but their probabilities differ slightly from the reference's."
     return f"{you} gave token {token} {percent(yours[token])}, the reference {percent(right[token])}."
 
 
@@ -113,7 +113,7 @@ def _removes_with(it: Difference, stand_in: Callable[[float], bool]) -> bool:
 
 
 def _is_sorted_answer(it: Difference) -> bool:
-    return any(same_odds(it.yours, tuple(sorted(it.right, reverse=falling))) for falling in (True, False))
+    return any(same_distribution(it.yours, tuple(sorted(it.right, reverse=falling))) for falling in (True, False))
 
 
 def _splits_a_tie(it: Difference) -> bool:
@@ -131,15 +131,15 @@ def _keeps_the_next(it: Difference) -> bool:
 
 
 def _holds_exactly_p(it: Difference) -> bool:
-    return bool(it.extra) and math.isclose(sum(it.odds[token] for token in kept(it.right)), it.knob, abs_tol=1e-6)
+    return bool(it.extra) and math.isclose(sum(it.probs[token] for token in kept(it.right)), it.knob, abs_tol=1e-6)
 
 
 def _crosses_p(it: Difference) -> bool:
-    return _drops_the_last(it) and sum(it.odds[token] for token in kept(it.yours)) < it.knob
+    return _drops_the_last(it) and sum(it.probs[token] for token in kept(it.yours)) < it.knob
 
 
 def _adds_up_unsorted(it: Difference) -> bool:
-    return it.knob > 0 and it.keeps_where(lambda token: sum(it.odds[:token]) < it.knob)
+    return it.knob > 0 and it.keeps_where(lambda token: sum(it.probs[:token]) < it.knob)
 
 
 def _is_like_mirostat(
@@ -149,14 +149,14 @@ def _is_like_mirostat(
     tau, eta = it.case.knobs["mirostat_tau"], it.case.knobs["mirostat_eta"]
     mu = start * tau
     for step, row in enumerate(it.case.rows[: it.step + 1]):
-        odds = probabilities(row)
-        survivors = {token for token in kept(row) if -math.log(odds[token], base) <= mu or row[token] == max(row)}
+        probs = probabilities(row)
+        survivors = {token for token in kept(row) if -math.log(probs[token], base) <= mu or row[token] == max(row)}
         if survivors != kept(it.answer[step]):
             return False
         if step < it.step:
             token = it.case.accepted[step]
-            mass = sum(odds[other] for other in survivors) if renormalised and token in survivors else 1
-            mu -= sign * eta * (-math.log(odds[token] / mass, base) - tau)
+            mass = sum(probs[other] for other in survivors) if renormalised and token in survivors else 1
+            mu -= sign * eta * (-math.log(probs[token] / mass, base) - tau)
     return True
 
 
@@ -170,7 +170,7 @@ def _guess(words: str, shows: Callable[[Difference], bool]) -> Mistake:
 
 _GREEDY = "Temperature 0 is greedy: keep only the largest logit, and the lowest id of a tie."
 ANY_STAGE = (
-    _guess("The logits came back unchanged.", lambda it: same_odds(it.yours, it.given)),
+    _guess("The logits came back unchanged.", lambda it: same_distribution(it.yours, it.given)),
     _guess("You returned probabilities. Return logits, with -inf for a removed token.", _returns_probabilities),
     _guess(
         "You set a removed token's logit to 0, which still gives it a chance. Use -inf.",
@@ -188,7 +188,7 @@ ANY_STAGE = (
 )
 _TIE = Mistake("You split a tie. A token that ties with the last one kept stays too.", _splits_a_tie)
 _SHIFTED = _guess(
-    "The tokens are right, but you changed their odds. A filter leaves the logits that it keeps as they are.",
+    "The tokens are right, but you changed their probabilities. A filter leaves the logits that it keeps as they are.",
     lambda it: not it.dropped and not it.extra,
 )
 _FORCED = Mistake(
@@ -202,11 +202,11 @@ BY_METHOD: dict[str, Sequence[Mistake]] = {
         Mistake(_GREEDY, lambda it: it.knob == 0),
         _guess(
             "You multiplied by the temperature. Divide by it.",
-            lambda it: it.knob > 0 and same_odds(it.yours, tuple(logit * it.knob for logit in it.given)),
+            lambda it: it.knob > 0 and same_distribution(it.yours, tuple(logit * it.knob for logit in it.given)),
         ),
         _guess(
             "You divided the probabilities. Divide the logits, and return those.",
-            lambda it: it.knob > 0 and same_odds(it.yours, tuple(p / it.knob for p in it.odds)),
+            lambda it: it.knob > 0 and same_distribution(it.yours, tuple(p / it.knob for p in it.probs)),
         ),
     ),
     "top_k": (
@@ -223,7 +223,7 @@ BY_METHOD: dict[str, Sequence[Mistake]] = {
         _guess("You added up the tokens in the order of their ids. Sort them first.", _adds_up_unsorted),
         _guess(
             "You compared each token's own probability with p. Compare their running total.",
-            lambda it: it.keeps_where(lambda token: it.odds[token] >= it.knob),
+            lambda it: it.keeps_where(lambda token: it.probs[token] >= it.knob),
         ),
         _SHIFTED,
     ),
@@ -234,7 +234,7 @@ BY_METHOD: dict[str, Sequence[Mistake]] = {
         ),
         _guess(
             "You compared each probability with min_p itself. The line is min_p times the largest probability.",
-            lambda it: it.keeps_where(lambda token: it.odds[token] >= it.knob),
+            lambda it: it.keeps_where(lambda token: it.probs[token] >= it.knob),
         ),
         _guess(
             "You compared logits with min_p times the largest logit. Compare probabilities.",

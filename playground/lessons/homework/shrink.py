@@ -44,7 +44,7 @@ def _without(items: tuple[Item, ...], at: int) -> tuple[Item, ...]:
 
 
 def _fewer_tokens(case: Case) -> Iterator[Case]:
-    """Without a half of them, then a quarter, and so on down to single ones."""
+    """Leaves out half of the tokens, then a quarter, and so on down to single ones."""
     size = len(case.rows[0])
     stretch = size // 2
     while stretch >= max(1, size // 64):
@@ -68,7 +68,7 @@ def _plainer_knobs(task: Exercise, case: Case) -> Iterator[Case]:
 
 
 def _other_knobs(task: Exercise, case: Case) -> Iterator[Case]:
-    """But for each knob's last value, which is its most extreme, and would show another mistake."""
+    """Each knob's last value is left out: it is the most extreme, and would show another mistake."""
     for name, values in task.knobs.items():
         for value in values[:-1]:
             yield replace(case, knobs={**case.knobs, name: value})

@@ -84,25 +84,25 @@ def _edge_cases(task: Exercise) -> Iterator[Case]:
 
 
 def _random_cases(task: Exercise) -> Iterator[Case]:
-    dice = random.Random(0)
-    sizes = [dice.choice((2, 3, 4, 5, 6, 8, 12, 30)) for _ in range(RANDOM_CASES)]
-    drawn = [(size, {name: dice.choice(values) for name, values in task.knobs.items()}) for size in sizes]
+    rng = random.Random(0)
+    sizes = [rng.choice((2, 3, 4, 5, 6, 8, 12, 30)) for _ in range(RANDOM_CASES)]
+    drawn = [(size, {name: rng.choice(values) for name, values in task.knobs.items()}) for size in sizes]
     for size, knobs in [*drawn, *((LONG_ROW, knobs) for knobs in _settings(task))]:
-        history = dice.choices(range(min(size, 4)), k=dice.randrange(12)) if task.reads_history else []
-        case = Case(knobs, (_random_row(dice, size, task.ties),), history=tuple(history))
-        for _ in range(dice.randint(1, 5) if task.has_state else 0):
-            token = dice.choice(sorted(kept(reference(task, case)[-1])))
-            row = _random_row(dice, size, task.ties)
+        history = rng.choices(range(min(size, 4)), k=rng.randrange(12)) if task.reads_history else []
+        case = Case(knobs, (_random_row(rng, size, task.ties),), history=tuple(history))
+        for _ in range(rng.randint(1, 5) if task.has_state else 0):
+            token = rng.choice(sorted(kept(reference(task, case)[-1])))
+            row = _random_row(rng, size, task.ties)
             case = replace(case, rows=(*case.rows, row), accepted=(*case.accepted, token))
         yield case
 
 
-def _random_row(dice: random.Random, size: int, ties: bool) -> Row:
+def _random_row(rng: random.Random, size: int, ties: bool) -> Row:
     """On a grid, so that two logits are either equal or clearly apart."""
-    spread, centre = dice.choice((1, 2, 4)), dice.choice((0, 0, -5, 10))
-    if ties and size <= 30 and dice.random() < 0.3:
-        logits = [centre + float(dice.randint(-spread, spread)) for _ in range(size)]
+    spread, centre = rng.choice((1, 2, 4)), rng.choice((0, 0, -5, 10))
+    if ties and size <= 30 and rng.random() < 0.3:
+        logits = [centre + float(rng.randint(-spread, spread)) for _ in range(size)]
     else:
-        logits = [centre + point / 1000 for point in dice.sample(range(-1000 * spread, 1000 * spread), size)]
-    removed = dice.sample(range(size), dice.randrange(size)) if dice.random() < 0.25 else []
+        logits = [centre + point / 1000 for point in rng.sample(range(-1000 * spread, 1000 * spread), size)]
+    removed = rng.sample(range(size), rng.randrange(size)) if rng.random() < 0.25 else []
     return tuple(REMOVED if token in removed else logit for token, logit in enumerate(logits))
