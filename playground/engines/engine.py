@@ -35,9 +35,11 @@ class Engine(Protocol):
 
     def claim_memory(self) -> None:
         """Take the cache's whole budget from the system now, so that a server's memory does not creep up to it."""
+        return
 
     def close(self) -> None:
         """End any process that the engine started."""
+        return
 
 
 class TextEngine(Engine, Protocol):
@@ -65,6 +67,7 @@ class TextEngine(Engine, Protocol):
 
     def prepare(self) -> None:
         """Do now what the first pass would otherwise have to. It needs the card, which ZeroGPU lends only later."""
+        return
 
     def admit(
         self, tokens: int, cancelled: threading.Event, progress: Progress = silent, visitor: str = LOCAL
