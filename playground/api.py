@@ -14,12 +14,17 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-def run(request: Request | Mapping[str, Any]) -> Trace:
-    """Run a request and return its trace. A request that cannot be run raises `PlaygroundError`."""
+def run(request: Request | Mapping[str, Any], *, stop_after: int | None = None) -> Trace:
+    """Run a request and return its trace. A request that cannot be run raises `PlaygroundError`.
+
+    With `stop_after`, the run stops after that many steps, as if Stop had been pressed.
+    """
+    if stop_after is not None and (type(stop_after) is not int or not 0 <= stop_after < 2**31):
+        raise PlaygroundError("stop_after must be a whole number of steps, from 0.")
     checked = parse(request)
     from playground.runs.service.run import run_to_end  # imported here, so that a refusal does not wait for torch
 
-    return run_to_end(checked, Caller(trusted=True, visitor=LOCAL))
+    return run_to_end(checked, Caller(trusted=True, visitor=LOCAL), stop_after)
 
 
 def stream(request: Request | Mapping[str, Any]) -> Generator[Step, None, Trace]:

@@ -39,7 +39,7 @@ export const GLOSSARY = [
   ["watermark", "A hidden bias towards a secret list of “green” tokens. Whoever has the key can count them."],
   ["effective sample size", "How many equally weighted samples these weighted ones are worth."],
   ["distinct \\d", "The share of a text's runs of that many tokens that differ. A low share means repetition."],
-  ["loop rate", "The share of the texts that end up repeating themselves."],
+  ["loop rate", "The share of the texts that say a phrase again and again, at any point."],
 ];
 
 /** So common that it is marked only where a tab introduces itself. */

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playground.cli.encoding import add_encoding, tell_encoding
 from playground.cli.progress import ProgressLine
-from playground.cli.running import run_shown
+from playground.cli.running import add_stop_flag, run_shown
 from playground.errors import PlaygroundError
 from playground.files.charsets import decode
 from playground.files.json_lines import Entry, entries
@@ -19,6 +19,7 @@ from playground.runs.trace import Trace
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument("file", metavar="FILE", help="One JSON request, or JSON Lines. - is standard input.")
     add_encoding(parser)
+    add_stop_flag(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -29,7 +30,7 @@ def execute(arguments: argparse.Namespace) -> int:
     status = 0
     for number, entry in enumerate(requests, 1):
         try:
-            trace, interrupted = _run(entry, f"Request {number:,} of {len(requests):,}")
+            trace, interrupted = _run(entry, f"Request {number:,} of {len(requests):,}", arguments.stop_after)
             line = trace.to_json()
         except Exception as error:  # one request's fault must not lose the others
             line, status, interrupted = json.dumps({"error": _reason(error)}), 2, False
@@ -57,14 +58,14 @@ def _requests(file: str, encoding: str | None) -> list[Entry]:
     return found
 
 
-def _run(entry: Entry, title: str) -> tuple[Trace, bool]:
+def _run(entry: Entry, title: str, stop_after: int | None) -> tuple[Trace, bool]:
     if entry.problem:
         raise PlaygroundError(entry.problem)
     if isinstance(entry.value, list):
         raise PlaygroundError(f"Line {entry.line:,} is a list. A request is a JSON object: put one on each line.")
     request = parse(entry.value)
     with ProgressLine(title) as progress:
-        return run_shown(request, progress)
+        return run_shown(request, progress, stop_after)
 
 
 def _reason(error: Exception) -> str:

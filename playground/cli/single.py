@@ -9,7 +9,7 @@ from playground.cli.batch import print_json
 from playground.cli.encoding import add_encoding, tell_encoding
 from playground.cli.fields import FieldGuide, guides
 from playground.cli.progress import ProgressLine
-from playground.cli.running import run_shown
+from playground.cli.running import add_stop_flag, run_shown
 from playground.cli.terminal import Terminal
 from playground.errors import PlaygroundError
 from playground.files.contexts import read_contexts
@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     parser.usage = "%(prog)s [options]"
     parser.set_defaults(kind=command, file=None, encoding=None, stage=None)
     parser.add_argument("--json", action="store_true", help="Print the whole trace as one line of JSON.")
+    add_stop_flag(parser)
     if listed := _FROM_FILE.get(command):
         parser.add_argument("--file", help=f"Read the {' or '.join(listed)} from a JSON Lines or CSV file.")
         add_encoding(parser)
@@ -49,7 +50,9 @@ def execute(arguments: argparse.Namespace) -> int:
     request = request_of(arguments)
     with ProgressLine(request.kind) as progress:
         terminal = Terminal(make_way=progress.hide)
-        trace, interrupted = run_shown(request, progress, None if arguments.json else terminal.follow)
+        trace, interrupted = run_shown(
+            request, progress, arguments.stop_after, None if arguments.json else terminal.follow
+        )
     if arguments.json:
         print_json(trace.to_json())
     else:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from torch import Tensor
 
 from playground.decoding.detokenize import Detokenizer
-from playground.decoding.records.base import Loop
 from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sample import require_possible
 from playground.decoding.sampler import Sampler
@@ -14,7 +13,6 @@ from playground.decoding.stages.stage import History
 from playground.protocols import Ids, LanguageModel, Tokenizer
 
 CHUNK = 32
-SHORTEST_LOOP = 6
 
 
 def rows_along(model: LanguageModel, prompt: Ids, tokens: Ids) -> Iterator[tuple[range, Tensor]]:
@@ -52,15 +50,3 @@ def distinct(ids: Ids, n: int) -> float | None:
     """The share of the text's n-grams that are not repeats."""
     grams = [tuple(ids[start : start + n]) for start in range(len(ids) - n + 1)]
     return len(set(grams)) / len(grams) if grams else None
-
-
-def find_loop(ids: Ids) -> Loop | None:
-    """The longest ending that is one phrase said at least twice over, and is at least SHORTEST_LOOP tokens long."""
-    best = None
-    for period in range(1, len(ids) // 2 + 1):
-        start = len(ids) - period
-        while start > 0 and ids[start - 1] == ids[start - 1 + period]:
-            start -= 1
-        if len(ids) - start >= max(2 * period, SHORTEST_LOOP) and (best is None or start < best.start):
-            best = Loop(start, period)
-    return best

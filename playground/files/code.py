@@ -1,35 +1,39 @@
-"""A request as the Python, or the shell command, that runs it."""
+"""A run as the Python, or the shell command, that repeats it. `stop_after` is for a run that was stopped."""
 
 import json
 import re
 import shlex
-from collections.abc import Mapping
 from typing import Any
 
-from playground.errors import PlaygroundError
-from playground.runs.kinds.accuracy.request import AccuracyRequest
-from playground.runs.kinds.compare.request import CompareRequest
 from playground.runs.registry import KINDS
 from playground.runs.requests import Request
-from playground.runs.requests.parsing import validate
 
 WIDTH = 88
+LONGEST_FLAGS = 20_000  # characters. A system limits the length of a command line.
+FIRST = ("kind", "model", "table", "prompt", "messages", "prefix", "suffix", "text", "preset")
 
 
-def as_python(request: Request | Mapping[str, Any]) -> str:
-    fields = essentials(request)
-    call = f"trace = playground.run({_literal(fields, indent='')})"
-    return f"import playground\n\n{call}\n{KINDS[fields['kind']].trace.PRINTS}\n"
+def as_python(request: Request, stop_after: int | None = None) -> str:
+    stopping = "" if stop_after is None else f", stop_after={stop_after}"
+    call = f"trace = playground.run({_literal(_essentials(request), indent='')}{stopping})"
+    return f"import playground\n\n{call}\n{KINDS[request.kind].trace.PRINTS}\n"
 
 
-def as_command(request: Request | Mapping[str, Any]) -> str:
+def as_command(request: Request, stop_after: int | None = None) -> str:
     """For a POSIX shell. What flags cannot carry goes to `playground run` as JSON."""
-    fields = essentials(request)
+    fields = _essentials(request)
+    stopping = [] if stop_after is None else [f"--stop-after {stop_after}"]
     flags = [_flag(name, value) for name, value in fields.items() if name != "kind"]
-    if fields["kind"] in ("compare", "accuracy") or not all(_is_safe(word) for flag in flags for word in flag[1:]):
-        return f"playground run - <<'JSON'\n{_json(fields)}\nJSON"
-    lines = [f"playground {fields['kind']}"]
-    for flag in map(shlex.join, flags):
+    values = [word for flag in flags for word in flag[1:]]
+    if (
+        "runs" in fields
+        or "stages" in fields
+        or len(" ".join(values)) > LONGEST_FLAGS
+        or not all(map(_is_safe, values))
+    ):
+        return " ".join(["playground run -", *stopping, f"<<'JSON'\n{_json(fields)}\nJSON"])
+    lines = [f"playground {request.kind}"]
+    for flag in [*map(shlex.join, flags), *stopping]:
         if len(lines[-1]) + len(flag) < WIDTH:
             lines[-1] += f" {flag}"
         else:
@@ -37,20 +41,16 @@ def as_command(request: Request | Mapping[str, Any]) -> str:
     return " \\\n".join(lines)
 
 
-def essentials(given: Request | Mapping[str, Any]) -> dict[str, Any]:
+def _essentials(request: Request) -> dict[str, Any]:
     """The fewest fields that give the same request. Defaults depend on each other, so it tries leaving out each."""
-    request = given if isinstance(given, Request) else validate(given)
     stated = request.model_dump(exclude_none=True)
-    if isinstance(request, CompareRequest | AccuracyRequest):
-        stated["runs"] = {label: essentials(run) for label, run in request.runs.items()}
-    first = ("kind", "model", "table", "prompt", "messages", "prefix", "suffix", "text", "preset")
-    fields = {name: stated[name] for name in (*first, *stated) if name in stated}
-    for name in list(fields):
+    if "runs" in stated:
+        stated["runs"] = {label: _essentials(run) for label, run in dict(request)["runs"].items()}
+    fields = {name: stated[name] for name in (*FIRST, *stated) if name in stated}
+    for name in list(fields)[1:]:
         fewer = {other: value for other, value in fields.items() if other != name}
-        try:
-            fields = fewer if validate(fewer) == request else fields
-        except PlaygroundError:
-            continue
+        if request.completed(fewer) == request.completed(stated):
+            fields = fewer
     return fields
 
 
@@ -59,6 +59,8 @@ def _literal(value: object, indent: str | None = None) -> str:
     if not isinstance(value, list | dict):
         shown = repr(value)
         return f'"{shown[1:-1]}"' if isinstance(value, str) and '"' not in value else shown
+    if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
+        return repr(value)
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     pairs = (
         [(f"{_literal(key)}: ", value[key]) for key in value] if isinstance(value, dict) else [("", v) for v in value]
@@ -74,9 +76,10 @@ def _flag(name: str, value: object) -> list[str]:
     name = name.replace("_", "-")
     if isinstance(value, bool):
         return [f"--{name}" if value else f"--no-{name}"]
-    if isinstance(value, dict) or name in ("messages", "conversations"):
+    words = value if isinstance(value, list) else [value]
+    if any(isinstance(word, dict | list) for word in words):
         return [f"--{name}", _json(value)]
-    return [f"--{name}", *map(str, value if isinstance(value, list) else [value])]
+    return [f"--{name}", *map(str, words)]
 
 
 def _is_safe(word: str) -> bool:

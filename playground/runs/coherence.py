@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from playground.decoding.records.base import Loop
 from playground.errors import PlaygroundError
 
 ROUNDING = 1e-3
@@ -14,6 +15,11 @@ def require(holds: bool, fault: str) -> None:
 
 def check_probabilities(values: Iterable[float], where: str) -> None:
     require(all(-ROUNDING <= p <= 1 + ROUNDING for p in values), f"{where} holds a probability outside 0 to 1")
+
+
+def check_loop(loop: Loop | None, tokens: int, where: str) -> None:
+    if loop:
+        require(loop.start < loop.start + loop.period <= (loop.end or tokens) <= tokens, f"{where}.loop is misplaced")
 
 
 def check_logprobs(values: Iterable[float], where: str) -> None:

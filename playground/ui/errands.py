@@ -53,9 +53,11 @@ def redraw(request: object, visitor: str) -> str:
         return line(missing=True)
 
 
-def _code(given: object) -> str:
-    request = parse_untried(given)
-    return line(python=as_python(request), command=as_command(request))
+def _code(given: Any) -> str:
+    if not isinstance(given, dict) or not isinstance(stop_after := given.get("stop_after"), int | None):
+        raise PlaygroundError("Give a request, and a whole number as stop_after if its run was stopped.")
+    request = parse_untried(given.get("request"))
+    return line(python=as_python(request, stop_after), command=as_command(request, stop_after))
 
 
 FROM_CACHE = {"redraw": redraw, "embed": embed}

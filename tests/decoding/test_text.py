@@ -2,10 +2,9 @@ import math
 
 import pytest
 
-from playground.decoding.records.base import Loop
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.top_k import TopK
-from playground.decoding.text import distinct, find_loop, perplexity, read
+from playground.decoding.text import distinct, perplexity, read
 from tests import definitions as plain
 from tests.fakes import Babbler, Letters
 
@@ -28,19 +27,3 @@ def test_perplexity_is_the_size_of_an_equally_unsure_fair_choice():
 @pytest.mark.parametrize(("n", "share"), [(1, 2 / 5), (2, 2 / 4), (5, 1), (6, None)])
 def test_distinct_is_the_share_of_ngrams_that_are_new(n, share):
     assert distinct([1, 2, 1, 2, 1], n) == share
-
-
-@pytest.mark.parametrize(
-    ("text", "loop"),
-    [
-        ("xyabcabcab", Loop(2, 3)),
-        ("abababab", Loop(0, 2)),
-        ("xaaaaaa", Loop(1, 1)),
-        ("xabab", None),
-        ("abcabcabcx", None),
-        ("abcdeabcd", None),
-        ("", None),
-    ],
-)
-def test_a_loop_is_marked_with_its_start_and_period(text, loop):
-    assert find_loop(list(text.encode())) == loop

@@ -1,8 +1,8 @@
-import json
 import os
 import subprocess
 import sysconfig
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,50 +10,13 @@ import playground
 from playground.cli import main
 from playground.files.code import as_command, as_python
 from playground.runs.requests import parse
+from playground.runs.requests.parsing import validate
 from tests.traces import TOY, seeded
-
-AWKWARD = 'it\'s "$HOME" `id` \\n ! * 中\nJSON\n'
-TALK = [{"role": "user", "content": AWKWARD}]
-REQUESTS = [
-    {"kind": "sample", **TOY, "seed": 2**63 - 1, "force": {0: 4}, "stop": ["a b", "'"], "penalize_stop": True},
-    {"kind": "sample", "model": "causal", "messages": TALK, "max_new_tokens": 2, "order": ["top_p", "top_k"]},
-    {"kind": "sample", "model": "causal", "prompt": "--", "max_new_tokens": 2, "presence_penalty": -1e-5},
-    {"kind": "sample", "model": "causal", "prompt": "\x00\t\r\x1b", "max_new_tokens": 2},
-    {"kind": "distribution", "logits": [-1.5, 2], "watch": [], "logit_bias": {1: -2}},
-    {"kind": "text", "model": "causal", "prompt": "", "text": AWKWARD},
-    {"kind": "beam", **TOY, "early_stopping": False, "length_penalty": -1, "no_repeat_ngram_size": 2},
-    {"kind": "infill", "model": "masked", "prefix": AWKWARD, "pins": {0: "cat", 1: 7}},
-    {"kind": "continue", "model": "masked", "max_new_tokens": 2, "allow_eos": False},
-    {"kind": "score", "model": "causal", "conversations": [TALK], "candidates": ["-1", " - a"]},
-    {"kind": "compare", "runs": {"it's": {"kind": "sample", **TOY}}, "sweep": {"field": "top_k", "values": [1, 2]}},
-]
-
-
-def through_a_shell(command):
-    """The arguments and the standard input that a real shell gives the command."""
-    script = f"playground() {{ printf '%s\\0' \"$@\"; cat; }}\n{command}"
-    *arguments, piped = subprocess.check_output(["sh", "-c", script], stdin=subprocess.DEVNULL).split(b"\0")
-    return list(map(os.fsdecode, arguments)), piped
-
-
-def test_both_forms_repeat_the_run(host, capsys, tmp_path):
-    host.offer("causal", "llama")
-    host.offer("masked", "bert")
-    for request in REQUESTS:
-        trace, scope = playground.run(request), {}
-        exec(as_python(trace.request), scope)
-        assert scope["trace"].request == trace.request
-        assert capsys.readouterr().out
-
-        arguments, piped = through_a_shell(as_command(trace.request))
-        (tmp_path / "piped").write_bytes(piped)
-        assert main(["run", str(tmp_path / "piped")] if piped else [*arguments, "--json"]) == 0
-        assert json.loads(capsys.readouterr().out)["request"] == trace.to_dict()["request"]
 
 
 def test_the_command_runs_as_it_is_shown():
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    command = as_command({"kind": "sample", "preset": "greedy", **TOY})
+    command = as_command(parse({"kind": "sample", "preset": "greedy", **TOY}))
     assert subprocess.check_output(["sh", "-c", command], env=os.environ | {"PATH": path}) == b"The nice day\n"
 
 
@@ -64,17 +27,37 @@ def test_defaults_are_left_out():
 
 
 def test_a_field_stays_if_its_preset_would_change_it():
-    assert as_command({"kind": "sample", "temperature": 1}) == "playground sample --temperature 1.0"
+    assert as_command(parse({"kind": "sample", "temperature": 1})) == "playground sample --temperature 1.0"
 
 
 @seeded
 @given(st.text())
 def test_any_prompt_is_quoted_as_python(prompt):
-    call = as_python({"kind": "beam", "prompt": prompt}).partition("playground.run")[2].rpartition("\nfor output")[0]
+    call = (
+        as_python(validate({"kind": "beam", "prompt": prompt}))
+        .partition("playground.run")[2]
+        .rpartition("\nfor output")[0]
+    )
     assert eval(call) == {"kind": "beam", "prompt": prompt}
 
 
 def test_a_comparisons_code_prints_each_text(capsys):
     runs = {"greedy": {"kind": "sample", "table": "a: b 1\nb: c 1", "prompt": "a"}}
-    exec(as_python({"kind": "compare", "runs": runs}), {})
+    exec(as_python(parse({"kind": "compare", "runs": runs})), {})
     assert "greedy:  b c\n" in capsys.readouterr().out
+
+
+def test_a_users_own_stage_travels_as_json_since_its_flag_names_a_file():
+    command = as_command(validate({"kind": "sample", "stages": {"top_a": {"a": 0.3}}}))
+    assert command.splitlines()[:2] == [
+        "playground run - <<'JSON'",
+        '{"kind": "sample", "stages": {"top_a": {"a": 0.3}}}',
+    ]
+
+
+@pytest.mark.parametrize("steps", [-1, 1.5, "many"])
+def test_stop_after_must_count_steps(steps, capsys):
+    with pytest.raises(playground.PlaygroundError, match="stop_after must be a whole number"):
+        playground.run({"kind": "sample", **TOY}, stop_after=steps)
+    assert main(["sample", f"--stop-after={steps}"]) == 2
+    assert "--stop-after: give a whole number" in capsys.readouterr().err

@@ -41,3 +41,13 @@ def test_apply_sets_the_knob_that_removes_one_of_our_own_tokens(visit):
     visitor.press("Apply Min-p 0.201")
     expect(visitor.row(" car")).to_contain_text("✕ min-p")
     expect(visitor.control("min_p")).to_have_value("0.201")
+
+
+def test_a_loop_is_marked_from_its_start_to_its_end(visit):
+    tokens = ["Well", ",", *[" I", " do", " not", " know", "."] * 4, " Bye", "."]
+    logprobs = {"content": [{"token": token, "logprob": -0.2} for token in tokens]}
+    reply = {"message": {"content": "".join(tokens)}, "logprobs": logprobs, "finish_reason": "stop"}
+    visitor = visit()
+    visitor.page.evaluate(DROP, json.dumps({"choices": [reply]}))
+    expect(visitor.on("response").find(".story .badge")).to_have_text("loop from token 3 to 22, period 5")
+    expect(visitor.find(".token.loop, .token.lap")).to_have_text(tokens[2:22])

@@ -14,7 +14,10 @@ import { encoded, errand } from "./server.js";
 
 /** @param {Trace} trace */
 async function code(trace) {
-  const { python, command } = await errand("code", trace.request);
+  const { python, command } = await errand("code", {
+    request: trace.request,
+    stop_after: trace.complete ? null : trace.steps.length,
+  });
   dialog("This run as code", copyable("Python", python, 12).node, copyable("Command line", command, 4).node);
 }
 

@@ -5,6 +5,7 @@ import { differ } from "./form.js";
 import { Knobs, promptFields, promptValues } from "./knobs.js";
 import { preventing } from "./prevention.js";
 import { distribution } from "./server.js";
+import { EXAMPLE } from "./state/state.js";
 import { Tab } from "./tab.js";
 
 /** @typedef {import("./state/state.js").Request} Request */
@@ -34,6 +35,17 @@ export class SpeculateTab extends Tab {
     const drafting = source === "table" ? toyDraft : { draft, time_plain };
     const draft_tokens = this.form.number("draft_tokens");
     return { ...promptFields(this.values), ...drafting, draft_tokens, ...this.knobs.limits() };
+  }
+
+  /** The example's temperature is for its own models. Toy models start as they are typed. @param {string[]} keys */
+  changed(keys) {
+    const { trace, origin } = this.panel.state;
+    const untouched = origin === EXAMPLE && trace && !this.knobs.movedSince(trace.request);
+    if (untouched && keys.includes("source") && this.values.source === "table") {
+      this.form.write({ temperature: 1 });
+      this.knobs.draw();
+    }
+    super.changed(keys);
   }
 
   run() {

@@ -5,7 +5,7 @@ import { BLUE, Chart, figure, logAxis, plain, series, stepAxis } from "../chart.
 import { button, fill, fold, h, help, table } from "../dom.js";
 import { clipped, count, decimal, duration, percent, quoted, visible, whole } from "../format.js";
 import { parting } from "./parting.js";
-import { ending, legend, marked, partial, readable, tint } from "./tokens.js";
+import { ending, legend, markLoop, marked, partial, readable, tint } from "./tokens.js";
 import { trialRequest } from "./trial_request.js";
 import { freeAgainstConstrained, isFreeAgainstConstrained, validity } from "./validity.js";
 
@@ -36,15 +36,14 @@ function text(trial, prompt) {
   /** @param {string | null | undefined} words */
   const given = (words) => words && h("span.around", words);
   const { around = {} } = trial;
-  const tokens = texts.map((_, index) => [given(around[index]), token(trial.tokens[index], index)]);
-  const loop =
-    trial.loop && h("span.badge.warm", `loop from token ${trial.loop.start + 1}, period ${trial.loop.period}`);
+  const spans = trial.tokens.map(token);
+  const tokens = spans.map((span, index) => [given(around[index]), span]);
   return h(
     ".text",
     given(around[0] ? null : prompt && trial.from_source ? `${prompt} → ` : prompt),
     tokens,
     given(around[texts.length]),
-    loop,
+    markLoop(spans, trial.loop),
     !trial.given && ending(trial.finish_reason),
     validity(trial),
   );
@@ -233,7 +232,7 @@ export class CompareView {
       "What the measures mean",
       help(
         MEASURES,
-        " Perplexity is taken over all of a decoder's tokens together. Loop rate is the share of texts that end in a phrase said twice or more. Passes and time are means.",
+        " Perplexity is taken over all of a decoder's tokens together. Loop rate is the share of texts that say a phrase again and again. Passes and time are means.",
       ),
     );
     return h(

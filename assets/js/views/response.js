@@ -4,7 +4,7 @@
 import { button, fill, h, help, keepInView, pickable, roving, tabStop } from "../dom.js";
 import { percent, quoted, tail } from "../format.js";
 import { ListedInspector } from "./listed.js";
-import { legend, marked, partial, tint } from "./tokens.js";
+import { legend, markLoop, marked, partial, tint } from "./tokens.js";
 
 /** @import { ResponseStep, ResponseTrace } from "#trace" */
 /** @import { Actions, Live } from "./types.js" */
@@ -39,9 +39,10 @@ export class ResponseView {
         button([several && `Reply ${sequence + 1}: `, why], () => this.#choose(sequence, step), { class: ["link"] }),
       ),
     );
-    const texts = outputs.map(({ finish_reason }, sequence) => {
+    const texts = outputs.map(({ finish_reason, loop }, sequence) => {
       const ending = CUT_OFF.includes(finish_reason ?? "") && h("span.badge", "cut off");
-      const text = roving(h("span.sequence", this.#spans[sequence], ending));
+      const spans = this.#spans[sequence];
+      const text = roving(h("span.sequence", spans, markLoop(spans, loop), ending));
       tabStop(text);
       return several ? h("li", text) : text;
     });

@@ -9,7 +9,7 @@ import { Preventer } from "./preventer.js";
 import { costCard } from "./speculate_cost.js";
 import { DrawsCard } from "./speculate_draws.js";
 import { positionCard } from "./speculate_position.js";
-import { chip, ending, marked, trailingSpace } from "./tokens.js";
+import { chip, ending, markLoop, marked, trailingSpace } from "./tokens.js";
 
 /** @import { Position, Round, SampleTrace, SpeculateTrace } from "#trace" */
 /** @import { Actions, Live } from "./types.js" */
@@ -25,7 +25,7 @@ const ORIGINS = {
 };
 
 /**
- * Speculation writes by the target's own odds, so a cut acts on it as on a `sample` run with the same knobs.
+ * Speculation writes by the target's own probabilities, so a cut acts on it as on a `sample` run with the same knobs.
  * @param {SpeculateTrace} trace
  * @returns {SampleTrace}
  */
@@ -70,7 +70,11 @@ export class SpeculateView {
   update() {
     const { steps, outputs, running, request } = this.trace;
     for (const round of steps.slice(this.#rounds.children.length)) this.#append(round);
-    if (!running && outputs[0]) this.#story.append(ending(outputs[0].finish_reason) ?? "");
+    if (!running && outputs[0])
+      this.#story.append(
+        markLoop(within(this.#written, ".token"), outputs[0].loop),
+        ending(outputs[0].finish_reason) ?? "",
+      );
     if (!this.#chosen) this.#step = running ? this.#places.length - 1 : (this.#drawsStep() ?? 0);
     this.#show();
     fill(this.#cost, !running && costCard(this.trace));

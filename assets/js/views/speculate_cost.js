@@ -4,8 +4,9 @@
 import { BLUE, Chart, GREY, ORANGE, figure } from "../chart.js";
 import { h, help } from "../dom.js";
 import { count, decimal, duration, percent, sum, whole } from "../format.js";
+import { measuredSpeedup } from "./speedup.js";
 
-/** @import { Cost, SpeculateTrace } from "#trace" */
+/** @import { Forecast, SpeculateTrace } from "#trace" */
 
 /** @type {(value: string, meaning: string) => HTMLElement} */
 const fact = (value, meaning) => h("li", h("strong", value), h("span.help", meaning));
@@ -14,9 +15,8 @@ const fact = (value, meaning) => h("li", h("strong", value), h("span.help", mean
 export function costCard({ request, outputs: [output], details }) {
   if (!output || !details) return null;
   const [kept, tokens, rounds] = [sum(output.kept), output.token_ids.length, output.kept.length];
-  const { timing, forecasts } = details;
-  const expected = forecasts.find((it) => it.draft_tokens === request.draft_tokens);
-  const speedup = timing && timing.plain_ms / timing.speculative_ms;
+  const { timing, forecasts, verdict } = details;
+  const speedup = measuredSpeedup(timing);
   /** @type {(of: number, which: string) => HTMLElement | false} */
   const share = (of, which) =>
     of > 0 && fact(percent(kept / of), `of ${which} were kept (${whole(kept)} of ${whole(of)})`);
@@ -25,41 +25,37 @@ export function costCard({ request, outputs: [output], details }) {
     share(output.tested, "tested guesses"),
     share(output.drafted, "all guesses"),
     fact(decimal(tokens / rounds), `tokens for each check (${whole(tokens)} in ${count(rounds, "round")})`),
-    timing && fact(duration(timing.speculative_ms), `with the draft, and ${duration(timing.plain_ms)} without`),
-    speedup != null && fact(`${decimal(speedup)}×`, "the plain speed, as measured"),
-    expected?.speedup != null && fact(`${decimal(expected.speedup)}×`, "the plain speed, by the formula"),
+    timing &&
+      fact(duration(timing.speculative_ms), `with the draft, and ${duration(timing.plain_ms)} without, timed once`),
   );
-  const untimed = request.table
-    ? "A toy model costs next to nothing, so it is not timed. The tokens for each check are the most that real models could gain."
-    : "Plain decoding was not timed for this run. The tokens for each check are the most that speculation could gain.";
-  const method = [
-    "To compare, the same tokens were written again with no draft, so the totals under Details count both. ",
-    "Each time here is a single measurement, and leaves out reading the prompt.",
-  ];
-  const told = timing ? [h("p.sentence", timing.verdict), help(method)] : help(untimed);
+  const untimed = request.table ? "A toy model costs next to nothing, so it is not timed." : "This run was not timed.";
+  const method =
+    " To compare, the same tokens were written again with no draft, so the totals under Details count both. " +
+    "Neither time includes reading the prompt.";
+  const told = [verdict && h("p.sentence", verdict), help(timing ? [timing.verdict, method] : untimed)];
   const card = h("section.card", h("h3", "Did it pay?"), facts, told);
   if (output.acceptance == null) return card;
 
   const chart = new Chart("The formula, by the number of guesses a round", 240);
-  chart.draw(() => curve(details, request.draft_tokens, speedup ?? tokens / rounds));
+  chart.draw(() => curve(forecasts, speedup != null, request.draft_tokens, speedup ?? tokens / rounds));
   const formula = [
     `Here p and q overlap by a = ${percent(output.acceptance)} on average. `,
-    ["With g guesses, a round should write 1 + a + … + a", h("sup", "g"), " tokens. "],
+    ["With g guesses, a round should write 1 + a + … + a", h("sup", "g"), " tokens, on average over a long text. "],
     request.draft === "lookup" && "A round in which lookup finds nothing writes one. ",
-    timing &&
+    speedup != null &&
       "Divide that by the round's cost to get the speed. The curve assumes that a check gets slower as g grows.",
   ];
   return h(".view", card, figure("How far should it guess?", formula, chart));
 }
 
-/** @type {(cost: Cost, length: number, measured: number) => import("../chart.js").Spec} */
-function curve({ forecasts, timing }, length, measured) {
+/** @type {(forecasts: Forecast[], timed: boolean, length: number, measured: number) => import("../chart.js").Spec} */
+function curve(forecasts, timed, length, measured) {
   const x = forecasts.map((it) => it.draft_tokens);
   /** @type {(name: string, y: (number | null)[], line: object) => object} */
   const line = (name, y, line) => ({ name, x, y, mode: "lines", line, hovertemplate: "%{y:.2f}" });
   /** @type {(name: "speedup" | "ideal_speedup" | "tokens") => (number | null)[]} */
   const column = (name) => forecasts.map((it) => it[name]);
-  const lines = timing
+  const lines = timed
     ? [
         line("formula", column("speedup"), { color: BLUE }),
         line("if a check cost one plain step", column("ideal_speedup"), { color: BLUE, dash: "dot" }),
@@ -74,7 +70,7 @@ function curve({ forecasts, timing }, length, measured) {
     ],
     layout: {
       xaxis: { title: "guesses a round (g)", dtick: 1 },
-      yaxis: { title: timing ? "× the plain speed" : "tokens for each check", rangemode: "tozero" },
+      yaxis: { title: timed ? "× the plain speed" : "tokens for each check", rangemode: "tozero" },
     },
   };
 }

@@ -1,5 +1,5 @@
 // @ts-check
-// The evidence that speculation is exact: what many rounds write at one position, over the target's own odds.
+// The evidence that speculation is exact: what many rounds write at one position, over the target's own probabilities.
 
 import { BLUE, Chart, GREY, ORANGE, figure, plain } from "../chart.js";
 import { button, fill, h } from "../dom.js";
@@ -8,7 +8,7 @@ import { clipped, decimal, visible, whole } from "../format.js";
 /** @import { Counts, Draws, SpeculateTrace } from "#trace" */
 
 export class DrawsCard {
-  #chart = new Chart("Speculated draws over the target's odds", 240);
+  #chart = new Chart("Speculated draws over the target's probabilities", 240);
   #title = h("span");
   #sentence = h("span");
   #tools = h("span");
@@ -46,7 +46,7 @@ function finding({ tokens, others }, total) {
   /** @param {(counts: Counts) => number} counted */
   const gap = (counted) => decimal(100 * Math.max(...all.map((it) => Math.abs(counted(it) / total - it.p))), 1);
   const [written, guessed] = [gap((it) => it.kept + it.redrawn), gap((it) => it.guessed)];
-  const match = `The bars count what was written. Their largest gap from the target's odds is ${written} percentage points.`;
+  const match = `The bars count what was written. Their largest gap from the target's probabilities is ${written} percentage points.`;
   return all.some((it) => it.guessed)
     ? `Each draw is a new round that starts here. ${match} For the guesses alone it is ${guessed}.`
     : `Lookup has no guess here, so each token is drawn by the target. ${match}`;
@@ -66,7 +66,7 @@ function histogram({ tokens, others }, total) {
     data: [
       { ...series("guess kept", (it) => it.kept / total), type: "bar", marker: { color: BLUE } },
       { ...series("drawn by the target", (it) => it.redrawn / total), type: "bar", marker: { color: ORANGE } },
-      { ...series("target's odds", (it) => it.p), mode: "markers", marker: level },
+      { ...series("target's p", (it) => it.p), mode: "markers", marker: level },
       { ...series("guesses", (it) => it.guessed / total), mode: "markers", marker: ring },
     ],
     layout: {

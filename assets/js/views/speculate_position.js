@@ -1,5 +1,5 @@
 // @ts-check
-// One position of a speculative run: the target's odds p over the draft's odds q, the test, and the residual.
+// One position of a speculative run: the target's probabilities p over the draft's q, the test, and the residual.
 
 import { glossed, h, help } from "../dom.js";
 import { decimal, percent, quoted } from "../format.js";
@@ -18,7 +18,7 @@ export function positionCard(position, round) {
     undrafted: `${quoted(token.text)} is drawn with no guess`,
   };
   const untested = round.draft.length
-    ? "Every guess of this round was kept. The same check gave the target's odds for one more token, so it is free."
+    ? "Every guess of this round was kept. The same check gave the target's probabilities for one more token, so it is free."
     : "The draft had nothing to offer, or only one token was left to write. So the target draws it, as usual.";
   const told = test ? [h("p.sentence", glossed(verdict(position, test))), testLine(test)] : h("p.sentence", untested);
   return [h("header", h("h3", `Token ${step + 1}: ${titles[origin]}`)), told, bars(position), test && key(test)];
@@ -26,12 +26,12 @@ export function positionCard(position, round) {
 
 /** @type {(position: Position, test: Test) => string} */
 function verdict({ origin }, { p, q, dart }) {
-  const odds = `The target gives the guess p = ${percent(p)}, and the draft gave it q = ${percent(q)}.`;
+  const both = `After the knobs, the target gives the guess p = ${percent(p)}, and the draft gave it q = ${percent(q)}.`;
   const redrawn = "The replacement is drawn from the residual: the tokens that the draft offers too seldom.";
-  if (p >= q) return `${odds} Since p is at least q, it is always kept.`;
-  if (p === 0) return `${odds} So it is never kept. ${redrawn}`;
+  if (p >= q) return `${both} Since p is at least q, it is always kept.`;
+  if (p === 0) return `${both} So it is never kept. ${redrawn}`;
   const chance = `So its chance of being kept is p ÷ q = ${percent(p / q)}, and the dart fell at ${percent(dart)}.`;
-  return `${odds} ${chance} ${origin === "kept" ? "" : redrawn}`;
+  return `${both} ${chance} ${origin === "kept" ? "" : redrawn}`;
 }
 
 /** @type {(share: number) => { style: object }} */

@@ -53,7 +53,7 @@ export class Timeline {
       const lap = loop && {
         ...upright(loop.start + 0.5, { width: 0 }),
         type: "rect",
-        x1: steps.length + 0.5,
+        x1: (loop.end ?? steps.length) + 0.5,
         fillcolor: ORANGE,
         opacity: 0.15,
       };

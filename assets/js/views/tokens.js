@@ -6,7 +6,7 @@ import { ENDINGS, percent, quoted, visible } from "../format.js";
 import { HeldBack } from "./heldback.js";
 import { validity } from "./validity.js";
 
-/** @import { SampleOutput, SampleStep, TextOutput, Token, Trace } from "#trace" */
+/** @import { Loop, SampleOutput, SampleStep, TextOutput, Token, Trace } from "#trace" */
 /** @import { SamplingTrace } from "./types.js" */
 
 /** @type {Record<string, string>} */
@@ -36,6 +36,19 @@ export const tint = (p, ...classes) => ({
 
 /** @param {string} reason */
 export const ending = (reason) => ENDINGS[reason] && h("span.badge.ending", ENDINGS[reason]);
+
+/**
+ * Underline a text's loop, with a bar at the start of each lap, and give the badge that says where it is.
+ * @param {HTMLElement[]} spans One for each token.
+ * @param {Loop | null} [loop]
+ */
+export function markLoop(spans, loop) {
+  if (!loop) return "";
+  const { start, period } = loop;
+  const end = loop.end ?? spans.length;
+  spans.slice(start, end).forEach((span, index) => span.classList.add(index % period ? "loop" : "lap"));
+  return h("span.badge.warm", `loop from token ${start + 1} to ${end}, period ${period}`);
+}
 
 export const legend = (what = "the model's probability") =>
   h(
@@ -135,11 +148,7 @@ export class TokenText {
     if (this.#spans.length && !this.node.querySelector('[tabindex="0"]')) tabStop(this.node);
     if (!output || this.#over) return;
     this.#over = true;
-    if (output.loop) {
-      const { start, period } = output.loop;
-      this.#spans.slice(start).forEach((span, index) => span.classList.add(index % period ? "loop" : "lap"));
-      this.answer.append(h("span.badge.warm", `loop from token ${start + 1}, period ${period}`));
-    }
+    this.answer.append(markLoop(this.#spans, output.loop));
     if ("removed_by" in output)
       output.removed_by.forEach((stage, step) => this.#spans[step].classList.toggle("impossible", Boolean(stage)));
     else this.answer.append(ending(output.finish_reason) ?? "");

@@ -56,3 +56,5 @@ class Loop:
 
     start: int
     period: int
+    end: int | None = None
+    """The first token after the loop. None means that it goes on to the end of the text."""

@@ -127,6 +127,7 @@ class Timing:
     check_cost: float
     """One guess and one check, each in plain steps."""
     verdict: str
+    """What this one timing can show."""
 
 
 @dataclass(slots=True)
@@ -134,3 +135,5 @@ class Cost:
     forecasts: list[Forecast]
     """Empty if no guess was tested."""
     timing: Timing | None
+    verdict: str = ""
+    """What the counts show, whatever the times."""

@@ -57,12 +57,6 @@ class Constrain(Stage):
         if allowance.expected and row.mass < 1:
             row.reason += f", and here it expected {expectation(allowance)}"
 
-    def lack(self, library: str) -> str:
-        if not self.constraint.rule:
-            return super().lack(library)
-        how = {"vLLM": "structured_outputs", "llama.cpp": "json_schema, or a grammar in its own notation"}.get(library)
-        return f"The {self.label} is left out here: give it as {how}." if how else "It has no constraints of its own."
-
 
 def expectation(allowance: Allowance) -> str:
     """Such as: something like “yes”, “no” or “y”."""

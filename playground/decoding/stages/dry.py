@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from playground.decoding.stages.knob import knob
 from playground.decoding.stages.repeats import SparesStops
@@ -102,10 +101,3 @@ class Dry(SparesStops):
 
     def occurrences(self, token: int, history: History) -> list[int]:
         return [place for place in self._punished(history) if history.ids[place] == token]
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        names = ("dry_multiplier", "dry_base", "dry_allowed_length", "dry_sequence_breakers")
-        return {name: getattr(self, name) for name in names} | {"dry_penalty_last_n": self.context_length}
-
-    def gaps(self, library: str) -> list[str]:
-        return [*super().gaps(library), "Its DRY treats special tokens and stop tokens like any others."]

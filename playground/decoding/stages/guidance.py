@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from playground.decoding.records.sampling import Note
 from playground.decoding.stages.knob import knob
@@ -98,16 +98,3 @@ class Guidance(Stage):
         if not self.plausibility:
             return moved
         return f"a token needs {percent(self.plausibility * effect.best)} to be plausible, and then {moved}"
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        return {"guidance_scale": self.guidance_scale}
-
-    def gaps(self, library: str) -> list[str]:
-        gaps = []
-        if self.negative_prompt:
-            gaps.append("Pass the negative prompt's tokens to generate, as negative_prompt_ids.")
-        if self.amateur_model:
-            gaps.append("It has no amateur model.")
-        if self.plausibility:
-            gaps.append("It has no plausibility.")
-        return gaps

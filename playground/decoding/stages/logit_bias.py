@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from playground.decoding.stages.by_token import ByToken
 from playground.decoding.stages.knob import knob
@@ -25,8 +24,3 @@ class LogitBias(ByToken):
 
     def reason(self, effect: Effect, history: History) -> str:
         return f"a fixed amount is added to the logit of {count(len(self.logit_bias), 'token')}"
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        if library == "transformers":
-            return {"sequence_bias": {(token,): amount for token, amount in self.logit_bias.items()}}
-        return {"logit_bias": list(self.logit_bias.items()) if library == "llama.cpp" else self.logit_bias}

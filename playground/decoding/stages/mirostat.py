@@ -95,9 +95,6 @@ class Mirostat(Stage):
             return f"mu is {self.mu:.2f} bits, and every token is more surprising than that, so only the best stays"
         return f"mu is {self.mu:.2f} bits of surprise, so a token needs {percent(max(2**-self.mu, 1e-300))}"
 
-    def gaps(self, library: str) -> list[str]:
-        return ["With mirostat on, it runs only the logit bias and the temperature before it."]
-
 
 def _surprise(p: float) -> float:
     return max(0.0, -math.log2(max(p, 1e-300)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from playground.decoding.stages.knob import knob
 from playground.decoding.stages.repeats import LooksBack
@@ -37,6 +36,3 @@ class NoRepeatNgram(LooksBack):
 
     def occurrences(self, token: int, history: History) -> list[int]:
         return [place for place in self.repeats(history, self.no_repeat_ngram_size - 1) if history.ids[place] == token]
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        return {"no_repeat_ngram_size": self.no_repeat_ngram_size}

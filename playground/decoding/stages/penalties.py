@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from playground.decoding.stages.knob import knob
 from playground.decoding.stages.repeats import SparesStops
@@ -75,28 +75,6 @@ class Penalties(SparesStops):
     def occurrences(self, token: int, history: History) -> list[int]:
         places = range(self.start(history), len(history.ids))
         return [] if token in self.spared else [place for place in places if history.ids[place] == token]
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        if library == "llama.cpp":
-            return {"repeat_penalty": self.repetition_penalty, "repeat_last_n": self.context_length} | self._additive()
-        ratio = {"repetition_penalty": self.repetition_penalty} if self.repetition_penalty != 1 else {}
-        return ratio | self._additive() if library == "vLLM" else ratio
-
-    def gaps(self, library: str) -> list[str]:
-        gaps, additive, scales = [], self._additive(), self.repetition_penalty != 1
-        if library == "transformers":
-            gaps += [f"It has no {name.replace('_', ' ')}." for name in additive]
-        if library == "vLLM":
-            gaps += [f"Its {name} must lie between -2 and 2." for name, value in additive.items() if abs(value) > 2]
-            if self.penalty_scope == "output" and scales:
-                gaps.append("Its repetition penalty counts the prompt.")
-            if self.penalty_scope == "all" and additive:
-                gaps.append("Its frequency and presence penalties count the output only.")
-        if scales or library == "llama.cpp":
-            gaps += super().gaps(library)
-        if not self.penalize_stop:
-            gaps.append("Its penalties do not spare the stop token.")
-        return gaps
 
     def _additive(self) -> dict[str, float]:
         both = {"frequency_penalty": self.frequency_penalty, "presence_penalty": self.presence_penalty}

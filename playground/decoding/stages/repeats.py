@@ -25,13 +25,6 @@ class LooksBack(ByToken):
         """Position -> length, for each earlier token that followed the text's last `at_least` tokens or more."""
         return _repeats(tuple(history.ids), self.start(history), at_least)
 
-    def gaps(self, library: str) -> list[str]:
-        if self.penalty_scope == "output" and library == "transformers":
-            return ["It always counts repeats of the prompt too."]
-        if self.penalty_scope == "output" and library == "llama.cpp":
-            return ["Its penalties look at a window of recent tokens, which includes the prompt."]
-        return []
-
 
 @dataclass(kw_only=True)
 class SparesStops(LooksBack):

@@ -119,15 +119,3 @@ class Stage(ABC):
     def occurrences(self, token: int, history: History) -> list[int]:
         """The earlier positions that make this stage act against `token`."""
         return []
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        """Its knobs as arguments of another library that has this stage."""
-        return {name: getattr(self, name) for name in knobs_of(self)}
-
-    def lack(self, library: str) -> str:
-        """What to say of a library that does not have this stage."""
-        return f"It has no {self.label}."
-
-    def gaps(self, library: str) -> list[str]:
-        """Where that library would behave differently."""
-        return []

@@ -42,11 +42,6 @@ class Temperature(Stage):
         result = "sharpens" if self.temperature < 1 else "flattens"
         return f"every logit is divided by {self.temperature:g}, which {result} the odds"
 
-    def gaps(self, library: str) -> list[str]:
-        if library == "vLLM" and self.temperature > 2:
-            return ["Its temperature must be at most 2."]
-        return ["It raises a temperature under 0.01 to 0.01."] if library == "vLLM" and self.temperature < 0.01 else []
-
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Stage:
         return cls(values["temperature"]) if zero_if_greedy(values["temperature"]) else Greedy()
@@ -65,6 +60,3 @@ class Greedy(Stage):
 
     def reason(self, effect: Effect, history: History) -> str:
         return f"only the likeliest token stays, which had {percent(effect.best)}"
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        return {"temperature": 0.0}

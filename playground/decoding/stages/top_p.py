@@ -37,6 +37,3 @@ class TopP(Stage):
     def reason(self, effect: Effect, history: History) -> str:
         who = "likeliest token already holds" if effect.kept == 1 else f"{effect.kept:,} likeliest tokens already hold"
         return f"the {who} {percent(effect.mass)}, and p is {self.top_p:g}"
-
-    def gaps(self, library: str) -> list[str]:
-        return ["Its top_p must be above 0."] if library == "vLLM" and self.top_p == 0 else []

@@ -46,6 +46,3 @@ class TypicalP(Stage):
     def reason(self, effect: Effect, history: History) -> str:
         kept = count(effect.kept, "token")
         return f"{percent(effect.mass)} is already held by the {kept} nearest to average surprise"
-
-    def gaps(self, library: str) -> list[str]:
-        return ["Its typical_p must be above 0."] if library == "transformers" and self.typical_p == 0 else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from playground.decoding.records.sampling import Note
 from playground.decoding.stages.knob import knob
@@ -71,10 +71,3 @@ class Watermark(Stage):
             return "there is no previous token to pick the green list"
         green = count(effect.changed, "green token")
         return f"{self.watermark_bias:g} is added to the logits of {green}, picked by the key and the previous token"
-
-    def spelling(self, library: str) -> dict[str, Any]:
-        config = {"greenlist_ratio": self.watermark_fraction, "bias": self.watermark_bias}
-        return {"watermarking_config": config | {"hashing_key": self.watermark_key}}
-
-    def gaps(self, library: str) -> list[str]:
-        return ["On a GPU it draws other green lists than ours, which are always the CPU's."]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from playground.decoding.records.base import Loop
 from playground.decoding.records.sampling import SampleStep
 from playground.runs.figures.look import one_line
 from playground.runs.requests import Message
@@ -56,3 +57,7 @@ def share(p: float) -> Span:
 
 def two_decimals(value: float | None) -> str:
     return "" if value is None else f"{value:,.2f}"
+
+
+def loop_words(loop: Loop, tokens: int) -> str:
+    return f"loop from token {loop.start + 1} to {loop.end or tokens}, period {loop.period}"

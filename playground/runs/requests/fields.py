@@ -58,6 +58,11 @@ class Fields(BaseModel):
         return cls._implied(stated) | stated
 
     @classmethod
+    def completed(cls, stated: dict[str, Any]) -> dict[str, Any]:
+        """With every default filled in, and nothing checked."""
+        return {name: field.default for name, field in cls.model_fields.items()} | cls._implied(stated) | stated
+
+    @classmethod
     def _implied(cls, stated: dict[str, Any]) -> dict[str, Any]:
         """Defaults that depend on other fields."""
         return {}

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 from playground.decoding.records.base import Stats
@@ -17,19 +18,19 @@ from playground.runs.service.runlog import log_run
 from playground.runs.trace import FORMAT, Step, Trace
 
 
-def events(request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
+def events(request: Request, caller: Caller, stop_after: int | None = None) -> Generator[Trace | Step, None, None]:
     """The trace before its first step, then each step, then the whole trace. All of them can be pickled."""
-    happening = _events(request, caller)
+    happening = _events(request, caller, stop_after)
     return happening if caller.cached_only else logged(request, happening)  # a moving slider is not a run
 
 
-def _events(request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
+def _events(request: Request, caller: Caller, stop_after: int | None) -> Generator[Trace | Step, None, None]:
     with load_models(request, caller) as models:
         run = Run(request, models, caller)
         yield run.trace()
         try:
-            yield from run
-            complete = True
+            yield from islice(run, stop_after)
+            complete = len(run.steps) != stop_after
         except Cancelled:
             complete = False
         trace = run.trace(over=True, complete=complete)
@@ -55,8 +56,8 @@ def logged(request: Request, happening: Generator[Trace | Step, None, None]) -> 
         log_run(request.kind, model, stats.prompt_tokens, stats.new_tokens, stats.latency_ms, outcome)
 
 
-def run_to_end(request: Request, caller: Caller) -> Trace:
-    [trace] = deque(events(request, caller), maxlen=1)
+def run_to_end(request: Request, caller: Caller, stop_after: int | None = None) -> Trace:
+    [trace] = deque(events(request, caller, stop_after), maxlen=1)
     assert isinstance(trace, Trace)
     return trace
 

@@ -168,9 +168,7 @@ def test_timing_writes_the_same_tokens_again_with_a_pass_for_each(pair):
     assert (timed.details.timing is None, untimed.details.timing is None) == (False, True)
 
 
-@pytest.mark.parametrize(
-    ("drafting", "words"), [(0.4, "was faster"), (8.0, "was slower.*cost 1.00 of a plain step, and saved only 0.75")]
-)
+@pytest.mark.parametrize(("drafting", "words"), [(0.4, "1.40 plain steps, and a guess 0.05"), (8.0, "a guess 1.00")])
 def test_the_forecast_is_the_textbook_formula_with_the_measured_costs(drafting, words):
     output = answer("speculate", **ECHO | {"max_new_tokens": 8})
     output.kept, output.drafted, output.acceptance = [3, 3], 8, 0.8

@@ -6,6 +6,7 @@ import torch
 from transformers import GenerationConfig
 
 import playground
+from playground.runs.requests import parse
 from playground.runs.requests.dialects import ORDERS
 from tests import definitions as plain
 from tests.backends import needs
@@ -13,6 +14,7 @@ from tests.engines.architectures import tiny
 from tests.engines.vllm import vllm_on_cpu
 
 PROMPT = [5, 9, 5, 7, 5]
+BEYOND_VLLM = {"temperature": 2.5, "top_p": 0, "presence_penalty": 3, "frequency_penalty": -3}
 
 
 def explained(**fields):
@@ -32,6 +34,8 @@ def test_transformers_gives_our_distribution_wherever_no_gap_is_named():
         if seed % 3:
             fields |= {"order": ORDERS["transformers"], "frequency_penalty": 0, "presence_penalty": 0}
             fields |= {"dry_multiplier": 0, "xtc_probability": 0, "top_n_sigma": 0}
+        if seed % 10 == 1:
+            fields[random.Random(seed).choice(["typical_p", "top_p"])] = 0
         ours = explained(**fields)
         if ours.dialects[0].gaps:
             continue
@@ -45,7 +49,7 @@ def test_transformers_gives_our_distribution_wherever_no_gap_is_named():
 
 
 @needs("vllm")
-def test_vllm_takes_our_arguments_unless_a_gap_says_that_it_will_not():
+def test_vllm_takes_our_arguments():
     vllm_on_cpu.install()
     from vllm import SamplingParams
 
@@ -53,19 +57,39 @@ def test_vllm_takes_our_arguments_unless_a_gap_says_that_it_will_not():
     it = eval(everything.arguments, {"SamplingParams": SamplingParams})
     assert (it.temperature, it.top_k, it.top_p, it.min_p, it.repetition_penalty) == (0.8, 40, 0.9, 0.05, 1.15)
     assert (it.frequency_penalty, it.presence_penalty, it.logit_bias) == (2, -2, {3: -5})
-    for name, value in [("temperature", 2.5), ("top_p", 0), ("presence_penalty", 3)]:
-        spoken = dialect("vLLM", **{name: value})
-        assert any(f"{name} must" in gap for gap in spoken.gaps)
-        with pytest.raises(Exception, match=f"{name} must"):
-            eval(spoken.arguments, {"SamplingParams": SamplingParams})
+    eval(dialect("vLLM", **BEYOND_VLLM).arguments, {"SamplingParams": SamplingParams})
+
+
+def test_a_value_that_vllm_refuses_becomes_the_nearest_that_it_takes():
+    spoken = dialect("vLLM", **BEYOND_VLLM, penalty_scope="output", penalize_stop=True)
+    arguments = eval(spoken.arguments, {"SamplingParams": dict})
+    assert 0 < arguments.pop("top_p") < 1e-6
+    assert arguments == {"temperature": 2, "presence_penalty": 2, "frequency_penalty": -2}
+    assert len(spoken.gaps) == 3
+    assert "Its frequency_penalty cannot go beyond -2." in spoken.gaps
+
+
+def test_llama_cpp_is_told_every_value_that_it_would_set_otherwise():
+    """Its defaults are those of `common_params_sampling`, in its common/common.h."""
+    theirs = {"temperature": 0.8, "top_k": 40, "top_p": 0.95, "min_p": 0.05}
+    for seed in range(40):
+        fields = plain.random_knobs(random.Random(seed), 10) | {"mirostat": seed % 3}
+        ours = parse({"kind": "sample", **fields})
+        told = theirs | json.loads(dialect("llama.cpp", **fields).arguments)
+        assert all(told[name] == getattr(ours, name) for name in (*theirs, "mirostat"))
+
+
+def test_llama_cpp_gets_no_empty_list_of_breakers_since_it_refuses_one():
+    spoken = dialect("llama.cpp", dry_multiplier=1, dry_sequence_breakers=[])
+    assert json.loads(spoken.arguments)["dry_sequence_breakers"] == [""]
 
 
 def test_llama_cpp_gets_its_own_names_and_a_window_that_covers_the_text():
     fields = {"preset": "balanced", "typical_p": 0.9, "top_n_sigma": 2, "dry_multiplier": 0.8, "logit_bias": {3: -5}}
     assert json.loads(dialect("llama.cpp", **fields, xtc_probability=0.5).arguments) == {
         "samplers": ["penalties", "dry", "temperature", "top_n_sigma", "top_k", "typ_p", "min_p", "top_p", "xtc"],
-        "logit_bias": [[3, -5]],
-        **{"repeat_penalty": 1.15, "repeat_last_n": 5},
+        **{"logit_bias": [[3, -5]], "mirostat": 0},
+        **{"repeat_penalty": 1.15, "repeat_last_n": 5, "frequency_penalty": 0, "presence_penalty": 0},
         **{"dry_multiplier": 0.8, "dry_base": 1.75, "dry_allowed_length": 2, "dry_penalty_last_n": 5},
         "dry_sequence_breakers": ["\n", ":", '"', "*"],
         **{"temperature": 0.8, "top_n_sigma": 2, "top_k": 40, "typical_p": 0.9, "min_p": 0.05, "top_p": 0.9},
@@ -83,6 +107,7 @@ def test_llama_cpp_gets_its_own_names_and_a_window_that_covers_the_text():
         ("vLLM", {"temperature": 0.001}, "0.01"),
         ("vLLM", {"presence_penalty": 1}, "output only"),
         ("llama.cpp", {"no_repeat_ngram_size": 2}, "no n-gram block"),
+        ("llama.cpp", {"mirostat": 2, "top_k": 3}, "runs only the logit bias and the temperature"),
         ("llama.cpp", {"dry_multiplier": 1}, "special tokens"),
     ],
 )

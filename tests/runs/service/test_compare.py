@@ -65,10 +65,10 @@ def test_sweeping_the_preset_changes_its_knobs():
 
 
 def test_loops_and_distinct_ngrams_are_averaged_over_the_texts():
-    run = {"kind": "sample", "table": "a: b 1\nb: a 1\nx: y 1", "max_new_tokens": 8}
+    run = {"kind": "sample", "table": "a: b 1\nb: a 1\nx: y 1", "max_new_tokens": 14}
     summary = answer("compare", runs={"a": run}, prompts=["a", "x"])
     assert summary.loop_rate == 0.5
-    assert summary.distinct == pytest.approx([(2 / 8 + 1) / 2, (2 / 7 + 1) / 2, 2 / 6])
+    assert summary.distinct == pytest.approx([(2 / 14 + 1) / 2, (2 / 13 + 1) / 2, 2 / 12])
 
 
 def test_a_causal_model_judges_the_whole_text_of_a_denoiser(small):

@@ -42,8 +42,8 @@ def test_a_branch_keeps_its_earlier_steps_and_each_sequence_its_dice():
 
 
 def test_a_skipped_stage_and_a_loop_are_reported():
-    trace = ask("sample", table="a: b 1\nb: a 1", prompt="a", no_repeat_ngram_size=2, max_new_tokens=8)
-    assert trace.notices == ["The n-gram block would have removed every token, so it was skipped at 6 steps."]
+    trace = ask("sample", table="a: b 1\nb: a 1", prompt="a", no_repeat_ngram_size=2, max_new_tokens=14)
+    assert trace.notices == ["The n-gram block would have removed every token, so it was skipped at 12 steps."]
     assert (trace.outputs[0].loop.start, trace.outputs[0].loop.period) == (0, 2)
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from playground.decoding.choose.records import ChooseOutput, Pool
 from playground.decoding.records.sampling import SampleStep
-from playground.runs.coherence import check_logprobs, check_probabilities, require
+from playground.runs.coherence import check_logprobs, check_loop, check_probabilities, require
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import Block, Cell, Table, in_quotes, share
 from playground.runs.figures.look import shortened
@@ -39,8 +39,7 @@ class ChooseTrace(Trace):
             else:
                 self._check_output(step, f"steps.{index}")
         for index, sample in enumerate(pool.samples):
-            inside = not sample.loop or 0 < sample.loop.period <= lengths[index] - sample.loop.start
-            require(inside, f"details.samples.{index}.loop lies outside the text")
+            check_loop(sample.loop, lengths[index], f"details.samples.{index}")
         require([it.rule for it in self.outputs] == request.rules[: len(self.outputs)], "outputs does not match rules")
         for index, output in enumerate(self.outputs):
             self._check_output(output, f"outputs.{index}")

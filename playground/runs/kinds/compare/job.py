@@ -9,7 +9,8 @@ from typing import Any
 
 from playground.decoding.constraints.validity import matches
 from playground.decoding.context import shared_length
-from playground.decoding.text import distinct, find_loop, perplexity
+from playground.decoding.repetition import find_loop
+from playground.decoding.text import distinct, perplexity
 from playground.engines.loading.registry import registry
 from playground.errors import PlaygroundError
 from playground.runs.kinds.compare.records import Summary, Trial
@@ -98,7 +99,7 @@ class CompareJob(ComparingJob[Trial]):
                 score=getattr(output, "score", None),
                 perplexity=measured,
                 judge=judge,
-                loop=find_loop(output.token_ids),
+                loop=find_loop(written.tokens),
                 first_difference=None,
                 forward_passes=trace.stats.forward_passes,
                 sequences_read=trace.stats.sequences_read,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from playground.runs.coherence import check_logprobs, require
+from playground.runs.coherence import check_logprobs, check_loop, require
 from playground.runs.figures.csv_export import Row, transcript
 from playground.runs.figures.digest import Block, Table, in_quotes, two_decimals
 from playground.runs.figures.look import one_line
@@ -34,6 +34,7 @@ class CompareTrace(Trace):
                 (trial.first_difference or 0) <= len(trial.tokens), f"steps.{index}.first_difference is past the end"
             )
             check_logprobs(trial.logprobs, f"steps.{index}")
+            check_loop(trial.loop, len(trial.tokens), f"steps.{index}")
         for index, summary in enumerate(self.outputs):
             require(summary.label in labels and len(summary.distinct) == 3, f"outputs.{index} matches no decoder")
 

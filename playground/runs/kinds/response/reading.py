@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from playground.decoding.explain.prevention import KNOBS, Standing, threshold
+from playground.decoding.repetition import find_loop
 from playground.runs.kinds.response.records import Listed, ResponseOutput, ResponseStep, Suspect
 from playground.runs.kinds.response.request import GivenToken, Reply, ResponseRequest
 from playground.wording import percent, quoted
@@ -63,9 +64,10 @@ def _output(reply: Reply, steps: Sequence[ResponseStep]) -> ResponseOutput:
     upsets = sorted((upset, step.step, why) for step in steps for upset, why in _suspicion(step))
     suspects = [Suspect(step, why) for _, step, why in upsets[:SUSPECTS]]
     logprobs = [token.logprob for token in reply.tokens[: len(steps)]]
+    loop = find_loop([step.token for step in steps])
     if len(steps) < len(reply.tokens):  # A link's run was stopped.
-        return ResponseOutput("".join(step.text for step in steps), logprobs, "cancelled", suspects)
-    return ResponseOutput(reply.text, logprobs, reply.finish_reason, suspects)
+        return ResponseOutput("".join(step.text for step in steps), logprobs, "cancelled", suspects, loop)
+    return ResponseOutput(reply.text, logprobs, reply.finish_reason, suspects, loop)
 
 
 def _suspicion(step: ResponseStep) -> Iterator[tuple[float, str]]:

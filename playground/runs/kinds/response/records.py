@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from playground.decoding.records.base import Loop
 from playground.decoding.records.prevention import Threshold
 
 
@@ -47,3 +48,4 @@ class ResponseOutput:
     """In the server's own word."""
     suspects: list[Suspect]
     """The tokens that a likelier one lost to, the greatest upset first."""
+    loop: Loop | None = None

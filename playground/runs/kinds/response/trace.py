@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from playground.decoding.explain.prevention import KNOBS, preventions
-from playground.runs.coherence import check_probabilities, require
+from playground.runs.coherence import check_loop, check_probabilities, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import Block, Paragraph, Span, Table
+from playground.runs.figures.digest import Block, Paragraph, Span, Table, loop_words
 from playground.runs.figures.look import one_line
 from playground.runs.figures.prevention import prevention_table
 from playground.runs.kinds.response.records import ResponseOutput, ResponseStep
@@ -35,6 +35,7 @@ class ResponseTrace(Trace):
         require(len(self.outputs) in (0, len(self.request.replies)), "outputs does not have one entry for each reply")
         for index, output in enumerate(self.outputs):
             require(all(it.step < lengths[index] for it in output.suspects), f"outputs.{index} names a missing step")
+            check_loop(output.loop, lengths[index], f"outputs.{index}")
 
     def table(self) -> Iterator[Row]:
         favourite = "favourite", "favourite_probability"
@@ -49,6 +50,8 @@ class ResponseTrace(Trace):
             steps = [it for it in self.steps if it.sequence == sequence]
             title = f"Reply {sequence + 1}" if len(self.outputs) > 1 else ""
             yield Paragraph(title, [Span(self.request.prompt or ""), *(Span(it.text, it.p) for it in steps)])
+            if output.loop:
+                yield f"There is a {loop_words(output.loop, len(steps))}."
             if not output.suspects:
                 yield "No token is known to have beaten a likelier one."
                 continue

@@ -10,12 +10,13 @@ from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.context import Prompt, SlidingWindow
 from playground.decoding.gpu.sampler import on_device
 from playground.decoding.records.sampling import SampleOutput, SampleStep
+from playground.decoding.repetition import find_loop
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.own.stage import OwnStage
 from playground.decoding.stages.registry import stages_of
 from playground.decoding.stages.stage import Stage
-from playground.decoding.text import find_loop, perplexity
+from playground.decoding.text import perplexity
 from playground.errors import PlaygroundError
 from playground.runs.kinds.sample.request import SampleRequest, Sampling
 from playground.runs.requests import Knobs, Request
@@ -137,7 +138,7 @@ def output_of(steps: Sequence[SampleStep], constraint: Constraint | None = None)
         finish_reason=(steps[-1].finish_reason if steps else None) or "cancelled",
         reasoning="".join(step.reasoning for step in steps),
         perplexity=perplexity(logprobs),
-        loop=find_loop(ids),
+        loop=find_loop([step.choice.token.text for step in steps]),
     )
     masses = [step.choice.allowance.mass for step in steps if step.choice.allowance]
     return constraint.judged(output, masses) if constraint else output

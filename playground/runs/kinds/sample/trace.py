@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from playground.decoding.records.sampling import Candidate, Choice, Healing, SampleOutput, SampleStep
-from playground.runs.coherence import check_logprobs, check_probabilities, require
+from playground.runs.coherence import check_logprobs, check_loop, check_probabilities, require
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import (
     ENDINGS,
@@ -15,6 +15,7 @@ from playground.runs.figures.digest import (
     Span,
     Table,
     in_quotes,
+    loop_words,
     share,
     step_span,
     two_decimals,
@@ -45,8 +46,7 @@ class SequencesTrace(Trace):
         for index, output in enumerate(self.outputs):
             require(len(output.token_ids) == lengths[index], f"outputs.{index} does not have one token for each step")
             check_logprobs(output.logprobs, f"outputs.{index}")
-            if loop := output.loop:
-                require(0 < loop.period <= lengths[index] - loop.start, f"outputs.{index}.loop lies outside the text")
+            check_loop(output.loop, lengths[index], f"outputs.{index}")
 
     def table(self) -> Iterator[Row]:
         constrained = any(step.choice.allowance for step in self.steps)
@@ -107,7 +107,7 @@ class SequencesTrace(Trace):
         if output.valid is not None:
             yield "valid" if output.valid else "not valid"
         if output.loop:
-            yield f"loops every {output.loop.period} from step {output.loop.start + 1}"
+            yield loop_words(output.loop, len(output.token_ids))
 
     def _surprises(self) -> Table:
         rows: list[list[Cell]] = []

@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from playground.decoding.detokenize import Writer
+from playground.decoding.repetition import find_loop
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.speculate.drafters import LookupDrafter, ModelDrafter
 from playground.decoding.speculate.draws import count_draws
@@ -15,7 +16,7 @@ from playground.decoding.speculate.records import Cost, Draws, Round, SpeculateO
 from playground.decoding.speculate.sampling import Sampling
 from playground.decoding.stages.guidance import Guidance
 from playground.decoding.stages.stage import History
-from playground.decoding.text import find_loop, perplexity
+from playground.decoding.text import perplexity
 from playground.engines.running.table import TableModel
 from playground.errors import PlaygroundError
 from playground.protocols import LanguageModel
@@ -126,7 +127,7 @@ class SpeculateJob(Job[Round]):
             finish_reason=ending or "cancelled",
             reasoning="".join(it.reasoning for it in steps),
             perplexity=perplexity(logprobs),
-            loop=find_loop(ids),
+            loop=find_loop([it.token.text for it in positions]),
             kept=[sum(position.origin == "kept" for position in it.positions) for it in steps],
             tested=len(overlaps),
             drafted=sum(len(it.draft) for it in steps),
@@ -146,6 +147,10 @@ class SpeculateJob(Job[Round]):
         for label, positions in self.sampling.skipped.items():
             where = count(len(positions), "step")
             notices.append(f"The {label} would have removed every token, so it was skipped at {where}.")
+        if self.request.table and (stages := ", ".join(stage.label for stage in self.plain.sampler.stages)):
+            notices.append(
+                f"p and q are the typed probabilities after these stages: {stages}. The raw preset has none."
+            )
         if self.request.guided:
             notices.append("Guidance needs a pass for its contrast at every position, on top of each round's check.")
         return notices

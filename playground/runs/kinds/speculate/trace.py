@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from playground.decoding.speculate.records import Cost, Draws, Position, Round, SpeculateOutput
-from playground.runs.coherence import check_logprobs, check_probabilities, require
+from playground.runs.coherence import check_logprobs, check_loop, check_probabilities, require
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import ENDINGS, Block, Cell, Paragraph, Span, Table, in_quotes, share, two_decimals
 from playground.runs.kinds.speculate.request import SpeculateRequest
@@ -32,6 +32,7 @@ class SpeculateTrace(Trace):
             require(len(output.token_ids) == written, "outputs.0 does not have one token for each position")
             require(len(output.kept) == len(self.steps), "outputs.0.kept does not have one entry for each round")
             check_logprobs(output.logprobs, "outputs.0")
+            check_loop(output.loop, written, "outputs.0")
             if draws := output.draws:
                 counts = [*draws.tokens, draws.others]
                 total = sum(it.kept + it.redrawn for it in counts)
@@ -74,6 +75,8 @@ class SpeculateTrace(Trace):
             f"or {two_decimals(tokens / rounds)} for each check. "
             f"Guesses: {output.drafted:,} drafted, {output.tested:,} tested, {sum(output.kept):,} kept."
         )
+        if self.details:
+            yield self.details.verdict
         if timing := self.details and self.details.timing:
             yield f"{timing.speculative_ms:,.0f} ms, and {timing.plain_ms:,.0f} ms with no draft. {timing.verdict}"
 
