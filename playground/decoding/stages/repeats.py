@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,7 +23,12 @@ class LooksBack(ByToken):
 
     def repeats(self, history: History, at_least: int) -> Mapping[int, int]:
         """Position -> length, for each earlier token that followed the text's last `at_least` tokens or more."""
-        return _repeats(tuple(history.ids), self.start(history), at_least)
+        return self._repeats(tuple(history.ids), self.start(history), at_least)
+
+    @functools.cached_property
+    def _repeats(self) -> Callable[[tuple[int, ...], int, int], Mapping[int, int]]:
+        """A stage asks once to act, once for its reason, and once for each token explained."""
+        return functools.lru_cache(16)(_find_repeats)
 
 
 @dataclass(kw_only=True)
@@ -57,6 +62,5 @@ def repeat_lengths(ids: Sequence[int]) -> list[int]:
     return match[:0:-1]
 
 
-@functools.lru_cache(maxsize=64)  # A stage asks once to act, once for its reason, and once for each token explained.
-def _repeats(ids: tuple[int, ...], start: int, at_least: int) -> Mapping[int, int]:
+def _find_repeats(ids: tuple[int, ...], start: int, at_least: int) -> Mapping[int, int]:
     return {start + place: length for place, length in enumerate(repeat_lengths(ids[start:])) if length >= at_least}
