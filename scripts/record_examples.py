@@ -84,7 +84,7 @@ def response() -> dict[str, Any]:
     [output] = run.outputs
     choice = {"text": output.text, "logprobs": {"content": tokens}, "finish_reason": output.finish_reason}
     reply = {"model": request["model"], "prompt": request["prompt"], "choices": [choice]}
-    return dict(playground.from_response(reply).request.model_dump())
+    return playground.from_response(reply).request.model_dump() | {"temperature": run.request.temperature}
 
 
 if __name__ == "__main__":

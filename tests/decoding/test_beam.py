@@ -169,7 +169,7 @@ def test_any_text_is_told_where_it_was_lost_and_whose_fault_that_was():
     for seed in range(25):
         model, rules = Babbler(5, seed), random_rules(seed, max_new_tokens=3, no_repeat_ngram_size=0)
         steps, ranking = searched(model, rules)
-        outcome, survivors, paths = Outcome(Letters(), PROMPT, rules, steps, ranking[0]), [], {None: []}
+        outcome, survivors, paths = Outcome(Letters(), PROMPT, rules, steps, ranking), [], {None: []}
         for step in steps:
             paths = {at: [*paths[it.parent], it.id] for at, it in enumerate(step.extensions)}
             survivors += [paths[at] for at, it in enumerate(step.extensions) if it.fate != "pruned"]
@@ -192,7 +192,7 @@ def test_an_unfinished_text_is_called_hopeless_only_if_no_ending_could_win():
     for seed in range(25):
         model, rules = Babbler(5, seed), random_rules(seed, max_new_tokens=3, no_repeat_ngram_size=0)
         steps, ranking = searched(model, rules)
-        outcome, texts = Outcome(Letters(), PROMPT, rules, steps, ranking[0]), every_text(model, rules)
+        outcome, texts = Outcome(Letters(), PROMPT, rules, steps, ranking), every_text(model, rules)
         for first in set(range(5)) - rules.stop_ids:
             if outcome.report(follow(model, PROMPT, [first], rules)).verdict == "model_error":
                 assert max(score for score, ids in texts if ids[0] == first) <= ranking[0].score + 1e-5

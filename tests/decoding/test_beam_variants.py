@@ -165,7 +165,7 @@ def test_a_text_is_told_where_the_group_that_kept_it_longest_lost_it():
         steps, ranking = in_groups(model, rules)
         alive = [(it.group, ids) for _, nodes in paths_of(steps) for it, ids in nodes if it.fate != "pruned"]
         for _, ids in every_text(model, rules)[:15]:
-            report = Outcome(Letters(), PROMPT, rules, steps, ranking[0]).report(follow(model, PROMPT, ids, rules))
+            report = Outcome(Letters(), PROMPT, rules, steps, ranking).report(follow(model, PROMPT, ids, rules))
             lasted = [sum((group, ids[: at + 1]) in alive for at in range(len(ids))) for group in range(rules.groups)]
             if report.lost_at is None:
                 ended = [sum(step.lines(group) is not None for step in steps) for group in range(rules.groups)]
@@ -223,7 +223,7 @@ def test_the_draws_are_the_best_of_all_texts_and_any_other_is_told_why_not():
         )
         for place, ids in enumerate(order[:8], 1):
             path = follow(model, PROMPT, ids, rules)
-            report = Outcome(Letters(), PROMPT, rules, steps, ranking[0]).report(path)
+            report = Outcome(Letters(), PROMPT, rules, steps, ranking).report(path)
             assert path.noisy[-1] == pytest.approx(everything[ids], abs=1e-4)
             assert report.verdict == ("drawn" if place <= rules.width else "not_drawn")
             assert (f"draw {place} of" in report.why) == (place <= rules.width)

@@ -141,14 +141,19 @@ def test_every_shape_gives_the_same_trace(response):
     assert [it.p for it in first.listed] == pytest.approx([0.81, 0.11, 0.03])
     assert (first.rest, first.unlisted_at_most) == pytest.approx((0.05, 0.03))
     assert (first.place, first.best_rank, first.worst_rank) == (1, 2, 2)
-    assert [it.setting for it in first.thresholds] == [1, 0.81, 0.136]
+    assert [it.setting for it in first.thresholds] == [1, None, None]
+    assert [it.setting for it in at_temperature_1(trace).thresholds] == [1, 0.81, 0.136]
     if isinstance(response, dict | str):
         text = response if isinstance(response, str) else json.dumps(response)
         assert read_trace(text.replace("\n", "\r\n").encode("utf-16")).to_dict() == trace.to_dict()
 
 
+def at_temperature_1(trace):
+    return playground.run(dict(trace.request) | {"temperature": 1}).steps[0]
+
+
 def only_step(chosen, *top):
-    return playground.from_response(chat([chosen | {"top_logprobs": list(top)}], chosen["token"])).steps[0]
+    return at_temperature_1(playground.from_response(chat([chosen | {"top_logprobs": list(top)}], chosen["token"])))
 
 
 def test_a_chosen_token_that_is_not_listed_gets_bounds():
@@ -267,7 +272,7 @@ def test_an_opened_response_is_saved_linked_and_shown_like_any_trace(tmp_path, c
     assert playground.load(tmp_path / "trace.json").to_dict() == trace.to_dict()
     assert playground.run(link.request).steps == trace.steps
     (tmp_path / "stream.txt").write_text(as_events(chat_stream()))
-    assert main(["open", str(tmp_path / "stream.txt")]) == 0
+    assert main(["open", str(tmp_path / "stream.txt"), "--temperature", "1"]) == 0
     out, remarks = capsys.readouterr()
     assert (out, "“ Sydney” had 11%" in remarks, "top_p   0.81" in remarks) == (TEXT + "\n", True, True)
 

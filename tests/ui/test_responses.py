@@ -28,6 +28,12 @@ def test_a_dropped_or_pasted_response_is_explained_and_says_what_it_cannot_know(
     visitor.set(response=json.dumps(chat([unlisted], AWKWARD))).press("Open it")
     expect(visitor.find(".story")).to_have_text(AWKWARD)
     expect(visitor.reload().find(".inspector")).to_contain_text("Its rank is unknown: between 3 and 9.")
+    expect(visitor.find(".cut > strong")).to_have_text(["Top-k 2"])
+    visitor.ask("The server's temperature", "0.5")
+    expect(visitor.find(".cut > strong")).to_have_text(["Top-k 2", "Top-p 0.844", "Min-p 0.00641"])
+    visitor.find(".server select").select_option(index=1)
+    visitor.press("Use it")
+    expect(visitor.find(".cut > strong")).to_have_text(["Top-k 2", "Top-p 0.7", "Min-p 0.0801"])
     visitor.press("Apply Top-p 0.7").on("sampler")
     expect(visitor.control("top_p")).to_have_value("0.7")
 

@@ -6,16 +6,16 @@ import { run } from "./server.js";
 
 /** @import { PreventTrace, Trace } from "#trace" */
 
-/** @type {WeakMap<Trace, Map<string, Promise<PreventTrace>>>} One run answers for all the tokens of a text. */
+/** @type {WeakMap<Trace, Map<string, Promise<PreventTrace>>>} */
 const answers = new WeakMap();
 
-/** @type {(trace: Trace, sequence: number, ids: number[]) => Promise<PreventTrace>} */
-function prevent(trace, sequence, ids) {
+/** @type {(trace: Trace, sequence: number, ids: number[], step: number) => Promise<PreventTrace>} */
+function prevent(trace, sequence, ids, step) {
   const known = answers.get(trace) ?? new Map();
-  const key = `${sequence} ${ids.length}`;
+  const key = `${sequence} ${ids.length} ${step}`;
   const ask = async () => {
-    const answer = await run({ ...stepRequest(trace.request, { trace, sequence, ids }), kind: "prevent" });
-    if (!answer?.complete) throw new Error("The model was stopped before it had read the whole text. Ask again.");
+    const answer = await run({ ...stepRequest(trace.request, { trace, sequence, ids }), kind: "prevent", step });
+    if (!answer?.complete) throw new Error("The model was stopped before it had tried every setting. Ask again.");
     return answer;
   };
   if (!known.has(key)) known.set(key, ask());

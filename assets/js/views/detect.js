@@ -46,7 +46,7 @@ export class DetectView {
   #chart = new Chart("The z-score after each token, and the threshold", 230);
   #figure = figure(
     "The evidence for a watermark",
-    "The z-score says how far the count of green tokens is above chance. A green token lifts it, and one that is not green lowers it. With no watermark it wanders near 0.",
+    "The z-score says how far the count of green tokens is above chance. A green token lifts it, and one that is not green lowers it, unless it repeats an earlier pair of tokens. With no watermark it wanders near 0.",
     this.#chart,
   );
 

@@ -74,14 +74,7 @@ export class Inspector {
       [this.#word, this.#draws, this.#explained] = ["", 0, null];
       this.#thrower.ariaPressed = "false";
     };
-    card.append(
-      this.#notices,
-      this.#sentence,
-      this.#dart,
-      question,
-      this.#lookups,
-      ...this.#preventer.nodes,
-    );
+    card.append(this.#notices, this.#sentence, this.#dart, question, this.#lookups, ...this.#preventer.nodes);
     this.depth = h(
       ".depth",
       this.#folds.map(({ node }) => node),
@@ -245,7 +238,7 @@ export function stepTarget(trace, steps, sequence, step, { ask, force, prevent, 
   const ids = () => steps.map(({ choice }) => choice.token.id);
   return {
     sampled: step < steps.length,
-    prevent: prevent && (async () => ownPrevention(await prevent(trace, sequence, ids()), step, apply)),
+    prevent: prevent && (async () => ownPrevention(await prevent(trace, sequence, ids(), step), apply)),
     choice: steps[step]?.choice,
     title: `Token ${step + 1}`,
     thrown: true,

@@ -2,17 +2,18 @@
 // The inspector for one token of another server's response, of whose rivals only the likeliest few are known.
 
 import { figure } from "../chart.js";
-import { askFor, fill, h } from "../dom.js";
+import { askFor, fill, h, help } from "../dom.js";
 import { percent, quoted, whole } from "../format.js";
 import { Dock } from "./dock.js";
-import { QUESTION, prevention } from "./prevention.js";
+import { lacksTemperature, listedCuts } from "./listed_cuts.js";
+import { QUESTION, cutRow } from "./prevention.js";
 import { chip } from "./tokens.js";
 
-/** @import { ResponseStep } from "#trace" */
+/** @import { ResponseRequest, ResponseStep } from "#trace" */
 /** @import { Child } from "../dom.js" */
 
 const BASIS =
-  "This assumes that the cut would see the odds that the server reported. Some servers report them before their own knobs act, and some after.";
+  "This takes the reported probabilities to be the model's own, with no penalty or bias on. With a second cut on, more tokens may go.";
 
 export class ListedInspector {
   /** @type {ResponseStep | undefined} */
@@ -24,14 +25,17 @@ export class ListedInspector {
   #lookup = h(".lookups", { role: "status" });
   #prevention = h(".lookups");
 
-  /** @param {import("./prevention.js").Apply} [apply] */
-  constructor(apply) {
+  /** @param {ResponseRequest} request @param {import("./types.js").Actions} actions */
+  constructor(request, { apply, reopen }) {
+    this.request = request;
     this.apply = apply;
     const explanation = "The server listed only its likeliest tokens. The hatched bar is what all the others hold.";
     const card = figure(this.#title, explanation, this.#bars);
     const question = askFor("Why not…", "type any word", "Look it up", (word) => ((this.#word = word), this.#lookUp()));
     card.classList.add("inspector");
-    card.append(this.#sentence, question, this.#lookup, h("h3", QUESTION), this.#prevention);
+    card.append(this.#sentence, question, this.#lookup, h("h3", QUESTION));
+    if (reopen) card.append(serverForm(request, (fields) => this.#step && reopen(fields, this.#step)));
+    card.append(this.#prevention);
     this.dock = new Dock(card);
   }
 
@@ -41,17 +45,50 @@ export class ListedInspector {
     fill(this.#title, `Token ${at + 1}: `, chip(step.token));
     fill(this.#bars, bars(step));
     fill(this.#sentence, standing(step));
-    const text = steps.map(({ token, thresholds }) => ({ text: token, thresholds }));
-    fill(
-      this.#prevention,
-      prevention(text, at, this.apply, BASIS + (this.apply ? " Apply sets the Sampler's knob." : "")),
-    );
+    fill(this.#prevention, this.#cuts(steps, at));
     this.#lookUp();
+  }
+
+  /** @param {ResponseStep[]} steps @param {number} at */
+  #cuts(steps, at) {
+    const { token, best_rank, worst_rank } = steps[at];
+    if (best_rank === 1) {
+      const why =
+        worst_rank === 1
+          ? " was the favourite, and top-k, top-p and min-p all keep the favourite."
+          : " may have been the favourite, which no cut removes. Ask the server for more top_logprobs.";
+      return h("p.sentence", chip(token), why);
+    }
+    const tokens = steps.map((it) => it.token);
+    return [
+      h("p", chip(token), " Each of these surely removes it. A weaker one might too."),
+      listedCuts(this.request, steps, at).map((cut) => cutRow(cut, tokens, this.apply)),
+      lacksTemperature(this.request) &&
+        h("p.sentence", "Top-p and min-p depend on the server's temperature, which its response does not give."),
+      help(BASIS, this.apply && " Apply sets the Sampler's knob."),
+    ];
   }
 
   #lookUp() {
     fill(this.#lookup, this.#step && this.#word.trim() && h("p.lookup", whyNot(this.#step, this.#word.trim())));
   }
+}
+
+/** @type {(request: ResponseRequest, onSubmit: (fields: Partial<ResponseRequest>) => unknown) => HTMLElement} */
+function serverForm({ temperature, temperature_first }, onSubmit) {
+  const order = h(
+    "select.btn",
+    { "aria-label": "The server's order" },
+    h("option", "before the cuts (vLLM, Ollama)"),
+    h("option", { selected: temperature_first === false }, "after the cuts (llama.cpp)"),
+  );
+  const form = askFor("The server's temperature", "such as 0.8", "Use it", (typed) =>
+    onSubmit({ temperature: typed ? Number(typed) : null, temperature_first: order.selectedIndex === 0 }),
+  );
+  const box = /** @type {HTMLInputElement} */ (form.querySelector("input"));
+  Object.assign(box, { type: "number", min: 0.01, max: 100, step: "any", value: temperature ?? "" }).after(order);
+  form.classList.add("server");
+  return form;
 }
 
 /** @type {(step: ResponseStep) => { text: string, p: number | null, chosen: boolean }[]} */

@@ -1,31 +1,35 @@
 // @ts-check
-// A `prevent` trace by itself: its text, and what would have prevented the token that is clicked.
+// A `prevent` trace: its text, and what would have prevented the token that it asks about.
 
-import { fill, h, help, pickable, refill, roving, tabStop } from "../dom.js";
-import { QUESTION, prevention } from "./prevention.js";
-import { legend, marked, readable, tint } from "./tokens.js";
+import { fill, h, help } from "../dom.js";
+import { QUESTION, cutRow } from "./prevention.js";
+import { chip, legend, marked, readable, tint } from "./tokens.js";
 
 /** @import { PreventTrace } from "#trace" */
 /** @import { Live } from "./types.js" */
 
-const BASIS =
-  "With the run's other knobs as they were, and for this text as it stands. Once a token changes, so does all that follows it.";
+const TRIED =
+  "Each setting was tried on this text as it stands, with the run's other knobs as they were. Once a token changes, so does all that follows it.";
+const UNTRIED = "This saved answer looked at each cut alone, and was never tried. Other stages can change it.";
 
 /**
  * The answer for a token of one of our own runs.
  * @param {PreventTrace} trace
- * @param {number} step
  * @param {import("./prevention.js").Apply} [apply]
  */
-export function ownPrevention({ steps }, step, apply) {
-  const text = steps.map(({ token, thresholds }) => ({ text: token.text, thresholds }));
-  return prevention(text, step, apply, BASIS);
+export function ownPrevention({ steps, outputs }, apply) {
+  const tokens = steps.map(({ token }) => token.text);
+  const [{ step, why }] = outputs;
+  if (outputs.every((it) => it.setting == null && it.why === why))
+    return h("p.sentence", chip(tokens[step]), " ", why || "No cut was found for it.");
+  const rows = outputs.filter((it) => it.why || it.setting != null).map((it) => cutRow(it, tokens, apply));
+  return [rows, help(why ? TRIED : UNTRIED)];
 }
 
 export class PreventView {
-  #text = roving(h(".text.story"));
+  #text = h(".text.story");
   #answer = h(".lookups", { role: "status" });
-  node = h(".view", h("section.card", h("h3", QUESTION), help("Click a token."), this.#text, legend(), this.#answer));
+  node = h(".view", h("section.card", h("h3", QUESTION), this.#text, legend(), this.#answer));
 
   /** @param {Live<PreventTrace>} trace */
   constructor(trace) {
@@ -33,18 +37,13 @@ export class PreventView {
     this.update();
   }
 
-  update(selected = this.trace.outputs[0]?.step) {
-    const { steps } = this.trace;
+  update() {
+    const { steps, outputs } = this.trace;
     const texts = readable(steps.map(({ token }) => token.text));
     const tokens = steps.map(({ token }, step) =>
-      h(
-        "span.token.pick",
-        { ...pickable(step, () => this.update(step)), ...tint(token.p, step === selected && "selected") },
-        marked(texts[step]),
-      ),
+      h("span.token", tint(token.p, step === outputs[0]?.step && "selected"), marked(texts[step])),
     );
-    refill(this.#text, tokens);
-    tabStop(this.#text);
-    fill(this.#answer, selected != null && ownPrevention(this.trace, selected));
+    fill(this.#text, tokens);
+    fill(this.#answer, outputs.length > 0 && ownPrevention(this.trace));
   }
 }

@@ -22,7 +22,7 @@ export class ResponseView {
   /** @param {Live<ResponseTrace>} trace @param {Actions} actions */
   constructor(trace, actions = {}) {
     this.trace = trace;
-    this.inspector = new ListedInspector(actions.apply);
+    this.inspector = new ListedInspector(trace.request, actions);
     this.update();
   }
 
@@ -36,7 +36,7 @@ export class ResponseView {
     const entries = suspects.map(({ sequence, step, why }) =>
       h(
         "li",
-        button([several && `Reply ${sequence + 1}: `, why], () => this.#choose(sequence, step), { class: ["link"] }),
+        button([several && `Reply ${sequence + 1}: `, why], () => this.choose(sequence, step), { class: ["link"] }),
       ),
     );
     const texts = outputs.map(({ finish_reason, loop }, sequence) => {
@@ -77,12 +77,12 @@ export class ResponseView {
   #token({ sequence, step, token, text, p }) {
     const title = `${quoted(token)}: ${p == null ? "unknown" : percent(p)}`;
     const looks = p == null ? { class: ["hatched"] } : tint(p, partial(token, text));
-    const picking = pickable(step, () => this.#choose(sequence, step));
+    const picking = pickable(step, () => this.choose(sequence, step));
     return h("span.token.pick", { ...picking, ...looks, title, "aria-label": title }, marked(text).filter(Boolean));
   }
 
   /** @param {number} sequence @param {number} step */
-  #choose(sequence, step) {
+  choose(sequence, step) {
     this.#select(sequence, step);
     this.inspector.dock.reveal();
   }

@@ -130,7 +130,7 @@ export class SpeculateView {
   #prevention() {
     const [{ prevent, apply }, step] = [this.actions, this.#step];
     const ids = this.#places.map(({ position }) => position.token.id);
-    return prevent && (async () => ownPrevention(await prevent(this.undrafted, 0, ids), step, apply));
+    return prevent && (async () => ownPrevention(await prevent(this.undrafted, 0, ids, step), apply));
   }
 
   #showDraws() {

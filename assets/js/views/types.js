@@ -23,8 +23,10 @@
  * @property {(place: Place, tokens: Token[]) => unknown} [force]
  * @property {() => boolean} [moved] Whether the knobs have changed since the run.
  * @property {(on: boolean) => unknown} [heal] Switch token healing, and ask again.
- * @property {(trace: Trace, sequence: number, ids: number[]) => Promise<import("#trace").PreventTrace>} [prevent]
- *   Find where each cut would remove each token of a text.
+ * @property {(trace: Trace, sequence: number, ids: number[], step: number) => Promise<import("#trace").PreventTrace>} [prevent]
+ *   Find the cuts that remove one token of a text.
+ * @property {(fields: object, step: import("#trace").ResponseStep) => unknown} [reopen]
+ *   Read a server's response again, knowing its temperature and order.
  * @property {import("./prevention.js").Apply} [apply] Set a knob.
  * @property {() => boolean} [stepping]
  * @property {(error: Error) => unknown} [report]

@@ -10,8 +10,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from playground.decoding.beam.extensions import Beam, best_extensions
 from playground.decoding.beam.scoring import BeamRules
-from playground.decoding.beam.search import Beam, Round, best_extensions, search
+from playground.decoding.beam.search import Round, search
 from playground.protocols import Ids, LanguageModel
 
 

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from playground.decoding.beam.record import draws
 from playground.decoding.beam.records import BeamStep, Hypothesis, PathReport, Verdict
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.sentences import shortfall, sum_of
@@ -107,7 +107,7 @@ class Outcome:
     prompt: Ids
     rules: BeamRules
     steps: Sequence[BeamStep]
-    winner: Hypothesis
+    ranking: Sequence[Hypothesis]
 
     def report(self, path: Path) -> PathReport:
         possible = len(path.totals) == len(path.ids)
@@ -124,6 +124,33 @@ class Outcome:
             verdict=verdict,
             why=meaning if verdict in ("won", "drawn") else f"{loss.sentence} {meaning}",
         )
+
+    def own_split(self, typed: list[int]) -> list[int]:
+        """The same text, in the tokens that the search used for as much of it as it wrote.
+
+        A text has many splits, such as `net` `ter` and `nett` `er`, and the tokenizer's need not be the search's.
+        """
+        text = self.rules.written(self.tokenizer, self.prompt, typed)[0]
+        if same := next((it.token_ids for it in self.ranking if it.text == text), None):
+            return (same[:-1] or same) if same[-1] in self.rules.stop_ids and typed[-1] != same[-1] else same
+        starts = list(accumulate(map(self._spelling, typed)))
+        splits, parents = [], dict[int | None, list[int]]({None: []})
+        for step in self.steps:
+            nodes = ((at, it) for at, it in enumerate(step.extensions) if it.parent in parents and it.fate != "blocked")
+            paths = {at: [*parents[it.parent], it.id] for at, it in nodes}
+            spelt = {at: b"".join(map(self._spelling, ids)) for at, ids in paths.items()}
+            parents = {at: ids for at, ids in paths.items() if starts[-1].startswith(spelt[at])}
+            splits += [(starts.index(spelt[at]) + 1, paths[at]) for at in paths if spelt[at] in starts]
+
+        def merit(split: tuple[int, list[int]]) -> tuple[int, list[bool], bool]:
+            size, ids = split
+            return size, [it.token_ids[: len(ids)] == ids for it in self.ranking], ids == typed[:size]
+
+        size, ids = max(splits, key=merit, default=(0, []))
+        return [*ids, *typed[size:]]
+
+    def _spelling(self, token: int) -> bytes:
+        return self.tokenizer.spelling(token) or self.tokenizer.label(token).encode()  # A special token spells nothing.
 
     def _loss(self, path: Path, group: int) -> Loss:
         beam = f"group {group + 1}" if self.rules.groups > 1 else "the beam"
@@ -156,23 +183,26 @@ class Outcome:
 
     def _draw(self, path: Path) -> tuple[Verdict, str]:
         """A stochastic search seeks no best text, so it cannot be in error."""
-        texts = draws((text for step in self.steps for text in step.finished), self.rules.width)
+        texts = self.ranking
         for place, text in enumerate(texts, 1):
             if text.token_ids[: len(path.ids)] == path.ids:
                 which = f"draw {place} of {len(texts)}"
                 return "drawn", f"It is {which}." if text.length == len(path.ids) else f"It is how {which} begins."
-        last = f", and the last draw's is {decimal(texts[-1].noisy or 0.0)}" if texts else ""
-        return "not_drawn", f"Its noisy sum ends at {decimal(path.noisy[-1])}{last}. Another seed may draw it."
+        sums = f"{decimal(path.noisy[-1])}, and the last draw's is {decimal(texts[-1].noisy or 0.0)}"
+        return "not_drawn", f"Its noisy sum ends at {sums}. Another seed may draw it."
 
     def _verdict(self, path: Path, score: float | None) -> tuple[Verdict, str]:
-        winner = self.winner
+        winner = self.ranking[0]
         if self.rules.seed is not None and len(path.totals) == len(path.ids) and not path.stuck:
             return self._draw(path)
         if path.ids == winner.token_ids[: len(path.ids)]:
             return "won", "It won." if len(path.ids) == winner.length else "The winner begins with exactly this text."
         if len(path.totals) < len(path.ids):
             token = quoted(self.tokenizer.label(path.ids[len(path.totals)]))
-            return "impossible", f"No search could write it: {token} is blocked there, or has no chance at all."
+            return (
+                "impossible",
+                f"No search could write these tokens: {token} is blocked there, or has no chance.",
+            )
         if path.stuck:
             return "impossible", "No search could finish it: every token that could follow is blocked."
         if score is not None:

@@ -1,24 +1,19 @@
 """Writes down each round of a search: every extension's fate, with the numbers that decided it."""
 
 import math
-from collections.abc import Iterable
 
 import torch
 
+from playground.decoding.beam.extensions import Beam, best_extensions
 from playground.decoding.beam.records import BeamStep, Extension, Fate, Hypothesis
 from playground.decoding.beam.scoring import BeamRules
-from playground.decoding.beam.search import Beam, Round, best_extensions
+from playground.decoding.beam.search import Round
 from playground.decoding.beam.sentences import shortfall, sum_of
 from playground.decoding.records.base import FinishReason
 from playground.decoding.records.sampling import Allowance
 from playground.decoding.stages.constraint import expectation
 from playground.protocols import Ids, Tokenizer
 from playground.wording import count, decimal, quoted
-
-
-def draws(texts: Iterable[Hypothesis], width: int) -> list[Hypothesis]:
-    """A stochastic search's, in order. A text with a lower noisy sum may have finished, but it is no fair draw."""
-    return sorted(texts, key=lambda text: -(text.noisy or 0.0))[:width]
 
 
 class Recorder:
@@ -66,8 +61,8 @@ class Recorder:
     def ranking(self) -> list[Hypothesis]:
         """The finished texts, best first. A search that was stopped before any finished gives its live beams."""
         texts = self._finished or [self._hypothesis(beam, "cancelled") for beam in self._nodes]
-        if self._rules.seed is not None:
-            return draws(texts, self._rules.width)
+        if self._rules.seed is not None:  # A text with a lower noisy sum may have finished, but it is no fair draw.
+            return sorted(texts, key=lambda text: -(text.noisy or 0.0))[: self._rules.width]
         return sorted(texts, key=lambda text: -text.score)
 
     def _ranked(self, round_: Round, step: BeamStep, beam: Beam, rank: int) -> Extension:
@@ -176,5 +171,5 @@ class Recorder:
             case "exhausted" if not round_.ranked:
                 return "The search ended because every next token of every live beam was blocked."
             case "exhausted":
-                return "The search ended because no beam had anywhere left to go."
+                return "The search ended because every extension that it ranked had come to its end."
         return ""

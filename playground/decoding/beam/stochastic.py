@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from playground.decoding.beam.search import Beam
+from playground.decoding.beam.extensions import Beam
 from playground.decoding.dice import dart
 
 

@@ -1,10 +1,15 @@
-"""The setting at which top-k, top-p or min-p would have removed a token, from where it stood among the others."""
+"""The setting at which top-k, top-p or min-p removes a token.
+
+`threshold` works out where one cut begins to remove it. The other stages can move that point, so it is only a
+proposal: `weakest_setting` starts there, and finds the answer by trying settings.
+"""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from typing import NamedTuple
 
-from playground.decoding.records.prevention import CutKnob, Prevention, Threshold
+from playground.decoding.records.prevention import CutKnob, Threshold
 from playground.decoding.stages.stage import SLACK
 
 KNOBS: tuple[CutKnob, ...] = ("top_k", "top_p", "min_p")
@@ -26,18 +31,30 @@ def threshold(knob: CutKnob, best_case: Standing, worst_case: Standing) -> Thres
     return Threshold(knob, surely, _limit(knob, worst_case), setting)
 
 
-def removes(it: Threshold, setting: float) -> bool:
-    return setting > it.surely if it.knob == "min_p" else setting <= it.surely
+def weakest_setting(proposal: Threshold, now: float, removes: Callable[[float], bool]) -> float | None:
+    """A setting that removes the token, while the next weaker one keeps it. None if the strictest keeps it.
 
+    `now` is the knob's present setting, which keeps the token. Only stricter ones are tried.
+    """
+    knob, every, sign = proposal.knob, range(2**31), -1 if proposal.knob == "min_p" else 1
+    decimals = max(3, len(f"{proposal.setting or 0:.6f}".rstrip("0")) - 2)
 
-def preventions(text: Sequence[Sequence[Threshold]], step: int) -> list[Prevention]:
-    """`text` has each token's thresholds."""
-    answers = []
-    for own in text[step]:
-        others = ((at, it) for at, token in enumerate(text) for it in token if it.knob == own.knob and at != step)
-        also = [at for at, it in others if own.setting is not None and removes(it, own.setting)]
-        answers.append(Prevention(own.knob, step, own.setting, also))
-    return answers
+    def setting(place: int) -> float:
+        """The settings in order, from the strictest. Min-p has three figures: 1, 0.999 ... 0.1, 0.0999 ..."""
+        if knob == "min_p":
+            return float(f"{100 + -place % 900}e{-place // 900 - 2}")
+        return 1 + place if knob == "top_k" else place / 10**decimals
+
+    def weakness(place: int) -> float:
+        return sign * setting(place)
+
+    removing, keeping = -1, bisect_left(every, sign * now, key=weakness)
+    proposed = 0 if proposal.setting is None else bisect_right(every, sign * proposal.setting, key=weakness) - 1
+    while keeping - removing > 1:
+        first = (place for place in (proposed, proposed + 1) if removing < place < keeping)
+        place = next(first, (removing + keeping) // 2)
+        removing, keeping = (place, keeping) if removes(setting(place)) else (removing, place)
+    return setting(removing) if removing >= 0 else None
 
 
 def _limit(knob: CutKnob, it: Standing) -> float:

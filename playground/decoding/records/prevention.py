@@ -8,14 +8,14 @@ CutKnob = Literal["top_k", "top_p", "min_p"]
 
 @dataclass(slots=True)
 class Threshold:
-    """Where one knob begins to remove one token. Top-k and top-p do so at or below it, and min-p above it."""
+    """Where one cut, by itself, begins to remove one token. Top-k and top-p do so at or below it, and min-p above."""
 
     knob: CutKnob
     surely: float
     maybe: float
     """The same as `surely`, unless only the likeliest few tokens are known."""
     setting: float | None
-    """The weakest round value that surely removes the token. None if no value is known to."""
+    """A round value at which it surely does. None if no value is known to."""
 
 
 @dataclass(slots=True)
@@ -26,4 +26,6 @@ class Prevention:
     step: int
     setting: float | None
     also: list[int]
-    """The other steps of the text whose tokens that setting removes."""
+    """The other steps whose tokens go with that setting, and stay without it."""
+    why: str = ""
+    """What trying the setting showed, or why there is none. Empty if it was not tried."""

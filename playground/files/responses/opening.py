@@ -27,7 +27,10 @@ def from_response(response: Any) -> Trace:
         messages = [response]
     else:
         messages = response
-    request = _request([it.model_dump() if hasattr(it, "model_dump") else it for it in messages])
+    return trace_of(_request([it.model_dump() if hasattr(it, "model_dump") else it for it in messages]))
+
+
+def trace_of(request: ResponseRequest) -> Trace:
     steps = list(steps_of(request))
     return ResponseTrace.model_construct(
         format=FORMAT,

@@ -39,7 +39,9 @@ def test_a_higher_length_penalty_favours_longer_text(penalty, text):
     assert beam(table="The: <end> 0.6, a 0.4\na: b 1\nb: c 1", length_penalty=penalty).outputs[0].text == text
 
 
-@pytest.mark.parametrize(("early", "text", "ended"), [(True, "", "stopped early"), (False, " a b c", "anywhere")])
+@pytest.mark.parametrize(
+    ("early", "text", "ended"), [(True, "", "stopped early"), (False, " a b c", "come to its end")]
+)
 def test_stopping_early_can_miss_a_better_text(early, text, ended):
     trace = beam(table="The: <end> 0.6, a 0.4\na: b 1\nb: c 1", beam_width=1, length_penalty=2, early_stopping=early)
     assert trace.outputs[0].text == text

@@ -34,7 +34,7 @@ def test_a_penalty_sends_each_group_its_own_way_and_leaves_the_sums_alone():
     expected = [(1, " dog has", -1.0217), (0, " nice woman", -1.6094), (2, " car drives", -2.9957)]
     assert found == [(group, text, pytest.approx(total, abs=1e-3)) for group, text, total in expected]
     assert "fell out of group 2 at step 2" in trace.details.why_not.why
-    assert trace.details.ended == "Each group ended because no beam had anywhere left to go."
+    assert trace.details.ended == "Each group ended because every extension that it ranked had come to its end."
     assert {row["group"] for row in csv.DictReader(io.StringIO(trace.to_csv()))} == {"0", "1", "2"}
 
 

@@ -19,7 +19,7 @@ export class ResponseTool extends Tool {
         `To prevent that token, send ${knob} ${setting} to your own server. Here you can try it out.`,
       );
     };
-    this.addPanel("main", { actions: { apply } });
+    this.addPanel("main", { actions: { apply, reopen: this.#reopen.bind(this) } });
     /** @param {unknown} error */
     const report = (error) => this.panel.refuse(error);
     this.slots.file = h(
@@ -35,6 +35,12 @@ export class ResponseTool extends Tool {
   async run() {
     if (!this.values.response.trim()) throw new Error("The box is empty: paste a response into it, or choose a file.");
     return this.#open(new File([this.values.response], "The response"), "Pasted");
+  }
+
+  /** @param {object} fields What the server did. @param {import("#trace").ResponseStep} step The token on show. */
+  async #reopen(fields, { sequence, step }) {
+    const trace = await this.panel.run({ ...this.panel.trace?.request, ...fields });
+    if (trace?.complete) this.panel.view.choose(sequence, step);
   }
 
   /** @param {File} file @param {string} origin */

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from playground.decoding.beam.extensions import best_extensions
 from playground.decoding.beam.groups import diverse_search
 from playground.decoding.beam.paths import GreedyShadow, Outcome, Path, follow
 from playground.decoding.beam.record import Recorder
 from playground.decoding.beam.record_groups import GroupRecorder
 from playground.decoding.beam.records import BeamDetails, BeamStep, Hypothesis, PathReport
 from playground.decoding.beam.scoring import BeamRules
-from playground.decoding.beam.search import best_extensions, search
+from playground.decoding.beam.search import search
 from playground.decoding.beam.stochastic import Noise
 from playground.decoding.beam.stops import StopStrings
 from playground.decoding.context import SlidingWindow
@@ -59,8 +61,6 @@ class BeamJob(Job[BeamStep]):
             rest = without_prompt(before, text)
             text, self.began_with_prompt = spaced_after(before, rest), rest != text
         self.asked = self._tokens_of(text, loaded) if text else []
-        self.stopped = self._until_stop_string(self.asked)
-        self.shortened = not self.stopped and len(self.asked) > request.max_new_tokens
         self.greedy: PathReport | None = None
         self.why_not: PathReport | None = None
 
@@ -72,11 +72,11 @@ class BeamJob(Job[BeamStep]):
             yield step
         if not (ranking := self.recorder.ranking()):
             raise PlaygroundError("no_repeat_ngram_size blocks every possible first token: raise it, or set it to 0.")
-        outcome = Outcome(self.tokenizer, prompt, self.rules, steps, ranking[0])
+        outcome = Outcome(self.tokenizer, prompt, self.rules, steps, ranking)
         if shadow:
             self.greedy = outcome.report(shadow.finish())
         if self.asked:
-            self.why_not = replace(self._answer(outcome), shortened=self.shortened)
+            self.why_not = self._why_not(outcome)
 
     def _search(self, model: LanguageModel) -> Iterator[BeamStep]:
         prompt, rules = self.input.ids, self.rules
@@ -104,7 +104,7 @@ class BeamJob(Job[BeamStep]):
                 "Your text begins with the prompt, so only the rest of it was scored. "
                 "To ask about a continuation that repeats the prompt, type a space before it."
             )
-        if self.shortened:
+        if self.why_not and self.why_not.shortened:
             first = count(self.rules.max_new_tokens, "token")
             notices.append(f"Your text is longer than the length limit, so only its first {first} could be scored.")
         return notices
@@ -124,24 +124,33 @@ class BeamJob(Job[BeamStep]):
         strings, sizes = self.rules.stop_strings, range(1, min(len(tokens), self.rules.max_new_tokens + 1))
         return next((tokens[:size] for size in sizes if strings and strings.ends(tokens[:size])), None)
 
-    def _answer(self, outcome: Outcome) -> PathReport:
-        """A short text may be meant as a whole answer or as the start of one, so try it with a stop token too."""
-        if self.stopped:
-            report = outcome.report(follow(self.model, self.input.ids, self.stopped, self.rules))
+    def _why_not(self, outcome: Outcome) -> PathReport:
+        """In the search's own tokens, unless the tokenizer's split of the text does better."""
+        own = outcome.own_split(self.asked)
+        report = self._answer(outcome, own)
+        if own != self.asked and report.verdict not in ("won", "drawn"):
+            as_typed = self._answer(outcome, self.asked)
+            report = as_typed if as_typed.verdict in ("won", "drawn", "search_error") else report
+        if self._until_stop_string(self.asked):
             return replace(report, why=f"Your text holds a stop string, so this is about its start. {report.why}")
-        typed = self.asked[: self.rules.max_new_tokens]
+        return report
+
+    def _answer(self, outcome: Outcome, tokens: list[int]) -> PathReport:
+        """A short text may be meant as a whole answer or as the start of one, so try it with a stop token too."""
+        walk = partial(follow, self.model, self.input.ids, rules=self.rules)
+        tokens = self._until_stop_string(tokens) or tokens
+        typed = tokens[: self.rules.max_new_tokens]
         if Path(typed).complete(self.rules) or not self.rules.stop_ids:
-            return outcome.report(follow(self.model, self.input.ids, typed, self.rules))
-        endings = (follow(self.model, self.input.ids, [*typed, stop], self.rules) for stop in self.rules.stop_ids)
+            return replace(outcome.report(walk(typed)), shortened=typed != tokens)
+        finished = [text.token_ids for text in outcome.ranking]
+        written = [ids for ids in finished if ids[:-1] == typed and ids[-1] in self.rules.stop_ids]
+        endings = map(walk, written[:1] or [[*typed, stop] for stop in self.rules.stop_ids])
         path = max(endings, key=lambda path: (len(path.totals), path.totals[-1:]))
         ended, begun = outcome.report(path), outcome.report(path.first(len(typed)))
         if ended.score is None:
             return begun
-        whole = (
-            self.request.messages
-            or path.totals[-1] - path.totals[-2] > math.log(0.5)  # the model would most likely stop here
-            or any(text.token_ids == path.ids for text in self.recorder.ranking())
-        )
+        likely_to_stop = path.totals[-1] - path.totals[-2] > math.log(0.5)
+        whole = self.request.messages or likely_to_stop or written
         if ended.verdict in ("won", "drawn", "search_error") or (whole and begun.verdict not in ("won", "drawn")):
             return ended
         measure = "its sum would be" if self.request.stochastic else "it would score"

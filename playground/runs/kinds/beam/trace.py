@@ -6,12 +6,7 @@ from typing import Any
 from playground.decoding.beam.records import BeamDetails, BeamStep, Hypothesis
 from playground.runs.coherence import check_logprobs, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import (
-    ENDINGS,
-    Block,
-    Table,
-    in_quotes,
-)
+from playground.runs.figures.digest import ENDINGS, Block, Table, in_quotes
 from playground.runs.kinds.beam.request import BeamRequest
 from playground.runs.trace import Trace, Written
 from playground.wording import count

@@ -12,7 +12,7 @@ def ranks(trace: PreventTrace) -> go.Figure:
     labels = [token_label(step.token.text) for step in trace.steps]
     points = go.Scatter(x=places(values), y=values, hovertext=labels, mode="markers", marker_color=BLUE)
     axes = {"xaxis": step_axis(len(values), "token"), "yaxis": {"title": "rank", "type": "log"}}
-    return framed("The top-k that each token needs", [points], **axes)
+    return framed("Each token's rank when it reaches top-k", [points], **axes)
 
 
 CHARTS = {"ranks": ranks}

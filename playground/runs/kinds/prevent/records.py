@@ -10,4 +10,4 @@ from playground.decoding.records.prevention import Threshold
 class TokenThresholds:
     token: Odds
     thresholds: list[Threshold]
-    """A knob is left out if an earlier stage had removed the token, as it may have a forced one."""
+    """Empty if the knobs already remove the token, as they may a forced one."""

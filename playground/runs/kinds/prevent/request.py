@@ -31,4 +31,6 @@ class PreventRequest(Sampling):
         within(len(self.generated), "The length of generated", "max_new_tokens")
 
     def workload(self) -> Workload:
-        return Workload(passes=1 + self.length() if self.guided else 1, sampled_rows=self.length())
+        trials = 12 if self.mirostat or self.stages else 4  # A stage with state needs the whole text for every trial.
+        rows = trials * self.length()
+        return Workload(passes=4 + rows if self.guided else 4, sampled_rows=rows)

@@ -8,7 +8,7 @@ from playground.decoding.records.prevention import Prevention
 from playground.decoding.records.sampling import Healing
 from playground.runs.coherence import check_probabilities, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import Block, in_quotes
+from playground.runs.figures.digest import Block
 from playground.runs.figures.prevention import prevention_table
 from playground.runs.kinds.prevent.records import TokenThresholds
 from playground.runs.kinds.prevent.request import PreventRequest
@@ -38,11 +38,8 @@ class PreventTrace(Trace):
     def digest(self) -> Iterator[Block]:
         if self.outputs:
             yield prevention_table(self.outputs, [it.token.text for it in self.steps])
-            step = self.steps[self.outputs[0].step]
-            if len(step.thresholds) < len(KNOBS):
-                yield f"An earlier stage already removes {in_quotes(step.token.text)}."
-            elif all(it.setting is None for it in self.outputs):
-                yield "It was the favourite, so no cut would help."
+            for why in dict.fromkeys(it.why for it in self.outputs if it.why):
+                yield f"{', '.join(it.knob for it in self.outputs if it.why == why)}: {why}"
 
     def chosen(self) -> list[Any]:
         return [it.token.id for it in self.steps]

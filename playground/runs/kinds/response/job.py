@@ -1,4 +1,4 @@
-"""The `response` kind, when it is run as a request, as a link does. `storage/responses` opens one with no job."""
+"""The `response` kind, when it is run as a request, as a link does. `files/responses` opens one with no job."""
 
 from collections.abc import Iterator, Sequence
 

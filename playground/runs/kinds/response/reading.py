@@ -1,10 +1,12 @@
 """What a short list of the likeliest tokens does and does not settle. The missing mass is never shared out."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from playground.decoding.explain.prevention import KNOBS, Standing, threshold
+from playground.decoding.records.prevention import Prevention, Threshold
 from playground.decoding.repetition import find_loop
+from playground.decoding.stages.stage import SLACK
 from playground.runs.kinds.response.records import Listed, ResponseOutput, ResponseStep, Suspect
 from playground.runs.kinds.response.request import GivenToken, Reply, ResponseRequest
 from playground.wording import percent, quoted
@@ -12,20 +14,25 @@ from playground.wording import percent, quoted
 SUSPECTS = 5
 UNLIKELY = 0.1
 COUNTLESS = 2**31 - 1  # tokens
+LARGEST_VOCABULARY = 2**19
 
 
 def steps_of(request: ResponseRequest) -> Iterator[ResponseStep]:
     for sequence, reply in enumerate(request.replies):
         for step, token in enumerate(reply.tokens):
-            yield _step(sequence, step, token)
+            yield _step(sequence, step, token, request.temperature_at_cuts)
 
 
-def _step(sequence: int, step: int, given: GivenToken) -> ResponseStep:
+def _step(sequence: int, step: int, given: GivenToken, temperature: float | None) -> ResponseStep:
     listed = [Listed(text, math.exp(logprob)) for text, logprob in given.top]
     p = None if given.logprob is None else math.exp(given.logprob)
     rest = max(0.0, 1 - math.fsum(it.p for it in listed) - (p if p and given.place is None else 0))
     at_most = min([rest, *(it.p for it in listed[-1:])])
-    best, worst = _standings(p, listed, rest, at_most)
+    rivals = [it.p for place, it in enumerate(listed) if place != given.place]
+    best, worst = _standings(p, rivals, rest, at_most, temperature or 1.0)
+    thresholds = [threshold(knob, best, worst) for knob in KNOBS]
+    if temperature is None:  # Only top-k cuts at the same token whatever the temperature.
+        thresholds[1:] = Threshold("top_p", 0.0, 1.0, None), Threshold("min_p", 1.0, 0.0, None)
     return ResponseStep(
         sequence=sequence,
         step=step,
@@ -38,21 +45,49 @@ def _step(sequence: int, step: int, given: GivenToken) -> ResponseStep:
         unlisted_at_most=at_most,
         best_rank=best.above + 1,
         worst_rank=worst.above + 1 if worst.above < COUNTLESS else None,
-        thresholds=[threshold(knob, best, worst) for knob in KNOBS],
+        thresholds=thresholds,
     )
 
 
-def _standings(p: float | None, listed: Sequence[Listed], rest: float, at_most: float) -> tuple[Standing, Standing]:
-    """The best case for the token, and the worst, in which all the unlisted mass is a hair ahead of it."""
+def _standings(
+    p: float | None, rivals: Sequence[float], rest: float, at_most: float, temperature: float
+) -> tuple[Standing, Standing]:
+    """The best case for the token, and the worst, in which all the unlisted mass is a hair ahead of it.
+
+    A temperature gives each token the weight p^(1 / temperature). What the unlisted tokens then weigh depends on how
+    they share their mass. The extremes are a few tokens of `at_most` each, and a whole vocabulary of equal ones.
+    """
     most, least = (at_most, 0.0) if p is None else (p, p)
-    above = [it.p for it in listed if it.p > most]
-    top = max([most, *above, 1e-300])
-    best = Standing(len(above), math.fsum(above), most / top, most)
+    top = max([most, *rivals, 1e-300])
+    highest = max(top, at_most)
+
+    def weight(probs: Iterable[float]) -> float:
+        return math.fsum((it / highest) ** (1 / temperature) for it in probs)
+
+    spread = rest + (SLACK if temperature > 1 else 0)  # Rounding can hide a tail that a high temperature brings out.
+    few, many = rest / max(at_most, 1e-300) * weight([at_most]), weight([min(spread / LARGEST_VOCABULARY, highest)])
+    lightest, heaviest = sorted([few, many * LARGEST_VOCABULARY])
+    known = weight([*rivals, least])
+    whole = max(known + heaviest, 1e-300)
+    above = [it for it in rivals if it > most]
+    best = Standing(len(above), weight(above) / whole, (most / top) ** (1 / temperature), weight([most]) / whole)
     if at_most <= least:
-        return best, best
-    above = [it.p for it in listed if it.p > least]
+        return best, best._replace(mass_above=weight(above) / max(known + lightest, 1e-300))
+    above = [it for it in rivals if it > least]
     hidden = min(COUNTLESS, math.ceil(rest / least) - 1) if least > 1e-300 else COUNTLESS
-    return best, Standing(len(above) + hidden, math.fsum(above) + rest, least / max(top, at_most), least)
+    return best, Standing(len(above) + hidden, (weight(above) + heaviest) / whole, weight([least]), least)
+
+
+def preventions(request: ResponseRequest, steps: Sequence[ResponseStep], step: int) -> Iterator[Prevention]:
+    """The cuts that surely remove one token of a reply, with the other tokens that they surely remove."""
+    for place, own in enumerate(steps[step].thresholds):
+        if own.setting is not None and (own.knob == "top_k" or request.temperature_at_cuts):
+            also = [it.step for it in steps if it.step != step and _removes(it.thresholds[place], own.setting)]
+            yield Prevention(own.knob, step, own.setting, also)
+
+
+def _removes(it: Threshold, setting: float) -> bool:
+    return setting > it.surely if it.knob == "min_p" else setting <= it.surely
 
 
 def outputs_of(request: ResponseRequest, steps: Sequence[ResponseStep]) -> list[ResponseOutput]:
@@ -89,8 +124,8 @@ def notices_of(request: ResponseRequest) -> list[str]:
             notices.append("The response does not say why its reply ended, so it may have been cut short.")
         if reply.tokens and reply.tokens[0].logprob is None and not reply.tokens[0].top:
             notices.append(
-                "The first token has no odds, so the server may have echoed the prompt. A prompt's tokens were not "
-                "drawn, and are no true suspects: ask again without echo."
+                "The first token has no probability, so the server may have echoed the prompt. A prompt's tokens "
+                "were not drawn, and are no true suspects: ask again without echo."
             )
         if "".join(it.token if it.text is None else it.text for it in reply.tokens) != reply.text:
             notices.append(
@@ -98,5 +133,5 @@ def notices_of(request: ResponseRequest) -> list[str]:
                 "reasoning, or leave some tokens out."
             )
     if any(it.place is not None and it.top[it.place][0] != it.token for it in tokens):
-        notices.append("Where a character took several tokens, the server gave the odds of only the last of them.")
+        notices.append("Where a character took several tokens, the server gave the probability of only the last.")
     return list(dict.fromkeys(notices))

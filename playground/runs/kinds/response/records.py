@@ -47,5 +47,5 @@ class ResponseOutput:
     finish_reason: str | None
     """In the server's own word."""
     suspects: list[Suspect]
-    """The tokens that a likelier one lost to, the greatest upset first."""
+    """The tokens that were drawn although another was likelier, the greatest upset first."""
     loop: Loop | None = None

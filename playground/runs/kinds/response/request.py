@@ -1,4 +1,4 @@
-"""The `response` request: what another server said, in one shape for all of them. `storage/responses` makes it."""
+"""The `response` request: what another server said, in one shape for all of them. `files/responses` makes it."""
 
 from typing import Annotated, Literal, Self
 
@@ -47,6 +47,21 @@ class ResponseRequest(Request):
     )
     prompt: str | None = option(None, "Prompt", "The prompt, if the response holds it.")
     written_by: str | None = option(None, "Written by", "The model's name, as the server gave it.", max_length=200)
+    temperature: Number | None = option(
+        None,
+        "The server's temperature",
+        "The one that the reply was drawn at. Without it, no top-p or min-p can be suggested.",
+        ge=0.01,
+        le=100,
+    )
+    temperature_first: bool = option(
+        True, "Temperature first", "Whether the server applies it before top-p and min-p. llama.cpp applies it after."
+    )
+
+    @property
+    def temperature_at_cuts(self) -> float | None:
+        """What the logits have been divided by when they reach top-p and min-p. None if that is unknown."""
+        return self.temperature if self.temperature_first else 1.0
 
     def check_limits(self) -> None:
         check_listed(sum(1 + len(token.top) for reply in self.replies for token in reply.tokens))

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from playground.decoding.explain.prevention import KNOBS, preventions
+from playground.decoding.explain.prevention import KNOBS
 from playground.runs.coherence import check_loop, check_probabilities, require
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import Block, Paragraph, Span, Table, loop_words
 from playground.runs.figures.look import one_line
 from playground.runs.figures.prevention import prevention_table
+from playground.runs.kinds.response.reading import preventions
 from playground.runs.kinds.response.records import ResponseOutput, ResponseStep
 from playground.runs.kinds.response.request import ResponseRequest
 from playground.runs.trace import Trace
@@ -56,9 +57,10 @@ class ResponseTrace(Trace):
                 yield "No token is known to have beaten a likelier one."
                 continue
             yield Table("Suspects", ("token", ""), [[str(it.step + 1), one_line(it.why)] for it in output.suspects])
-            answers = preventions([it.thresholds for it in steps], output.suspects[0].step)
-            if any(it.setting for it in answers):
+            if answers := list(preventions(self.request, steps, output.suspects[0].step)):
                 yield prevention_table(answers, [it.token for it in steps])
+        if self.request.temperature_at_cuts is None and any(output.suspects for output in self.outputs):
+            yield "Top-p and min-p depend on the server's temperature: give it as --temperature, or in the request."
 
     def chosen(self) -> list[Any]:
         return [it.token for it in self.steps]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from itertools import takewhile
 
 from playground.decoding.records.sampling import SampleStep, TextOutput
 from playground.decoding.sampler import Sampler
@@ -33,9 +34,11 @@ class TextJob(SamplerJob):
         self._spared: set[int] = set()  # the steps whose token survives on one side of XTC's coin
 
     def steps(self) -> Iterator[SampleStep]:
+        # A stage with state remembers how XTC's earlier coins fell, so from there on no removal is sure.
+        sure = {stage.name for stage in takewhile(lambda stage: not stage.has_state, self.sampler.stages)}
         for chance in (0, 1) if self._by_chance else ():
             certain = self._read(self.sampler_of(self.request.model_copy(update={"xtc_probability": chance})))
-            self._spared |= {step.step for step in certain if not step.choice.token.removed_by}
+            self._spared |= {step.step for step in certain if step.choice.token.removed_by not in sure}
         yield from self._read(self.sampler)
 
     def outputs(self, steps: Sequence[SampleStep]) -> list[TextOutput]:

@@ -1,0 +1,3 @@
+from tests.runs.service.conftest import small
+
+__all__ = ["small"]
