@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import gradio as gr
 
@@ -72,10 +71,9 @@ def _source(form: Form, menu: Menu) -> None:
         controls.chat_switch(form)
 
 
-def _prompt(form: Form, prompt: str, **box: Any) -> None:
+def _prompt(form: Form, prompt: str, **words: str) -> None:
     with gr.Column(elem_classes="when when-model"):
-        form.field(SampleRequest, "prompt", value=prompt, **{"lines": 2, "max_lines": 6} | box)
-    controls.toy_table(form, **box)
+        form.field(SampleRequest, "prompt", value=prompt, lines=2, max_lines=6, **words)
 
 
 def _choose(form: Form, menu: Menu) -> None:
@@ -83,6 +81,7 @@ def _choose(form: Form, menu: Menu) -> None:
     with _input(form, "Choose", "Copy the Sampler's prompt and knobs", ("main", "text")):
         form.add("pool", gr.Radio(POOLS, value="drawn", label="Pool", show_label=False, elem_classes="switch"))
         _prompt(form, example["prompt"])
+        controls.toy_table(form)
         with gr.Column(elem_classes="when when-drawn"):
             form.field(ChooseRequest, "n", slider=False)
         with gr.Column(elem_classes="when when-pasted"):
@@ -151,7 +150,8 @@ def _compare(form: Form, menu: Menu) -> None:
     example = opener("compare")["runs"]["my knobs"]
     form.label(runs="Decoders", prompts="Prompts", seeds="Seeds")
     with _input(form, "Compare them", "Copy the Sampler's prompt and knobs"):
-        _prompt(form, example["prompt"], label="Prompts", info="One a line; \\n is a newline.", lines=2, max_lines=6)
+        _prompt(form, example["prompt"], label="Prompts", info="One a line; \\n is a newline.")
+        controls.toy_table(form, label="Prompts", info="Words from the table, one prompt a line.", lines=2, max_lines=6)
         form.add("decoders", gr.CheckboxGroup(DECODERS, value=["mine", "greedy"], label="Decoders"))
         form.add("seeds", gr.Number(1, label="Seeds", info="Texts for each prompt."))
     with gr.Column(elem_classes="knobs"):
