@@ -103,7 +103,10 @@ export class BeamTab extends Tab {
     const runner = new AbortController();
     const search = async () => {
       const until = trace.complete ? undefined : trace.steps.length;
-      const again = await run({ ...this.panel.asShown(trace).request, length_penalty: penalty }, { signal: runner.signal, until });
+      const again = await run(
+        { ...this.panel.asShown(trace).request, length_penalty: penalty },
+        { signal: runner.signal, until },
+      );
       if (again && !runner.signal.aborted && state === this.panel.state && !this.panel.busy) this.#showAgain(again);
     };
     const done = search().finally(() => this.#rescoring?.runner === runner && (this.#rescoring = null));

@@ -92,7 +92,9 @@ export function comparedWithSender({ revision, fingerprint, view }, trace) {
   if (stopped && trace.steps.length !== view.steps)
     remarks.push("The sender's run was stopped part of the way, and this one ended at another step.");
   else if (fingerprint && fingerprint !== trace.fingerprint)
-    remarks.push("This result differs from the sender's: the model, its rounding or the playground's version is not the same here.");
+    remarks.push(
+      "This result differs from the sender's: the model, its rounding or the playground's version is not the same here.",
+    );
   else if (fingerprint) remarks.push("Repeated from a link, with the same result as the sender's.");
   else if (stopped) remarks.push("Repeated from a link, up to the step where the sender's run stopped.");
   return remarks;
