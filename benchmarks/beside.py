@@ -57,7 +57,7 @@ async def fairness(server: Server, loads: Sequence[Load], **changes: Any) -> Asy
 async def _beside(server: Server, load: Load, small: SmallRuns) -> Check:
     visits = [Visit(server, request) for request in load.requests]
     running = asyncio.gather(*(visit.run() for visit in visits))
-    await until(lambda: running.done() or all(visit.steps if load.stepping else visit.heard for visit in visits))
+    await until(lambda: running.done() or all(visit.steps if load.stepping else visit.name for visit in visits))
     end = time.perf_counter() + load.seconds
     seen, holds = await small.beside(lambda: time.perf_counter() < end)
     lasted, start = not running.done(), time.perf_counter()
@@ -125,12 +125,12 @@ async def large_traces(server: Server) -> AsyncIterator[Check]:
     yield Check(f"8 tokens beside an HTTP run with {size}", seen, holds)
 
     file = {"data": base64.b64encode(gzip.compress(trace, 1)).decode()}
-    opening = asyncio.gather(*(server.errand("open_trace", file) for _ in range(2)))
+    opening = asyncio.gather(*(server.call("open_trace", file) for _ in range(2)))
     timing = asyncio.create_task(small.beside(lambda: not opening.done()))
     slowest = 0.0
     while not opening.done():
         start = time.perf_counter()
-        link = await server.errand("make_link", {"tab": "sampler", "request": stories(1)[0]})
+        link = await server.call("make_link", {"tab": "sampler", "request": stories(1)[0]})
         slowest = max(slowest, time.perf_counter() - start)
         await asyncio.sleep(0.2)
     opened = all(len(answer) > len(trace) / 2 for answer in await opening)

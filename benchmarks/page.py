@@ -41,7 +41,7 @@ def classroom(repeats: int) -> Iterator[Line]:
                     baselines.generate(request["prompt"], 64, min_new_tokens=64, do_sample=True, **_BALANCED)
                 baseline += time.perf_counter() - start
     against = "the same 30, one after another, with `generate`"
-    yield speedup("30 visitors, 64 tokens each, through the page's events", against, rounds, [baseline], 6)
+    yield speedup("30 visitors, 64 tokens each, through the page's routes", against, rounds, [baseline], 6)
     share = max(wait / whole for wait, whole in zip(waits, rounds, strict=True))
     figures = spread(waits), spread(rounds), f"{share:.0%} at worst"
     yield Line("The last visitor's first token", "the whole time", *figures, "25%", share <= 0.25)
@@ -75,5 +75,5 @@ def knob(repeats: int) -> Iterator[Line]:
         seconds = [page.evaluate(move, 0.3 + 0.1 * (turn % 12)) / 1000 for turn in range(MOVES)]
         runs = server.runs_ended() - before
     slow = quantiles(seconds, n=20)[-1]
-    result, met = f"p95 {1000 * slow:.0f} ms, {runs} model runs", slow <= 0.15 and not runs
-    yield Line("Moving a knob, until Chromium has redrawn", "", spread(seconds), "", result, "150 ms, no model", met)
+    result, met = f"p95 {1000 * slow:.0f} ms, {runs} model runs", slow <= 0.06 and not runs
+    yield Line("Moving a knob, until Chromium has redrawn", "", spread(seconds), "", result, "60 ms, no model", met)

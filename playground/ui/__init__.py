@@ -1,4 +1,4 @@
-"""The page. Gradio holds the controls and carries the runs, and the scripts in assets/js draw the traces."""
+"""The page. Gradio holds the controls, our routes carry the runs, and the scripts in assets/js draw the traces."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The errand behind Share > Embed. Like a moved knob, it works from the row cache and runs no model."""
+"""The unqueued call behind Share > Embed. Like a moved knob, it works from the row cache and runs no model."""
 
 from typing import Any
 
@@ -15,11 +15,11 @@ from playground.runs.service.rows import RowMissing
 from playground.ui.wire import line
 
 
-def embed(order: Any, visitor: str) -> str:
+def embed(asked: Any, visitor: str) -> str:
     """Takes a `distribution` request and the names of the sliders. With none, the file gets the first on offer."""
-    if not isinstance(order, dict) or not isinstance(sliders := order.get("sliders", []), list):
+    if not isinstance(asked, dict) or not isinstance(sliders := asked.get("sliders", []), list):
         raise PlaygroundError("An embed needs a request and a list of sliders.")
-    request, caller = parse_untried(order.get("request")), Caller(visitor=visitor, cached_only=True)
+    request, caller = parse_untried(asked.get("request")), Caller(visitor=visitor, cached_only=True)
     if not isinstance(request, DistributionRequest):
         raise PlaygroundError("kind must be distribution here.")
     if not all(was_tried(rule, visitor) for rule in request.constraints()):

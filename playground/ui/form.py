@@ -10,7 +10,7 @@ from gradio.components import Component
 from pydantic import BaseModel
 
 from playground.ui.menu import Models
-from playground.ui.static import PREFIX
+from playground.ui.page_files import PREFIX
 
 C = TypeVar("C", bound=Component)
 

@@ -3,112 +3,49 @@
 They can change in any release, so Gradio is held to the minor version that the tests run.
 """
 
-import sys
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from copy import copy
-from typing import Any, Literal
+import contextvars
+import importlib
+import inspect
+from typing import TYPE_CHECKING, Any
 
-import gradio as gr
-from gradio.context import LocalContext
-from gradio.state_holder import SessionState, StateHolder
-from starlette.requests import Request
-from starlette.responses import PlainTextResponse
-from starlette.routing import BaseRoute, Route
-
-from playground.ui.results import Results
-
-Reading = Literal["reading", "not yet", "gone"]
-Reader = Callable[[], Awaitable[Reading]]
+if TYPE_CHECKING:  # `import_gradio` must be the first to import it
+    import gradio as gr
+    from starlette.requests import Request
 
 
-def event_data(event: gr.EventData) -> dict[str, Any]:
-    """The object that a script sent with its event."""
-    return event._data if isinstance(event._data, dict) else {}
+def import_gradio() -> None:
+    """As it is imported, Gradio parses its own source to rewrite its type stubs, which more than doubles the time.
 
+    It skips a component whose source file cannot be found.
+    """
+    getfile = inspect.getfile
 
-def pass_text_through(component: gr.HTML) -> None:
-    """Gradio would search each new value for tags."""
-    component.postprocess = lambda value: value  # type: ignore[method-assign]
+    def unless_component(thing: Any) -> str:
+        if type(thing).__module__.startswith("gradio.") and isinstance(thing, type):
+            raise OSError("source code not available")
+        return getfile(thing)
 
-
-async def _always_reading() -> Reading:
-    return "reading"
-
-
-def current_results() -> Results | None:
-    """Where the calling Gradio handler may leave a trace, if its server has such a place."""
-    request = LocalContext.request.get(None)
-    return request.request.scope.get("results") if request and request.request else None
-
-
-def current_reader() -> Reader:
-    """Whether anybody is reading the answer to the calling Gradio handler's request. Any other caller is reading."""
-    page, request = LocalContext.blocks.get(None), LocalContext.request.get(None)
-    if page is None or request is None:
-        return _always_reading
-    queue, has_read = page._queue, False
-    event = queue.event_ids_to_events.get(LocalContext.event_id.get(None) or "")
-
-    async def direct() -> Reading:
-        """The answer goes back on the connection that brought the request."""
-        return "gone" if request.request and await request.request.is_disconnected() else "reading"
-
-    async def queued() -> Reading:
-        """The answer goes to a mailbox, which already holds word that the work has started. A reader empties it."""
-        nonlocal has_read
-        assert event is not None
-        mailbox = queue.pending_messages_per_session.get(event.session_hash)
-        if mailbox is None or not event.alive:
-            return "gone"
-        has_read = has_read or mailbox.empty()
-        return "reading" if has_read else "not yet"
-
-    return direct if event is None else queued
-
-
-@contextmanager
-def as_visitor(request: Request) -> Iterator[None]:
-    """ZeroGPU charges the sender of Gradio's current request, and a route of our own has none until it is given one."""
-    token = LocalContext.request.set(gr.Request(request))  # type: ignore[arg-type]
+    inspect.getfile = unless_component  # type: ignore[assignment]
     try:
-        yield
+        importlib.import_module("gradio")
     finally:
-        LocalContext.request.reset(token)
+        inspect.getfile = getfile
 
 
-class _Forgetful(StateHolder):
-    """Keeps nothing for a visitor, whose state lives in their browser.
+def as_visitor(http: "Request") -> contextvars.Context:
+    """The context that a handler of Gradio's would run in, which is where ZeroGPU's `spaces` package looks.
 
-    Gradio's own describes every component afresh for each new visitor, on the event loop, and keeps that and the last
-    text streamed for 10,000 of them. A crowd then stalls the page, and memory grows by a megabyte a head.
+    It charges the quota of the request's sender. From the page it learns which sockets a forked worker must close.
     """
+    import gradio as gr
+    from gradio.context import LocalContext
 
-    def __init__(self, page: gr.Blocks) -> None:
-        super().__init__()
-        self._blank = SessionState(page)
-        self.set_blocks(page)  # last, since the running page starts to use it here
-
-    def __getitem__(self, session_id: str) -> SessionState:
-        state = copy(self._blank)
-        state.blocks_config, state.config_values, state.state_data = copy(self._blank.blocks_config), {}, {}
-        state._update_value_in_config = lambda key, value: None  # type: ignore[method-assign]
-        return state
+    context = contextvars.copy_context()
+    context.run(LocalContext.request.set, gr.Request(http))  # type: ignore[arg-type]
+    context.run(LocalContext.blocks.set, getattr(http.app, "blocks", None))
+    return context
 
 
-def closed_routes() -> list[BaseRoute]:
-    """In front of Gradio's own, which keep every file that is posted to them. The page sends files as errands."""
-    refusal = PlainTextResponse("This server takes no uploads. Use “Open a file” on the page.", status_code=404)
-    return [Route(f"/gradio_api/{name}", refusal, methods=["POST"]) for name in ("upload", "process_recording")]
-
-
-def trim_upkeep(page: gr.Blocks) -> None:
-    """Turn off work that this page can do without, since Gradio shares two cores with the model.
-
-    For a launched page that has no `gr.State`, and whose handlers change no component's settings.
-    """
-    page.server_app.state_holder = _Forgetful(page)
-    queue = page._queue
-    queue.sleep_when_free = 0.02  # it looks for new events 1,000 times a second, interrupting the model each time
-    queue.progress_update_sleep_when_free = 0.1
-    queue.ANAYLTICS_CACHE_FREQUENCY = sys.maxsize  # (sic) it sums up all past events in pandas after each one
+def idle_queue(page: "gr.Blocks") -> None:
+    """Nothing enters Gradio's queue, but it would look 1,000 times a second, and interrupt the model each time."""
+    page._queue.sleep_when_free = page._queue.progress_update_sleep_when_free = 1

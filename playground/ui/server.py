@@ -8,7 +8,8 @@ import time
 from collections.abc import Iterator, Sequence
 
 import gradio as gr
-from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.routing import BaseRoute, Route
 
 from playground.engines.loading.registry import registry
 from playground.engines.sharing.cores import use_threads
@@ -19,27 +20,24 @@ from playground.runs.requests.parsing import parse_untried, tried
 from playground.runs.service import zerogpu
 from playground.runs.service.caller import Caller
 from playground.runs.service.run import run_to_end
-from playground.settings import settings
 from playground.ui.endpoint.routes import endpoint_routes
-from playground.ui.gradio_private import closed_routes, trim_upkeep
+from playground.ui.gradio_private import idle_queue
 from playground.ui.menu import Menu
 from playground.ui.openers import opener_requests
 from playground.ui.page import HEAD, THEME, build_page
-from playground.ui.results import Results
-from playground.ui.runs import MOST_POSTPONED, RunQueue
-from playground.ui.static import routes
+from playground.ui.page_files import file_routes
+from playground.ui.page_routes import page_routes
+from playground.ui.run_api import RunApi
+from playground.ui.runs import RunQueue
 from playground.visitors import SHIPPED
 
-SPARE_THREADS = 64
-"""Gradio runs no more handlers at once than it has threads, even async ones. These are left to say "busy"."""
 HEAD_START_SECONDS = 4
 """With no model on disk, the first page is served before transformers is imported, which would hold Python's lock."""
 
 
 def launch(host: str | None, port: int | None, open_browser: bool, first_models: Sequence[str]) -> gr.Blocks:
-    menu, queue = Menu.of_catalogue(first_models), RunQueue()
-    page = build_page(menu, queue)
-    own_routes = [*routes(), *closed_routes(), *endpoint_routes(queue, menu)]
+    menu = Menu.of_catalogue(first_models)
+    page = build_page(menu)
     try:
         page.launch(
             server_name=host,
@@ -49,9 +47,7 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
             theme=THEME,
             head=HEAD,
             favicon_path=ASSETS / "icon.svg",
-            app_kwargs={"routes": own_routes, "middleware": [Middleware(Results)]},
-            max_threads=settings().max_runs + settings().max_waiting + MOST_POSTPONED + SPARE_THREADS,
-            max_file_size=f"{settings().max_upload_mb}mb",
+            app_kwargs={"routes": all_routes(RunQueue(), menu)},
             footer_links=["api", "settings"],
             run_history=False,
             enable_monitoring=False,
@@ -59,10 +55,18 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
         )
     except OSError as error:
         raise PlaygroundError("The port is taken, or the host is not this machine: choose another --port.") from error
-    trim_upkeep(page)
+    idle_queue(page)
     if not zerogpu.active():
         threading.Thread(target=_warm_up, args=(menu,), name="warm-up", daemon=True).start()
     return page
+
+
+def all_routes(queue: RunQueue, menu: Menu) -> list[BaseRoute]:
+    """They stand in front of Gradio's, which is left to serve the page and describe `/run`."""
+    # Gradio's own POST routes would read a body of any size, and keep the files in it.
+    refusal = PlainTextResponse("Nothing can be posted here. For a file, use “Open a file” on the page.", 404)
+    closed = [Route(path, refusal, methods=["POST"]) for path in ("/gradio_api/{rest:path}", "/login", "/login/")]
+    return [*page_routes(queue), *file_routes(), *RunApi(queue).routes(), *endpoint_routes(queue, menu), *closed]
 
 
 def _warm_up(menu: Menu) -> None:

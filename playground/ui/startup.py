@@ -3,13 +3,13 @@
 import contextlib
 import gc
 import importlib
-import inspect
 import sys
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from playground.errors import PlaygroundError
+from playground.ui.gradio_private import import_gradio
 
 if TYPE_CHECKING:
     import gradio as gr
@@ -69,22 +69,3 @@ def _load(name: str | None) -> None:
         # The warm-up asks for the model again, and logs why it will not load.
         with contextlib.suppress(PlaygroundError), registry().use(name, "causal", trusted=False):
             pass
-
-
-def import_gradio() -> None:
-    """As it is imported, Gradio parses its own source to rewrite its type stubs, which more than doubles the time.
-
-    It skips a component whose source file cannot be found.
-    """
-    getfile = inspect.getfile
-
-    def unless_component(thing: Any) -> str:
-        if type(thing).__module__.startswith("gradio.") and isinstance(thing, type):
-            raise OSError("source code not available")
-        return getfile(thing)
-
-    inspect.getfile = unless_component  # type: ignore[assignment]
-    try:
-        importlib.import_module("gradio")
-    finally:
-        inspect.getfile = getfile

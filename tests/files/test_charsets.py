@@ -7,7 +7,7 @@ from playground.cli import main
 from playground.errors import PlaygroundError
 from playground.files.charsets import ENCODINGS, decode
 from playground.files.traces import read_trace
-from playground.ui.file_errands import FILE_ERRANDS
+from playground.ui.file_calls import FILE_CALLS
 from tests.traces import changed, stored
 
 CZECH = "Příliš žluťoučký kůň"
@@ -83,7 +83,7 @@ def test_a_file_of_requests_takes_an_encoding_too(tmp_path, capsys):
 
 def test_the_page_chooses_from_its_menu_only():
     def upload(data, **choice):
-        return json.loads(FILE_ERRANDS["contexts"]({"name": "a.csv", "data": base64.b64encode(data), **choice}))
+        return json.loads(FILE_CALLS["contexts"]({"name": "a.csv", "data": base64.b64encode(data), **choice}))
 
     answer = upload(NAIVE, encoding="cp1252")
     assert (answer["contexts"]["prompts"], answer["reading"]["encoding"]) == (["naïve idea"], "cp1252")

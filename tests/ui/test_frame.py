@@ -13,7 +13,7 @@ from starlette.testclient import TestClient
 
 from playground.errors import PlaygroundError
 from playground.settings import settings
-from playground.ui.static import routes
+from playground.ui.page_files import file_routes
 from scripts.local_server import local_server
 from tests.tiny_models import Host
 from tests.ui.test_page import open_every_fold
@@ -139,7 +139,7 @@ def test_on_a_space_links_point_to_the_hub_unless_the_host_names_an_address(monk
     monkeypatch.delenv("SPACE_ID", raising=False)
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    assert TestClient(Starlette(routes=routes())).get("/playground/config.json").json()["publicUrl"] == address
+    assert TestClient(Starlette(routes=file_routes())).get("/playground/config.json").json()["publicUrl"] == address
 
 
 def test_an_address_needs_its_scheme(monkeypatch):

@@ -1,45 +1,47 @@
+"""Each private part of Gradio that we use, by name, so that a new release says which of them it has changed."""
+
+import subprocess
+import sys
+from importlib.resources import files
+
 import gradio as gr
-import httpx
 import pytest
-from gradio_client import Client
 
-from playground.ui.gradio_private import closed_routes, trim_upkeep
-
-
-def test_visitors_get_their_own_answers_and_nothing_of_theirs_is_kept():
-    def echo(text):
-        yield text
-        yield text * 2
-
-    with gr.Blocks(analytics_enabled=False) as page:
-        box = gr.Textbox()
-        box.submit(echo, box, box, api_name="echo")
-    _, url, _ = page.launch(server_name="127.0.0.1", prevent_thread_lock=True, quiet=True, ssr_mode=False)
-    try:
-        known = set(vars(page._queue))
-        trim_upkeep(page)
-        assert set(vars(page._queue)) == known  # or Gradio has renamed a setting
-        visitors = [Client(url, verbose=False, analytics_enabled=False) for _ in "ab"]
-        assert [visitor.predict(text, api_name="/echo") for visitor, text in zip(visitors, "ab", strict=True)] == [
-            "aa",
-            "bb",
-        ]
-        assert not page.server_app.state_holder.session_data
-        assert not page.state_holder[visitors[0].session_hash].config_values
-    finally:
-        page.close()
+from playground.ui.gradio_private import idle_queue
 
 
-@pytest.mark.parametrize("closed", [False, True])
-def test_a_posted_file_is_kept_unless_the_routes_are_closed(closed, tmp_path, monkeypatch):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
-    with gr.Blocks(analytics_enabled=False) as page:
-        routes = closed_routes() if closed else []
-    options = {"prevent_thread_lock": True, "quiet": True, "ssr_mode": False, "app_kwargs": {"routes": routes}}
-    _, url, _ = page.launch(server_name="127.0.0.1", **options)
-    try:
-        for path in ("upload", "upload/", "upload?upload_id=1"):
-            httpx.post(f"{url}gradio_api/{path}", files={"files": b"abc"}, trust_env=False, follow_redirects=True)
-    finally:
-        page.close()
-    assert any(path.is_file() for path in tmp_path.rglob("*")) != closed
+def test_the_queue_still_has_the_two_pauses_that_we_lengthen():
+    page = gr.Blocks(analytics_enabled=False)
+    before = dict(vars(page._queue))
+    idle_queue(page)
+    changed = {name for name, value in vars(page._queue).items() if value is not before[name]}
+    assert changed == {"sleep_when_free", "progress_update_sleep_when_free"}
+
+
+def test_gradio_is_imported_whole_without_rewriting_its_type_stubs():
+    check = """
+import inspect, sys
+from playground.ui.gradio_private import import_gradio
+
+stubs, getfile = [], inspect.getfile
+sys.addaudithook(lambda event, details: event == "open" and str(details[0]).endswith(".pyi") and stubs.append(details))
+import_gradio()
+assert not any("components" in str(path) for path, *_ in stubs)
+assert inspect.getfile is getfile
+assert sys.modules["gradio"].Button().click
+"""
+    subprocess.run([sys.executable, "-c", check], check=True)
+
+
+@pytest.fixture(scope="module")
+def gradios_scripts():
+    frontend = files("gradio") / "templates" / "frontend"
+    return b"".join(path.read_bytes() for path in [frontend / "index.html", *frontend.glob("assets/[A-Zi]*.js")])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["supports_zerogpu_headers", "zerogpu-headers", "x-gradio-user", "parentIFrame", "data-tab-id", "__type__"],
+)
+def test_gradios_scripts_still_use_a_name_that_ours_rely_on(gradios_scripts, name):
+    assert name.encode() in gradios_scripts

@@ -132,7 +132,7 @@ def test_no_lesson_shows_a_run_while_the_student_predicts(visit):
 
 def test_a_slow_lessons_answer_does_not_take_over_the_lesson_opened_after_it(visit):
     student, (slow, later), held = visit(), lesson_cards()[2:4], []
-    student.page.route("**/queue/join*", lambda route: held.append(route), times=1)
+    student.page.route("**/playground/run*", lambda route: held.append(route), times=1)
     student.press("Lessons").press(slow.title).press(slow.options[0])
     strip = student.page.locator("section.lesson")
     expect(strip).to_contain_text("Running the model")

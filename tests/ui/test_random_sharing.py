@@ -56,7 +56,7 @@ class Sender:
 
     def start(self, **values):
         self.visitor.set(**values)
-        with self.visitor.page.expect_request(re.compile("queue/join")):
+        with self.visitor.page.expect_request(re.compile("playground/run")):
             self.visitor.press(RUN_BUTTONS[self.visitor.name])
 
     def stop_after(self, sign):
@@ -88,7 +88,7 @@ class ChatSender(Sender):
     def send(self, **values):
         usual = {"max_new_tokens": 4, "n": 1, "logit_bias": "", "seed": self.dice.randrange(1000)}
         self.visitor.set(**usual | values, system=f"You are {self.word()}.", message=f"Who is {self.word()}?")
-        with self.visitor.page.expect_request(re.compile("queue/join")):
+        with self.visitor.page.expect_request(re.compile("playground/run")):
             self.visitor.press("Send")
 
     def run(self):

@@ -117,7 +117,7 @@ class Visitor:
 
     def run(self, action, within=None):
         """Press a button, or call a function, that starts a run, and wait for the run to end."""
-        with self.page.expect_request(re.compile("queue/join")):
+        with self.page.expect_request(re.compile("playground/run")):
             self.press(action, within) if isinstance(action, str) else action()
         return self.settle()
 

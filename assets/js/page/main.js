@@ -25,8 +25,6 @@ import { blankTab, undoable } from "./state/state.js";
 import { Store } from "./state/store.js";
 import { moveTools } from "./state/upgrade.js";
 
-export { reach } from "./server.js";
-
 const TABS = {
   chat: ChatTab,
   sampler: SamplerTab,
@@ -45,7 +43,7 @@ store.onProblem = (text) => tellOf(storageProblem, "notice", text);
 const fetched = (path) => fetch(served(path)).then((response) => response.json());
 const files = ["config.json", ...Object.keys(TABS).map((name) => `examples/${name}.json`)];
 const loading = Promise.all([Promise.all(files.map(fetched)), store.open()]);
-plotlyFrom(served("plotly.js"));
+plotlyFrom(served("plotly.min.js"));
 followFrame();
 
 const toolSwitch = new ToolSwitch(selected);

@@ -1,10 +1,8 @@
 // @ts-check
-// Talking to the server: runs, which go through Gradio's queue, and short errands, which do not.
+// Talking to playground/ui/page_routes.py: runs, which wait in the server's queue, and short calls, which do not.
 
-import { sum } from "../format.js";
-import { streamed } from "./gradio.js";
+import { quotaHeaders } from "./gradio.js";
 import { secret } from "./secret.js";
-import { randomName } from "./state/state.js";
 
 /** @typedef {import("./state/state.js").Request} Request */
 /** @typedef {import("./state/state.js").Trace} Trace */
@@ -14,13 +12,10 @@ import { randomName } from "./state/state.js";
 const LOST = "The connection to the server was lost. Your work is kept, and the page will reconnect by itself.";
 
 const MOST_RUNS = 3; // at once: each holds one of the six connections that a browser allows
-const QUIET_MS = 3000;
-const ANSWER_MS = 10_000;
+const SILENCE_MS = 20_000; // a connection can drop with no error, and a working one has news every few seconds
 const RETRY_MS = 1500;
-const CONFIRM_CHARACTERS = 250_000;
+const STOPPED = "stopped";
 
-/** @type {PromiseWithResolvers<Record<string, (argument: unknown) => Promise<any>>>} */
-const functions = Promise.withResolvers();
 let running = 0;
 /** @type {((value?: unknown) => void)[]} */
 const waiting = [];
@@ -29,17 +24,26 @@ let reconnecting = false;
 /** It fires "back" when the server answers again. */
 export const connection = new EventTarget();
 
-/** Takes the `server_functions` of playground/ui/page.py. */
-export const reach = functions.resolve;
-
-/** @type {(path: string) => string} The address of one of the files of playground/ui/static.py. */
+/** @type {(path: string) => string} The address of one of the files of playground/ui/page_files.py. */
 export const served = (path) => new URL(`../../${path}`, import.meta.url).href;
 
 /** @type {(ms: number) => Promise<undefined>} */
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** @type {(name: string, argument: unknown) => Promise<any>} Undefined if there is no answer. */
-const call = async (name, argument) => (await functions.promise)[name](argument).catch(() => undefined);
+/** @type {(route: string, body: object, options?: {headers?: object, signal?: AbortSignal}) => Promise<Response>} */
+const post = (route, body, { headers, signal } = {}) =>
+  fetch(served(route) + location.search, {
+    method: "POST",
+    headers: { "Content-Type": "application/json", ...headers },
+    body: JSON.stringify(body),
+    signal,
+  });
+
+/** @type {(route: string, body: object, signal?: AbortSignal) => Promise<any>} Undefined if there is no answer. */
+const answerTo = (route, body, signal) =>
+  post(route, body, { signal })
+    .then((response) => (response.ok ? response.json() : undefined))
+    .catch(() => undefined);
 
 /** The error for a lost connection. The page starts to look for the server. */
 export function lost() {
@@ -50,49 +54,39 @@ export function lost() {
 async function reconnect() {
   reconnecting = true;
   do await pause(RETRY_MS);
-  while ((await Promise.race([call("has_run", "none"), pause(ANSWER_MS)])) !== false);
+  while (!(await answerTo("stop", { run: null }, AbortSignal.timeout(SILENCE_MS)))); // which stops nothing
   reconnecting = false;
   connection.dispatchEvent(new Event("back"));
 }
 
 /**
- * The new lines of a run's feed (playground/ui/feed.py), each time that there are some.
- * @param {{run: string} & Record<string, unknown>} order
+ * The new lines of a run's stream, each time that there are some. Closing the connection stops the run.
+ * @param {object} body
+ * @param {AbortController} connected Closes the connection.
  * @returns {AsyncGenerator<any[]>}
  */
-async function* newsOf(order) {
-  const line = new AbortController();
-  let [lines, heard, confirmed] = [0, 0, 0];
-  const confirm = () => ((confirmed = heard), call("confirm_read", { run: order.run, lines }));
-  // A connection can drop with no error, so ask after a run that has gone quiet.
-  const watchOver = async () => {
-    for (let misses = 0; misses < 2;) {
-      const before = heard;
-      await pause(QUIET_MS);
-      if (line.signal.aborted) return;
-      if (heard && heard === before) confirm(); // the server waits for a confirmation, which can be lost
-      const known = heard > before || (await Promise.race([call("has_run", order.run), pause(ANSWER_MS)]));
-      const queued = known === false && !heard; // Gradio has not handed it over yet
-      misses = known || queued || heard > before ? 0 : misses + 1;
-    }
-    line.abort();
-  };
-  void watchOver();
+async function* newsOf(body, connected) {
+  let silence;
   try {
-    for await (const text of streamed("line_0", order, line.signal)) {
-      const [head, ...kept] = text.split("\n").slice(0, -1);
-      const fresh = kept.slice(lines - JSON.parse(head).dropped);
-      lines += fresh.length;
-      heard += head.length + sum(fresh.map(({ length }) => length));
-      if (heard > confirmed + CONFIRM_CHARACTERS) confirm();
-      const news = fresh.map((it) => JSON.parse(it));
+    const response = await post("run", body, { headers: await quotaHeaders(), signal: connected.signal });
+    if (!response.ok || !response.body) throw new Error(`The server answered ${response.status}.`);
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let rest = ""; ;) {
+      clearTimeout(silence);
+      silence = setTimeout(() => connected.abort(), SILENCE_MS);
+      const { value, done } = await reader.read();
+      if (done) throw new Error("The stream ended early.");
+      const lines = value.split("\n");
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? "";
+      const news = lines.map((line) => JSON.parse(line));
       yield news;
       if (news.at(-1)?.over) return;
     }
   } catch {
-    throw lost();
+    if (connected.signal.reason !== STOPPED) throw lost();
   } finally {
-    line.abort();
+    clearTimeout(silence);
   }
 }
 
@@ -110,16 +104,18 @@ async function* newsOf(order) {
 export async function run(request, { recall = false, until, signal, onTrace, onStatus } = {}) {
   while (running >= MOST_RUNS) await new Promise((resolve) => waiting.push(resolve));
   running += 1;
-  const name = randomName();
-  const stop = () => call("stop_run", name);
+  const connected = new AbortController();
   /** @type {any} */
   let trace = null;
+  let name = "";
+  // A run that has begun is asked to stop, so that the end of its trace still comes.
+  const stop = () => (trace ? answerTo("stop", { run: name }) : connected.abort(STOPPED));
+  signal?.addEventListener("abort", stop);
   try {
     if (signal?.aborted) return null;
-    for await (const news of newsOf({ run: name, request, recall, until, cache_salt: secret() })) {
-      if (signal?.aborted) stop();
-      else signal?.addEventListener("abort", stop);
+    for await (const news of newsOf({ request, recall, until, cache_salt: secret() }, connected)) {
       for (const message of news) {
+        name = message.run ?? name;
         if (message.error) throw new Error(message.error);
         if (message.trace && trace)
           Object.assign(trace, message.trace, { running: false, fingerprint: message.fingerprint });
@@ -131,7 +127,7 @@ export async function run(request, { recall = false, until, signal, onTrace, onS
     }
     return trace;
   } catch (error) {
-    stop();
+    connected.abort();
     throw error;
   } finally {
     running -= 1;
@@ -141,11 +137,10 @@ export async function run(request, { recall = false, until, signal, onTrace, onS
   }
 }
 
-/** @type {(name: string, argument: unknown) => Promise<any>} One of playground/ui/errands.py. */
+/** @type {(name: string, argument: unknown) => Promise<any>} One of playground/ui/unqueued.py. */
 export async function errand(name, argument) {
-  const text = await call("errand", { name, argument, cache_salt: secret() });
-  if (typeof text !== "string") throw lost();
-  const answer = JSON.parse(text);
+  const answer = await answerTo(`call/${name}`, { argument, cache_salt: secret() });
+  if (!answer) throw lost();
   if (answer.error) throw new Error(answer.error);
   return answer;
 }

@@ -12,7 +12,7 @@ import { UndoButtons } from "./undo.js";
 /** @typedef {import("./state/state.js").Trace} Trace */
 /** @typedef {import("./state/state.js").TabState} TabState */
 /** @typedef {import("./link.js").View} View */
-/** @typedef {Record<string, any>} Config See playground/ui/static.py. */
+/** @typedef {Record<string, any>} Config See playground/ui/page_files.py. */
 /**
  * @typedef {object} Page
  * @property {Config} config

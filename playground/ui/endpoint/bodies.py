@@ -73,7 +73,7 @@ class _LegacyOptions(_Options):
 
 
 @dataclass(frozen=True)
-class Order:
+class Completion:
     """What to run, and how to answer."""
 
     request: Request
@@ -99,7 +99,7 @@ def client_names(body: Mapping[str, Any]) -> dict[str, str]:
     return names if "json_schema" in body else names | {"json_schema": "response_format"}
 
 
-def order_of(body: Mapping[Any, Any], *, chat: bool) -> Order:
+def completion_of(body: Mapping[Any, Any], *, chat: bool) -> Completion:
     check_entries(body)
     form = _ChatOptions if chat else _LegacyOptions
     _check_names(body, form, chat)
@@ -117,7 +117,7 @@ def order_of(body: Mapping[Any, Any], *, chat: bool) -> Order:
         "max_new_tokens": _length(body, options.n, chat),
     }
     usage = bool(options.stream_options.include_usage)
-    return Order(parse_untried(request), chat, options.stream, usage, _rivals(options))
+    return Completion(parse_untried(request), chat, options.stream, usage, _rivals(options))
 
 
 def _check_names(body: Mapping[str, Any], form: type[_Options], chat: bool) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
-from playground.errors import PlaygroundError
-from playground.ui.runs import FAILED, Busy, log_failure
+from playground.ui.runs import for_visitor
+from playground.ui.transport import Busy, Refusal
 
 
-class ApiError(PlaygroundError):
+class ApiError(Refusal):
     def __init__(self, message: str, status: int = 400, *, param: str | None = None, code: str | None = None) -> None:
-        super().__init__(message)
-        self.status, self.param, self.code = status, param, code
+        super().__init__(message, status)
+        self.param, self.code = param, code
 
     def body(self) -> dict[str, Any]:
         kind = {429: "rate_limit_error", 500: "server_error"}.get(self.status, "invalid_request_error")
@@ -27,14 +27,10 @@ def api_error(error: Exception, names: Mapping[str, str]) -> ApiError:
     """`names` has each field that the client sent: our name for it, and then the client's."""
     if isinstance(error, ApiError):
         return error
-    if not isinstance(error, PlaygroundError):
-        log_failure(error)
-        return ApiError(FAILED, 500)
+    error = for_visitor(error)
     message = str(error)
-    if message == FAILED:
-        return ApiError(message, 500)
-    if isinstance(error, Busy):
-        return ApiError(message, 429, code="rate_limit_exceeded")
+    if isinstance(error, Refusal):
+        return ApiError(message, error.status, code="rate_limit_exceeded" if isinstance(error, Busy) else None)
     if message.startswith("ZeroGPU quota"):
         return ApiError(message, 429, code="insufficient_quota")
     param = names.get(re.split(r"\W", message)[0])  # A refusal begins with the field that is at fault.

@@ -10,22 +10,24 @@ from playground.decoding.records.sampling import SampleOutput, SampleStep
 from playground.errors import PlaygroundError
 from playground.files.links import fingerprint, make_link
 from playground.runs.trace import Trace
-from playground.ui.endpoint.bodies import Order
+from playground.ui.endpoint.bodies import Completion
 from playground.ui.endpoint.logprobs import LegacyLogprobs, chat_logprobs
 
 Json = dict[str, Any]
 
 
 class Reply:
-    def __init__(self, order: Order, opening: Trace, address: str) -> None:
+    def __init__(self, completion: Completion, opening: Trace, address: str) -> None:
         """`opening` is the trace before its first step, and `address` is the page's."""
-        self._order, self._opening, self._address = order, opening, address
+        self._completion, self._opening, self._address = completion, opening, address
         request = opening.request
-        self._logprobs = [chat_logprobs if order.chat else LegacyLogprobs(request.prompt) for _ in range(request.n)]
-        chat_object = "chat.completion.chunk" if order.stream else "chat.completion"
+        self._logprobs = [
+            chat_logprobs if completion.chat else LegacyLogprobs(request.prompt) for _ in range(request.n)
+        ]
+        chat_object = "chat.completion.chunk" if completion.stream else "chat.completion"
         self._head = {
-            "id": f"{'chatcmpl' if order.chat else 'cmpl'}-{secrets.token_hex(12)}",
-            "object": chat_object if order.chat else "text_completion",
+            "id": f"{'chatcmpl' if completion.chat else 'cmpl'}-{secrets.token_hex(12)}",
+            "object": chat_object if completion.chat else "text_completion",
             "created": int(time.time()),
             "model": request.model or "toy table",
         }
@@ -40,7 +42,7 @@ class Reply:
     def first_chunks(self) -> list[Json]:
         """The link comes at once, so that a client that leaves early has it too."""
         choices = [self._choice(index, []) for index in range(self._opening.request.n)]
-        if self._order.chat:
+        if self._completion.chat:
             choices = [it | {"delta": {"role": "assistant", "content": ""}} for it in choices]
         first, *others = map(self._chunk, choices)
         return [first | {"playground": self._ours(self._opening)}, *others]
@@ -51,31 +53,31 @@ class Reply:
     def last_chunks(self, trace: Trace) -> list[Json]:
         ends = (self._choice(index, [], _finish_reason(output)) for index, output in enumerate(trace.outputs))
         chunks = list(map(self._chunk, ends))
-        if self._order.include_usage:
+        if self._completion.include_usage:
             chunks.append(self._head | {"choices": [], "usage": _usage(trace)})
         chunks[-1]["playground"] = self._ours(trace)
         return chunks
 
     def _chunk(self, choice: Json) -> Json:
-        return self._head | {"choices": [choice]} | ({"usage": None} if self._order.include_usage else {})
+        return self._head | {"choices": [choice]} | ({"usage": None} if self._completion.include_usage else {})
 
     def _choice(self, index: int, steps: Sequence[SampleStep], finish_reason: str | None = None) -> Json:
-        order, logprobs = self._order, None
-        if order.rivals is not None and steps:
-            logprobs = self._logprobs[index]([step.choice for step in steps], order.rivals)
+        completion, logprobs = self._completion, None
+        if completion.rivals is not None and steps:
+            logprobs = self._logprobs[index]([step.choice for step in steps], completion.rivals)
         choice = {"index": index, "logprobs": logprobs, "finish_reason": finish_reason}
         text, reasoning = "".join(step.text for step in steps), "".join(step.reasoning for step in steps)
-        if not order.chat:
+        if not completion.chat:
             return choice | {"text": text}
         said = {"content": text} | ({"reasoning_content": reasoning} if reasoning else {})
-        if order.stream:
+        if completion.stream:
             return choice | {"delta": said if steps else {}}
         return choice | {"message": {"role": "assistant", **said, "refusal": None}}
 
     def _ours(self, trace: Trace) -> Json:
         """What OpenAI's shape has no place for."""
         notices, link = list(trace.notices), None
-        if (self._order.rivals or 0) > LEADERS:
+        if (self._completion.rivals or 0) > LEADERS:
             notices.append(f"A run records the {LEADERS} likeliest tokens at each step, so no more are listed.")
         try:
             link = f"{self._address}#{make_link(self._link(trace))}"
@@ -84,7 +86,7 @@ class Reply:
         return {"link": link, "seed": trace.request.seed, "notices": notices}
 
     def _link(self, trace: Trace) -> Json:
-        link: Json = {"tab": "chat" if self._order.chat else "sampler", "request": trace.request}
+        link: Json = {"tab": "chat" if self._completion.chat else "sampler", "request": trace.request}
         link["revision"] = trace.model.revision if trace.model else None
         if trace is not self._opening:
             link["fingerprint"] = fingerprint(trace)

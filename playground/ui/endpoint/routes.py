@@ -4,35 +4,29 @@ import asyncio
 import contextlib
 import json
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
-from functools import partial
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
 from typing import Any
 
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from playground.engines.loading.catalogue import catalogue
 from playground.errors import PlaygroundError
 from playground.files.files import upload_limit
-from playground.runs.requests.parsing import read_json
 from playground.runs.requests.refusals import shown
 from playground.runs.trace import Step, Trace
-from playground.settings import settings, variable
-from playground.ui.endpoint.bodies import Order, client_names, order_of, stated_in
+from playground.ui.endpoint.bodies import Completion, client_names, completion_of, stated_in
 from playground.ui.endpoint.errors import ApiError, api_error
 from playground.ui.endpoint.replies import Reply
 from playground.ui.gradio_private import as_visitor
 from playground.ui.menu import Menu
-from playground.ui.runs import FAILED, LONGEST_PAUSE, Run, RunQueue
-from playground.ui.static import public_url
+from playground.ui.page_files import public_url
+from playground.ui.runs import FAILED, Run, RunQueue
+from playground.ui.transport import Refusal, Stream, json_body
 from playground.ui.visitors import visitor_of
-
-PATIENCE_SECONDS = 60
-"""A client that reads nothing for this long has left. Otherwise its unread steps would be kept for ever."""
-STREAM_HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # or a proxy may hold the chunks back
 
 
 def endpoint_routes(queue: RunQueue, menu: Menu) -> list[BaseRoute]:
@@ -74,29 +68,28 @@ class _Completions:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         http, names = Request(scope, receive), dict[str, str]()
-        with contextlib.suppress(ClientDisconnect), contextlib.ExitStack() as serving:
+        async with contextlib.AsyncExitStack() as serving:
             try:
-                body = await _body(http)
+                body = stated_in(await serving.enter_async_context(json_body(http, upload_limit())))
                 names = client_names(body)
-                order = await asyncio.to_thread(order_of, body, chat=self._chat)
-                _check_model(order)
-                with as_visitor(http):
-                    run = Run(order.request, visitor_of(body.get("cache_salt")))
+                completion = await asyncio.to_thread(completion_of, body, chat=self._chat)
+                _check_model(completion)
+                run = Run(completion.request, visitor_of(body.get("cache_salt")), as_visitor(http))
                 serving.enter_context(self._queue.entered(run))
-                response = await self._response(order, self._events(run, http), _address(http), names)
+                response = await self._response(completion, self._events(run, http), _address(http), names)
             except ClientDisconnect:
-                raise
+                return
             except Exception as error:
                 response = api_error(error, names).response()
-            await response(scope, receive, partial(_send_in_time, send))
+            await response(scope, receive, send)
 
     async def _response(
-        self, order: Order, events: AsyncIterator[Trace | Step], address: str, names: Mapping[str, str]
+        self, completion: Completion, events: AsyncIterator[Trace | Step], address: str, names: Mapping[str, str]
     ) -> Response:
         # A refusal, such as of a model with no chat template, comes in place of the first event. So it gets a status.
-        reply = Reply(order, await anext(events), address)
-        if order.stream:
-            return StreamingResponse(_stream(reply, events, names), 200, STREAM_HEADERS, "text/event-stream")
+        reply = Reply(completion, await anext(events), address)
+        if completion.stream:
+            return Stream(_stream(reply, events, names), "text/event-stream")
         [trace] = [event async for event in events if isinstance(event, Trace)]
         return Response(await asyncio.to_thread(lambda: to_json(reply.whole(trace))), media_type="application/json")
 
@@ -111,15 +104,16 @@ class _Completions:
                 yield event
                 await asyncio.sleep(0)  # A long backlog must not hold up the page.
             elif run.over.is_set():
-                raise PlaygroundError(FAILED)
+                raise Refusal(FAILED, 500)
             elif await http.is_disconnected():
                 raise ClientDisconnect
             else:
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(run.over.wait(), min(0.02 * (1 + len(self._queue.running)), LONGEST_PAUSE))
+                await self._queue.pause(run)
 
 
-async def _stream(reply: Reply, events: AsyncIterator[Trace | Step], names: Mapping[str, str]) -> AsyncIterator[str]:
+async def _stream(
+    reply: Reply, events: AsyncIterator[Trace | Step], names: Mapping[str, str]
+) -> AsyncGenerator[bytes, None]:
     try:
         yield _data(await asyncio.to_thread(reply.first_chunks))
         async for event in events:
@@ -131,38 +125,17 @@ async def _stream(reply: Reply, events: AsyncIterator[Trace | Step], names: Mapp
         return
     except Exception as error:
         yield _data([api_error(error, names).body()])
-    yield "data: [DONE]\n\n"
+    yield b"data: [DONE]\n\n"
 
 
-def _data(chunks: Iterable[dict[str, Any]]) -> str:
+def _data(chunks: Iterable[dict[str, Any]]) -> bytes:
     """In ASCII, since some clients split an event at any of Unicode's line breaks."""
-    return "".join(f"data: {json.dumps(chunk, separators=(',', ':'))}\n\n" for chunk in chunks)
+    return "".join(f"data: {json.dumps(chunk, separators=(',', ':'))}\n\n" for chunk in chunks).encode()
 
 
-async def _send_in_time(send: Send, message: Message) -> None:
-    try:
-        async with asyncio.timeout(PATIENCE_SECONDS):
-            await send(message)
-    except TimeoutError:
-        raise ClientDisconnect from None
-
-
-async def _body(http: Request) -> dict[str, Any]:
-    # A browser lets any web page post other types here, without first asking whether that page is welcome.
-    if "origin" in http.headers and not http.headers.get("content-type", "").lower().startswith("application/json"):
-        raise ApiError("Content-Type must be application/json.", 415)
-    data = bytearray()
-    async for piece in http.stream():
-        data += piece
-        if len(data) > upload_limit():
-            fix = f"send less, or have the host raise {variable('max_upload_mb')}"
-            raise ApiError(f"The body is over the limit of {settings().max_upload_mb:,} MB: {fix}.", 413)
-    return stated_in(await asyncio.to_thread(read_json, bytes(data), "The body"))
-
-
-def _check_model(order: Order) -> None:
+def _check_model(completion: Completion) -> None:
     """The run would refuse it too, but only after its wait in the queue."""
-    if name := order.request.models()["model"].name:
+    if name := completion.request.models()["model"].name:
         try:
             catalogue().find(name, trusted=False)
         except PlaygroundError as error:

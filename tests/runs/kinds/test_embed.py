@@ -12,12 +12,13 @@ import numpy as np
 import pytest
 
 import playground
+from playground.errors import PlaygroundError
 from playground.runs.figures import embed as embed_file
 from playground.runs.requests.parsing import parse_untried, tried
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS
 from playground.runs.service.run import run_to_end
-from playground.ui.errands import Errands
+from playground.ui.unqueued import UnqueuedCalls
 from playground.ui.visitors import visitor_of
 from playground.wording import percent
 from tests.runs.service.asking import PETS, turns
@@ -48,8 +49,11 @@ def run(request):
 
 
 def embed(request, sliders=()):
-    order = {"name": "embed", "argument": {"request": request, "sliders": list(sliders)}, "cache_salt": "me"}
-    return json.loads(asyncio.run(Errands().answer(order)))
+    asked = {"request": request, "sliders": list(sliders)}
+    try:
+        return json.loads(asyncio.run(UnqueuedCalls().answer("embed", asked, visitor_of("me"))))
+    except PlaygroundError as error:
+        return {"error": str(error)}
 
 
 def data_in(html):

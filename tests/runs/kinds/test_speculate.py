@@ -15,7 +15,7 @@ from playground.runs.kinds.speculate.cost import Clock, cost_of
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.run import run_to_end
-from playground.ui.errands import redraw
+from playground.ui.unqueued import redraw
 from tests.runs.service.asking import answer, ask
 from tests.tiny_models import save_tiny
 from tests.traces import MARKUP, changed

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import os
 import sys
 import threading
 from contextlib import contextmanager
@@ -69,39 +68,30 @@ def request_of(number):
 class Browser:
     """Sends what the page's scripts send, or what a script sends to /run."""
 
-    def __init__(self, http, config):
+    def __init__(self, http):
         self.http, self.heard = http, set()
-        self.events = {event["api_name"]: event["id"] for event in config["dependencies"]}
 
     async def run(self, number, request, *, by_page):
-        order = {"run": f"run-{number}", "request": request}
-        event = {"fn_index": self.events["line_0"], "data": [], "event_data": order}
-        if not by_page:
-            event = {"fn_index": self.events["run"], "data": [request]}
-        session = {"session_hash": os.urandom(8).hex()}
         headers = {"X-IP-Token": token_of(number)}
-        (await self.http.post("/gradio_api/queue/join", json=event | session, headers=headers)).raise_for_status()
-        async with self.http.stream("GET", "/gradio_api/queue/data", params=session) as stream:
-            async for line in stream.aiter_lines():
-                message = json.loads(line.removeprefix("data:") or "{}")
-                if message.get("msg") == "process_starts":
-                    self.heard.add(number)
-                if message.get("msg") == "process_completed":
-                    [output] = message["output"]["data"]
-                    return _outcome(output) if by_page else output
-        raise AssertionError("The stream ended with no result.")
-
-
-def _outcome(feed):
-    *_, last = (line for line in map(json.loads, feed.splitlines()) if line.keys() & {"trace", "error"})
-    return last.get("trace", last)
+        if by_page:
+            reading = self.http.stream("POST", "/playground/run", json={"request": request}, headers=headers)
+        else:
+            posted = await self.http.post("/gradio_api/call/run", json={"data": [request]}, headers=headers)
+            reading = self.http.stream("GET", f"/gradio_api/call/run/{posted.json()['event_id']}")
+        async with reading as stream:
+            self.heard.add(number)
+            text = await stream.aread()
+        if not by_page:
+            return json.loads(text.rpartition(b"\ndata: ")[2])[0]
+        *_, last = (line for line in map(json.loads, text.splitlines()) if line.keys() & {"trace", "error"})
+        return last.get("trace", last)
 
 
 def visit(url, scene):
     async def in_a_browser():
         limits = httpx.Limits(max_connections=None)
         async with httpx.AsyncClient(base_url=url, timeout=None, limits=limits, trust_env=False) as http:
-            return await asyncio.wait_for(scene(Browser(http, (await http.get("/config")).json())), PATIENCE_SECONDS)
+            return await asyncio.wait_for(scene(Browser(http)), PATIENCE_SECONDS)
 
     return asyncio.run(in_a_browser())
 

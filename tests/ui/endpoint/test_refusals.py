@@ -9,7 +9,7 @@ from openai.types.chat import completion_create_params as chat_create_params
 from openai.types.shared import ErrorObject
 
 from playground.errors import PlaygroundError
-from playground.ui.endpoint.bodies import order_of, stated_in
+from playground.ui.endpoint.bodies import completion_of, stated_in
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client says so of legacy completions
 
@@ -115,7 +115,7 @@ def test_any_value_of_any_of_openais_fields_is_taken_or_refused_as_a_known_field
     refusals = []
     for name in names * 60:
         try:
-            order_of(stated_in((CHAT if chat else LEGACY) | {name: value()}), chat=chat)
+            completion_of(stated_in((CHAT if chat else LEGACY) | {name: value()}), chat=chat)
         except PlaygroundError as error:
             refusals.append(str(error))
     assert 0 < len(refusals) < len(names) * 60

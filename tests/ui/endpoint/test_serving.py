@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from playground.runs.service import zerogpu
-from playground.ui.endpoint import routes
+from playground.ui import transport
 from tests.runs.service.test_class_on_zerogpu import space, token_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client says so of legacy completions
@@ -68,7 +68,7 @@ def test_a_client_that_leaves_stops_its_run_or_gives_up_its_place_and_a_full_que
 
 
 def test_a_client_that_stays_but_reads_nothing_is_dropped(site, held, monkeypatch):
-    monkeypatch.setattr(routes, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(transport, "PATIENCE_SECONDS", 0.1)
     body = json.dumps({"prompt": "a", "table": "a: a 1", "stream": True}).encode()
     unsent = [{"type": "http.request", "body": body}]
 

@@ -1,6 +1,6 @@
-"""The errands that read a file. `python -m playground.ui.file_errands NAME` does one in a process of its own.
+"""The unqueued calls that read a file. `python -m playground.ui.file_calls NAME` does one in a child process.
 
-It reads the errand's argument as JSON on standard input. Nothing here imports torch or Gradio, so it starts quickly.
+It reads the call's argument as JSON on standard input. Nothing here imports torch or Gradio, so it starts quickly.
 """
 
 import base64
@@ -52,7 +52,7 @@ def _summary(file: Any) -> str:
     return line(text=csv_text(_trace(file).summary()))
 
 
-FILE_ERRANDS: dict[str, Callable[[Any], str]] = {
+FILE_CALLS: dict[str, Callable[[Any], str]] = {
     "open_trace": lambda file: trace_line(_trace(file), steps=True),
     "steps_csv": lambda file: line(text=_trace(file).to_csv()),
     "summary_csv": _summary,
@@ -63,7 +63,7 @@ FILE_ERRANDS: dict[str, Callable[[Any], str]] = {
 
 if __name__ == "__main__":
     try:
-        answer = FILE_ERRANDS[sys.argv[1]](from_json(sys.stdin.buffer.read()))
+        answer = FILE_CALLS[sys.argv[1]](from_json(sys.stdin.buffer.read()))
     except PlaygroundError as refusal:
         answer = line(error=str(refusal))
     sys.stdout.buffer.write(answer.encode())

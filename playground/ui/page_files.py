@@ -1,21 +1,20 @@
 """What the page fetches: its scripts and examples, plotly, the empty replay file, and its configuration."""
 
-import gzip
-import hashlib
 import os
 import tomllib
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from pydantic_core import to_json
-from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from playground.decoding.stages.registry import OWN_PLACE, STAGES
 from playground.lessons import lesson_cards
 from playground.paths import ASSETS
-from playground.runs.figures.replay import plotly_js, replay_html, view_styles
+from playground.runs.figures.replay import replay_html, view_styles
 from playground.runs.requests import Knobs
 from playground.runs.requests.dialects import ORDERS
 from playground.runs.requests.knobs import PRESETS
@@ -27,41 +26,29 @@ from playground.ui.own_stages import has_own_stages
 from playground.ui.stage_cards import stage_cards
 
 PREFIX = "/playground"
-_TYPES = {"js": "text/javascript", "css": "text/css", "json": "application/json", "txt": "text/plain"}
+ASK_FIRST = {"Cache-Control": "no-cache"}
+"""A browser must ask whether its copy is still the newest, or it would run old scripts against a new server."""
 
 
-def routes() -> list[BaseRoute]:
-    files: dict[str, Callable[[], str]] = {
-        "plotly.js": plotly_js,
-        "css/views.css": view_styles,
-        "replay.txt": lambda: replay_html([]),
-        "config.json": lambda: to_json(_config()).decode(),
-    }
-    for pattern in ("js/**/*.js", "css/*.css", "examples/*.json", "start.json"):
-        for path in ASSETS.glob(pattern):
-            files[path.relative_to(ASSETS).as_posix()] = partial(path.read_text, encoding="utf-8")
-    return [Route(f"{PREFIX}/{name}", _endpoint(name, read)) for name, read in files.items()]
+def file_routes() -> list[BaseRoute]:
+    return [
+        _generated("css/views.css", "text/css", view_styles),
+        _generated("replay.txt", "text/plain", lambda: replay_html([])),
+        _generated("config.json", "application/json", lambda: to_json(_config()).decode()),
+        Mount(PREFIX, _Assets(directory=ASSETS, packages=[("plotly", "package_data")])),
+    ]
 
 
-def _endpoint(name: str, read: Callable[[], str]) -> Callable[[Request], Response]:
-    @cache
-    def packed() -> tuple[bytes, str]:
-        """Compressed once: plotly is nearly 5 MB, and a whole class asks for it in the same minute."""
-        body = gzip.compress(read().encode(), compresslevel=6, mtime=0)
-        return body, f'"{hashlib.sha256(body).hexdigest()[:20]}"'
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(ASK_FIRST)
+        return response
 
-    def respond(request: Request) -> Response:
-        body, etag = packed()
-        headers = {"ETag": etag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
-        if request.headers.get("if-none-match") == etag:
-            return Response(status_code=304, headers=headers)
-        if "gzip" in request.headers.get("accept-encoding", ""):
-            headers["Content-Encoding"] = "gzip"
-        else:
-            body = gzip.decompress(body)
-        return Response(body, media_type=_TYPES[name.rpartition(".")[2]] + "; charset=utf-8", headers=headers)
 
-    return respond
+def _generated(name: str, media_type: str, write: Callable[[], str]) -> Route:
+    text = cache(write)
+    return Route(f"{PREFIX}/{name}", lambda _: Response(text(), headers=ASK_FIRST, media_type=media_type))
 
 
 def _config() -> dict[str, object]:
