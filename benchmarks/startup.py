@@ -32,7 +32,7 @@ def first_token_seconds() -> tuple[float, float]:
 
 
 def start_tab_seconds(browser: Browser) -> float:
-    """Until a new visitor sees the odds. The button must then add a word."""
+    """Until a new visitor sees the probabilities. The button must then add a word."""
     with (
         tempfile.TemporaryDirectory() as empty,
         tempfile.TemporaryFile() as log,
@@ -41,7 +41,7 @@ def start_tab_seconds(browser: Browser) -> float:
         start = time.perf_counter()
         with local_server({"HF_HUB_CACHE": empty, "HF_XET_CACHE": empty}, log) as url:
             page.goto(url, wait_until="commit")
-            page.locator(".start-odds", has_text="%").first.wait_for()
+            page.locator(".start-chance", has_text="%").first.wait_for()
             seconds = time.perf_counter() - start
             page.get_by_role("button", name="Pick the next word").click()
             page.locator(".start-sentence .picked").wait_for()

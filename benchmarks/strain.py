@@ -49,7 +49,7 @@ async def isolation(server: Server) -> AsyncIterator[Check]:
             crowded, token = step["choice"], alone.choice.token
             same &= (crowded["dart"], crowded["token"]["id"]) == (alone.choice.dart, token.id)
             gap = max(gap, abs(crowded["token"]["p"] - token.p), abs(crowded["token"]["final"] - token.final))
-    seen = f"6 runs repeated in another process: {'same' if same else 'other'} dice and tokens, odds within {gap:.1g}"
+    seen = f"6 runs repeated elsewhere: {'same' if same else 'other'} dice and tokens, probabilities within {gap:.1g}"
     yield Check("A seeded run is the same alone and among 29", seen, same and gap <= 1e-4)
 
 

@@ -70,7 +70,7 @@ def main() -> None:
         page.set_default_timeout(180_000)
         page.add_init_script("Math.random = () => 0")  # the first of the recorded seeds
         page.goto(url)
-        page.locator(".start-odds", has_text="%").first.wait_for()
+        page.locator(".start-chance", has_text="%").first.wait_for()
         film = Film(page)
         film.play()
         film.hold(1200)

@@ -1,7 +1,7 @@
-"""Record the odds that the Start tab shows before the model is there: python -m scripts.record_start
+"""Record the probabilities that the Start tab shows before the model is there: python -m scripts.record_start
 
 A seed fixes the darts, so the temperature alone decides which sentences a visitor can reach. Those that visitors are
-likeliest to reach are recorded. assets/js/page/start/odds.js reads the file, and describes it.
+likeliest to reach are recorded. assets/js/page/start/chances.js reads the file, and describes it.
 """
 
 import json
@@ -48,11 +48,11 @@ class Recorder:
             logits = playground.logits(START | {"generated": list(path)})
             order = logits.argsort(descending=True, stable=True)
             leaders, others = order[:BARS].tolist(), order[BARS:]
-            odds = [(logits.double() / temperature).softmax(-1) for temperature in TEMPERATURES[1:]]
+            chances = [(logits.double() / temperature).softmax(-1) for temperature in TEMPERATURES[1:]]
             place["leaders"] = leaders
             place["logits"] = [round(float(logits[token]), 6) for token in leaders]
-            place["rest"] = [0, *(float(f"{probs[others].sum():.6g}") for probs in odds)]
-            hits = (inverse_cdf(probs[None], dart(seed, 0, len(path)))[0] for probs in odds)
+            place["rest"] = [0, *(float(f"{probs[others].sum():.6g}") for probs in chances)]
+            hits = (inverse_cdf(probs[None], dart(seed, 0, len(path)))[0] for probs in chances)
             place["hits"][seed] = [leaders[0], *map(int, hits)]
             self.texts |= {token: self.label(token) for token in (*leaders, *place["hits"][seed])}
         hits: list[int] = place["hits"][seed]

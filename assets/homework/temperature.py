@@ -5,7 +5,7 @@ import playground
 
 @playground.stage
 def my_temperature(logits, temperature: float = 0.7):
-    """Sharpen or flatten the odds."""
+    """Sharpen or flatten the probabilities."""
     # `logits` is a tensor with one number for each token. -inf means that the token has been removed.
     #
     # Divide the logits by the temperature, and return them.

@@ -10,7 +10,7 @@ const DECODER = /^runs\.(?:([^“"]+?)\.(?=[a-z_]+[ .:])|((?:[A-Z]: )?.+?): )/;
 const BY_POSITION = ["pins", "force"];
 
 /**
- * "probs.0 must be at least 0" becomes "Toy odds, entry 1, must be at least 0".
+ * "probs.0 must be at least 0" becomes "Toy probabilities, entry 1, must be at least 0".
  * @param {string} message
  * @param {Record<string, string>} labels Each field's label.
  * @returns {string}

@@ -1,6 +1,6 @@
 """Masking is not conditioning.
 
-Masking shares out the odds again at each step, among the tokens that are allowed there. So it draws a sequence with
+Masking shares out the probability again at each step, among the tokens allowed there. So it draws a sequence with
 probability P(sequence) / weight, where the weight is the product of the allowed masses along it. Conditioning would
 draw it in proportion to P(sequence), as if the model wrote freely and every text that does not match were thrown away.
 """
@@ -15,7 +15,7 @@ from playground.protocols import Ids, LanguageModel
 
 BATCH = 16
 SETTLED = 1e-4
-"""The search ends when the splits that it has not followed hold less than this share, of both sets of odds."""
+"""The search ends when the splits that it has not followed hold less than this share, of both sets of probabilities."""
 
 
 class Split(NamedTuple):
@@ -39,7 +39,7 @@ def splits(
     open_, found, stuck = [Split()], -math.inf, 0.0
 
     def share(split: Split) -> float:
-        """The most that it could still add to either set of odds."""
+        """The most that it could still add to either set of probabilities."""
         return max(split.masked, math.exp(min(split.logprob - found, 0)) if found > -math.inf else 0)
 
     for _ in range(passes):

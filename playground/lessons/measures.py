@@ -10,7 +10,7 @@ from playground.decoding.beam.records import PathReport
 from playground.decoding.choose.records import ChooseOutput
 from playground.decoding.denoise.records import Cell, committed
 from playground.decoding.records.sampling import Candidate, Choice, Note
-from playground.runs.kinds.weigh.records import TextOdds
+from playground.runs.kinds.weigh.records import TextProbability
 from playground.runs.trace import Trace
 from playground.wording import decimal, percent, quoted
 
@@ -225,7 +225,7 @@ def allowed(trace: Trace, step: int = 1) -> float:
     return allowance.mass if (allowance := _choice(trace, step).allowance) else 1.0
 
 
-def _weighed(trace: Trace, choice: str) -> TextOdds:
+def _weighed(trace: Trace, choice: str) -> TextProbability:
     found = (output for output in trace.outputs if output.text == choice)
     return _first(found, f"{quoted(choice)} is not among the choices of this run. Spaces count.")
 

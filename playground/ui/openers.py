@@ -14,7 +14,7 @@ START = {
     "prompt": "The hedgehog ordered a cup of",
     "preset": "raw",
 }
-"""The Start tab's sentence. scripts/record_start.py records its odds."""
+"""The Start tab's sentence. scripts/record_start.py records its probabilities."""
 
 
 @cache

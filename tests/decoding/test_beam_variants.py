@@ -184,14 +184,14 @@ def test_a_text_is_told_where_the_group_that_kept_it_longest_lost_it():
 
 
 TOY = TableModel("<start>: a 0.5, b 0.3, <end> 0.2\na: a 0.1, b 0.6, <end> 0.3\nb: a 0.7, <end> 0.3")
-ODDS = {"": 0.2, " a": 0.15, " b": 0.09, " a a": 0.05, " a b": 0.3, " b a": 0.21}  # at a limit of two tokens
+PROBS = {"": 0.2, " a": 0.15, " b": 0.09, " a a": 0.05, " a b": 0.3, " b a": 0.21}  # at a limit of two tokens
 
 
 def test_ordered_pairs_of_draws_follow_sampling_without_replacement():
     runs, rules = 1500, BeamRules(2, 2, frozenset({TOY.end_id}), length_penalty=0, early_stopping=False)
     searches = (drawn(TOY, replace(rules, seed=seed), TOY, [TOY.start_id]) for seed in range(runs))
     pairs = Counter(tuple(text.text for text in ranking) for _, ranking in searches)
-    expected = {(a, b): runs * ODDS[a] * ODDS[b] / (1 - ODDS[a]) for a, b in itertools.permutations(ODDS, 2)}
+    expected = {(a, b): runs * PROBS[a] * PROBS[b] / (1 - PROBS[a]) for a, b in itertools.permutations(PROBS, 2)}
     assert pairs.keys() <= expected.keys()
     assert sum((pairs[pair] - mean) ** 2 / mean for pair, mean in expected.items()) < 58.3  # chi-squared, 29, p = 0.001
 

@@ -18,7 +18,7 @@ def frozen(kind):
     return playground.load(FROZEN / f"{kind}.json")
 
 
-def test_a_sampled_token_is_a_row_with_its_odds():
+def test_a_sampled_token_is_a_row_with_its_probabilities():
     table = rows(playground.run({"kind": "sample", "preset": "greedy", **TOY}).to_csv())
     assert [(row["step"], row["token"]) for row in table] == [(0, " nice"), (1, " day"), (2, "<end>")]
     assert [row["model_probability"] for row in table] == pytest.approx([0.5, 0.6, 1])

@@ -17,7 +17,7 @@ from playground.cli import main
 from playground.files.links import make_link, read_link
 from playground.files.traces import read_trace
 
-ODDS = [
+PROBS = [
     (" Sydney", {" Canberra": 0.81, " Sydney": 0.11, " Perth": 0.03}),
     (".", {".": 0.6, ",": 0.3, "!": 0.05}),
 ]
@@ -28,7 +28,7 @@ def said(token, p):
     return {"token": token, "bytes": list(token.encode()), "logprob": math.log(p)}
 
 
-ENTRIES = [said(token, top[token]) | {"top_logprobs": [said(*it) for it in top.items()]} for token, top in ODDS]
+ENTRIES = [said(token, top[token]) | {"top_logprobs": [said(*it) for it in top.items()]} for token, top in PROBS]
 HEAD = {"id": "1", "created": 1, "model": "m"}
 
 
@@ -47,11 +47,11 @@ def chat_stream():
     return [ChatCompletionChunk(**HEAD, object="chat.completion.chunk", choices=it) for it in [*choices, []]]
 
 
-def legacy(odds=ODDS):
+def legacy(chances=PROBS):
     logprobs = {
-        "tokens": [token for token, _ in odds],
-        "token_logprobs": [math.log(top[token]) if top else None for token, top in odds],
-        "top_logprobs": [top and {token: math.log(p) for token, p in top.items()} for _, top in odds],
+        "tokens": [token for token, _ in chances],
+        "token_logprobs": [math.log(top[token]) if top else None for token, top in chances],
+        "top_logprobs": [top and {token: math.log(p) for token, p in top.items()} for _, top in chances],
     }
     choice = {"index": 0, "text": "".join(logprobs["tokens"]), "logprobs": logprobs, "finish_reason": "length"}
     return HEAD | {"object": "text_completion", "choices": [choice]}
@@ -99,7 +99,7 @@ OLLAMA_STREAM = [
 ]
 AFTER_KNOBS = [
     {"token": token, "prob": top[token], "top_probs": [{"token": text, "prob": p} for text, p in top.items()]}
-    for token, top in ODDS
+    for token, top in PROBS
 ]
 SHAPES = {
     "chat": chat(),
@@ -172,7 +172,7 @@ def test_a_token_that_vllm_or_a_legacy_server_adds_to_the_list_is_not_taken_for_
 def test_what_the_server_did_not_measure_is_unknown():
     step = only_step(said("c", 1) | {"logprob": -9999.0}, said("a", 0.9), said("z", 1) | {"logprob": -9999.0})
     assert (step.p, step.worst_rank, len(step.listed), step.unlisted_at_most) == (None, None, 1, pytest.approx(0.1))
-    echoed = playground.from_response(legacy([("The", None), *ODDS]))
+    echoed = playground.from_response(legacy([("The", None), *PROBS]))
     assert echoed.outputs[0].logprobs == [None, *LOGPROBS]
     assert "echoed the prompt" in echoed.notices[0]
     assert [it.setting for it in echoed.steps[0].thresholds] == [None] * 3

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { labelled } from "../../assets/js/labels.js";
 
 const LABELS = {
-  probs: "Toy odds",
+  probs: "Toy probabilities",
   top_p: "Top-p",
   text: "Text with gaps",
   pins: "Pins",
@@ -15,7 +15,7 @@ const LABELS = {
 };
 const CASES = [
   ["top_p must be at most 1, not 5.", "Top-p must be at most 1, not 5."],
-  ["probs.0 must be at least 0, not -1.", "Toy odds, entry 1, must be at least 0, not -1."],
+  ["probs.0 must be at least 0, not -1.", "Toy probabilities, entry 1, must be at least 0, not -1."],
   ["pins.4 is empty: type something.", "Pins, position 5, is empty: type something."],
   ["logit_bias.13 must be a number.", "Logit bias, token 13, must be a number."],
   ["why_not is empty: type something.", "“Why not this text?” is empty: type something."],

@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { nameOf, oddsText } from "../../assets/js/page/start/board.js";
-import { recordedOdds } from "../../assets/js/page/start/odds.js";
+import { nameOf, chanceText } from "../../assets/js/page/start/board.js";
+import { recordedChances } from "../../assets/js/page/start/chances.js";
 
 const recording = JSON.parse(readFileSync(new URL("../../assets/start.json", import.meta.url), "utf8"));
 const { model, prompt, temperatures } = recording;
 const seeds = Object.keys(recording.darts).map(Number);
-const at = (question) => recordedOdds(recording, { model, prompt, generated: [], ...question });
+const at = (question) => recordedChances(recording, { model, prompt, generated: [], ...question });
 
 test("everywhere in the recording the bars fill the board, and the dart hits the bar that lies under it", () => {
   const landings = new Set();
@@ -46,7 +46,7 @@ test("the recording answers for no other model, sentence, seed or temperature", 
     assert.equal(at({ ...question, ...other }), null);
 });
 
-test("tokens and odds are written for a newcomer, and a possible token never has 0%", () => {
+test("tokens and chances are written for a newcomer, and a possible token never has 0%", () => {
   const labels = [" the", "the", ",", "\n", " ", "<0xE4>", "<|im_end|>"];
   assert.deepEqual(labels.map(nameOf), [
     "the",
@@ -57,5 +57,5 @@ test("tokens and odds are written for a newcomer, and a possible token never has
     "(part of a symbol)",
     "(the end)",
   ]);
-  assert.deepEqual([0, 1e-30, 0.0123, 0.99999, 1].map(oddsText), ["0%", "<0.1%", "1.2%", ">99.9%", "100%"]);
+  assert.deepEqual([0, 1e-30, 0.0123, 0.99999, 1].map(chanceText), ["0%", "<0.1%", "1.2%", ">99.9%", "100%"]);
 });

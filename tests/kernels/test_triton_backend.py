@@ -98,14 +98,14 @@ def test_a_dart_hits_the_column_that_a_sort_finds(vocab, keyed, device):
     keys = -noise.abs().round() if keyed else None
     columns, before = dispatch.load("triton").inverse_cdf(probs.to(device), shares, keys.to(device) if keyed else None)
     for row, column, share, start in zip(range(6), columns.tolist(), shares.tolist(), before.tolist(), strict=True):
-        ranking, odds = (
+        ranking, chances = (
             (keys if keyed else probs)[row].tolist(),
             (probs[row].double() / probs[row].double().sum()).tolist(),
         )
         order = sorted(range(vocab), key=lambda token: -ranking[token])
-        earlier = math.fsum(odds[token] for token in order[: order.index(column)])
-        assert odds[column] > 0
-        assert earlier - 1e-12 <= share < earlier + odds[column] + 1e-12
+        earlier = math.fsum(chances[token] for token in order[: order.index(column)])
+        assert chances[column] > 0
+        assert earlier - 1e-12 <= share < earlier + chances[column] + 1e-12
         assert start == pytest.approx(earlier, abs=1e-12)
 
 

@@ -9,13 +9,13 @@ from playground.errors import PlaygroundError
 from playground.lessons.conditions import Condition, Sentence
 from playground.lessons.measures import NotInRun
 
-ODDS = {"kind": "distribution", "probs": [0.5, 0.25, 0.25], "labels": ["Sun", "rain", "5%"], "preset": "raw"}
+PROBS = {"kind": "distribution", "probs": [0.5, 0.25, 0.25], "labels": ["Sun", "rain", "5%"], "preset": "raw"}
 TABLE = "The: nice 0.5, dog 0.4, car 0.1\nnice: woman 0.4, house 0.3, day 0.3\ndog: barks 0.9, runs 0.1\ncar: is 1"
 
 
 @pytest.fixture(scope="module")
-def odds():
-    return playground.run(ODDS | {"temperature": 0.5, "top_k": 3})  # 0.25 : 0.0625 : 0.0625
+def chances():
+    return playground.run(PROBS | {"temperature": 0.5, "top_k": 3})  # 0.25 : 0.0625 : 0.0625
 
 
 @pytest.mark.parametrize(
@@ -37,17 +37,17 @@ def odds():
         ('penalty_scope == "all"', True),
     ],
 )
-def test_a_condition_holds_or_not(odds, source, truth):
-    assert Condition(source, "distribution").holds(odds) is truth
+def test_a_condition_holds_or_not(chances, source, truth):
+    assert Condition(source, "distribution").holds(chances) is truth
 
 
-def test_a_sentence_writes_numbers_as_the_page_does(odds):
+def test_a_sentence_writes_numbers_as_the_page_does(chances):
     sentence = Sentence('{best} {p("Sun")} {final("Sun")} {entropy} {temperature} {stages}', "distribution")
-    assert sentence.filled(odds) == "Sun 50% 66.7% 1.5 0.5 temperature, top-k"
+    assert sentence.filled(chances) == "Sun 50% 66.7% 1.5 0.5 temperature, top-k"
 
 
 def test_braces_in_a_students_text_stay_text():
-    trace = playground.run(ODDS | {"labels": ["{kept}", "b", "c"]})
+    trace = playground.run(PROBS | {"labels": ["{kept}", "b", "c"]})
     assert Sentence("{best} {kept}", "distribution").filled(trace) == "{kept} 3"
 
 
@@ -96,9 +96,9 @@ def test_the_measures_of_a_vote():
 
 
 @pytest.mark.parametrize(("source", "words"), [('p("fog") > 0', "“fog” is not among"), ("kept(2) > 0", "no token 2")])
-def test_what_a_run_lacks_is_neither_true_nor_false(odds, source, words):
+def test_what_a_run_lacks_is_neither_true_nor_false(chances, source, words):
     with pytest.raises(NotInRun, match=words):
-        Condition(source, "distribution").holds(odds)
+        Condition(source, "distribution").holds(chances)
 
 
 @pytest.mark.parametrize(
@@ -132,8 +132,8 @@ WORDS = ["kept", "best", "p", "top_k", "(", ")", '"a"', "1", "5%", "-", ",", "<"
 
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(st.lists(st.sampled_from([*WORDS, "{", "}", "None", "kept < 2", 'p("a")']), max_size=6))
-def test_a_condition_that_is_accepted_can_be_judged(odds, words):
+def test_a_condition_that_is_accepted_can_be_judged(chances, words):
     try:
-        assert Condition(" ".join(words), "distribution").holds(odds) in (True, False)
+        assert Condition(" ".join(words), "distribution").holds(chances) in (True, False)
     except (PlaygroundError, NotInRun) as problem:
         assert "\n" not in str(problem)  # noqa: PT017

@@ -1,4 +1,4 @@
-"""Built-in stages that are added from the menu. The toy odds are sun 50%, rain 25%, snow 15%, fog 7% and frogs 3%."""
+"""Built-in stages that are added from the menu. The toy has sun 50%, rain 25%, snow 15%, fog 7% and frogs 3%."""
 
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +8,7 @@ from tests.ui.visitor import AWKWARD
 
 @pytest.fixture
 def toy(visit):
-    return visit("sampler").source("Toy odds")
+    return visit("sampler").source("Toy probabilities")
 
 
 def cards(visitor):

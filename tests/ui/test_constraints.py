@@ -37,7 +37,7 @@ def test_a_schema_is_explained_token_by_token_and_a_link_brings_it_back(visit, n
 
 def test_both_costs_of_a_constraint_are_shown_on_a_toy(visit):
     visitor = constrain(visit("sampler").source("Toy model"), "one of a list of choices")
-    visitor.set(choices=" nice day\n dog runs").run("How it bends the odds")
+    visitor.set(choices=" nice day\n dog runs").run("How it bends the probabilities")
     # Masking: 0.5 against 0.4. Conditioning: 0.5 × 0.3 against 0.4 × 0.05.
     expect(visitor.panel("weigh").locator("tbody .number")).to_have_text(["55.6%", "88.2%", "44.4%", "11.8%"])
     steps = visitor.run("Free against constrained").trace(visitor.panel("free"))["steps"]

@@ -23,7 +23,7 @@ def test_the_step_on_show_becomes_a_file_whose_sliders_work_offline_in_a_frame(n
     dialog.get_by_label("top-p").check()
     expect(dialog.frame_locator("iframe").get_by_role("slider")).to_have_count(2)
     snippet = dialog.get_by_label("HTML for your page").input_value()
-    shutil.copy(teacher.download(lambda: teacher.press("Save the file")), tmp_path / "odds-the.html")
+    shutil.copy(teacher.download(lambda: teacher.press("Save the file")), tmp_path / "next-token-the.html")
     (tmp_path / "course.html").write_text(snippet)
 
     for width, scheme in ((1366, "light"), (390, "dark")):
@@ -44,7 +44,7 @@ def test_the_step_on_show_becomes_a_file_whose_sliders_work_offline_in_a_frame(n
         frame.get_by_role("button", name="Reset").click()
         expect(frame.locator(".now")).to_have_text(["62.5%", "37.5%", "✕ top-k"])
         assert frame.locator("html").evaluate(FITS)
-        page.goto((tmp_path / "odds-the.html").as_uri())
+        page.goto((tmp_path / "next-token-the.html").as_uri())
         expect(page.locator(".now")).to_have_count(3)
         assert not Axe().run(page, context=".pg").response["violations"]
 

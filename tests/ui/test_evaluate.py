@@ -231,5 +231,5 @@ def test_a_knobs_values_may_have_decimal_commas_and_a_refusal_names_the_controls
     assert [run["temperature"] for run in runs.values()] == [0.7, 1.2]
     visitor.set(vary_values=-3).press("Compare them")
     expect(visitor.find(".error")).to_contain_text("In “temperature -3”: Temperature must be")
-    visitor.tab("sampler").source("Toy odds").set(toy="a -1\nb 2")
-    expect(visitor.panel().locator(".error")).to_contain_text("Toy odds, entry 1, must be at least 0")
+    visitor.tab("sampler").source("Toy probabilities").set(toy="a -1\nb 2")
+    expect(visitor.panel().locator(".error")).to_contain_text("Toy probabilities, entry 1, must be at least 0")

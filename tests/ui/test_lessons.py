@@ -53,7 +53,7 @@ def test_a_student_can_finish_every_lesson(visit):
             student.find("summary", has_text=card.title).click()
             expect(student.panel()).to_contain_text("computes 12 tokens. Without it, the model would compute 68,")
         if card.kind == "weigh":
-            expect(student.press("How it bends the odds").panel("weigh")).to_contain_text("Masking writes")
+            expect(student.press("How it bends the probabilities").panel("weigh")).to_contain_text("Masking writes")
         student.press("On to the challenge", strip)
         assert "Not yet" in verdict(student, strip), card.id
         solve(student, card)

@@ -1,4 +1,4 @@
-"""A user's own stage on the page. The toy odds are sun 50%, rain 25%, snow 15%, fog 7% and frogs 3%."""
+"""A user's own stage on the page. The toy probabilities are sun 50%, rain 25%, snow 15%, fog 7% and frogs 3%."""
 
 import json
 
@@ -49,7 +49,7 @@ def save(hosted):
 
 @pytest.fixture
 def toy(newcomer, hosted, save):
-    return newcomer().open(hosted[0], "sampler").source("Toy odds")
+    return newcomer().open(hosted[0], "sampler").source("Toy probabilities")
 
 
 def box(visitor):

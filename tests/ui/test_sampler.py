@@ -108,8 +108,8 @@ def test_each_run_rolls_a_new_seed_unless_it_is_locked(sampler):
     expect(sampler.press("Unlock the seed").control("seed_locked")).not_to_be_checked()
 
 
-def test_toy_odds_show_the_arithmetic_the_tail_the_draws_and_the_order(sampler):
-    sampler.source("Toy odds").set(toy="a 0.8\nb 0.15\nc 5%", temperature=3, min_p=0.1)
+def test_toy_probabilities_show_the_arithmetic_the_tail_the_draws_and_the_order(sampler):
+    sampler.source("Toy probabilities").set(toy="a 0.8\nb 0.15\nc 5%", temperature=3, min_p=0.1)
     expect(sampler.find('[data-stage="min_p"]')).to_contain_text("keeps 3,")
     sampler.unfold("order").press("llama.cpp")
     expect(sampler.find('[data-stage="min_p"]')).to_contain_text("keeps 2,")
@@ -132,7 +132,7 @@ def test_toy_odds_show_the_arithmetic_the_tail_the_draws_and_the_order(sampler):
 
 
 def test_the_further_stages_have_controls(sampler):
-    sampler.source("Toy odds").set(toy="a 0.1\nb 0.2\nc 0.3\nd 0.4").add("XTC")
+    sampler.source("Toy probabilities").set(toy="a 0.1\nb 0.2\nc 0.3\nd 0.4").add("XTC")
     sampler.set(xtc_probability=1, xtc_threshold=0.19)
     expect(sampler.row("d")).to_contain_text("XTC")
     sampler.add("typical-p", "top-n-sigma", "DRY", "logit bias")
@@ -148,8 +148,8 @@ def test_the_toy_model_writes_too(sampler):
     expect(sampler.find(".inspector h3").first).to_have_text("Token 1:  nice")
 
 
-def test_toy_odds_read_fractions_and_lists_and_refuse_what_has_two_readings(sampler):
-    sampler.source("Toy odds").set(toy="sun 1/2, light rain 25%\n, 0,125\n7: 1 / 8")
+def test_toy_probabilities_read_fractions_and_lists_and_refuse_what_has_two_readings(sampler):
+    sampler.source("Toy probabilities").set(toy="sun 1/2, light rain 25%\n, 0,125\n7: 1 / 8")
     expect(sampler.find(".bars .chip")).to_have_text(["sun", "light rain", ",", "7"])
     expect(sampler.find(".bars .now")).to_have_text(["50%", "25%", "12.5%", "12.5%"])
     expect(sampler.set(toy="a 1\nb 1,000").find(".error")).to_contain_text("line 2: write 1,000 as 1000 or 1.000")
@@ -167,7 +167,7 @@ def test_a_text_says_when_the_knobs_have_moved_since_it_was_written(sampler):
 
 
 def test_typed_text_stays_text_and_a_trailing_space_is_warned_of(sampler):
-    sampler.source("Toy odds").set(toy=f"{AWKWARD} 0.6\nb 0.4")
+    sampler.source("Toy probabilities").set(toy=f"{AWKWARD} 0.6\nb 0.4")
     expect(sampler.row(AWKWARD)).to_contain_text("60%")
     sampler.source("Real model").set(prompt=f"{AWKWARD} is ")
     expect(sampler.find(".story")).to_have_text(f"{AWKWARD} is ", timeout=120_000)

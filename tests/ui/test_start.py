@@ -32,10 +32,10 @@ def logits_after(tokenizer):
     return lambda prompt, ids=(): model(torch.tensor([[*tokenizer.encode(prompt), *ids]])).logits[0, -1].double()
 
 
-def expect_odds(start, logits, temperature):
+def expect_chances(start, logits, temperature):
     probs = (logits / temperature).softmax(-1).sort(descending=True).values
     shares = [*probs[:5].tolist(), float(probs[5:].sum())]
-    expect(start.find(".start-odds")).to_have_text([percent(p) if p >= 0.001 else "<0.1%" for p in shares])
+    expect(start.find(".start-chance")).to_have_text([percent(p) if p >= 0.001 else "<0.1%" for p in shares])
 
 
 def numbers_on(visitor):
@@ -76,7 +76,7 @@ def test_a_first_visit_needs_no_model_no_mouse_no_motion_and_no_wide_screen(newc
         start = newcomer(width=390, reduced_motion="reduce")
         page, keys, logits = start.page, start.page.keyboard, logits_after(START["prompt"])
         page.goto(url)
-        expect_odds(start.on("start"), logits, 1)
+        expect_chances(start.on("start"), logits, 1)
         expect(page.get_by_role("tab")).to_have_text(
             ["Start", "Chat", "Sampler", "Beam", "Denoise", "Speculate", "Evaluate"]
         )
@@ -85,10 +85,10 @@ def test_a_first_visit_needs_no_model_no_mouse_no_motion_and_no_wide_screen(newc
         assert start.find(".start *").evaluate_all("all => all.every(it => it.getBoundingClientRect().right <= 390)")
 
         page.get_by_role("slider", name="Temperature").press("Home")
-        expect(start.find(".start-odds")).to_have_text(["100%"] + ["0%"] * 5)
+        expect(start.find(".start-chance")).to_have_text(["100%"] + ["0%"] * 5)
         for temperature in RECORDING["temperatures"][1:]:
             keys.press("ArrowRight")
-            expect_odds(start, logits, temperature)
+            expect_chances(start, logits, temperature)
         keys.press("Tab")
         keys.press("Enter")
         expect(start.find(".start-told")).to_contain_text("The dart landed among all other tokens")
@@ -101,17 +101,17 @@ def test_a_first_visit_needs_no_model_no_mouse_no_motion_and_no_wide_screen(newc
 
         start.ask("Or begin a sentence of your own", "My own words")
         expect(start.find(".error")).to_contain_text("smollm2-135m")
-        expect(start.find(".start-odds")).to_have_text([""] * 6)
-        expect_odds(start.press("Back to the example"), logits, 2)
+        expect(start.find(".start-chance")).to_have_text([""] * 6)
+        expect_chances(start.press("Back to the example"), logits, 2)
         expect(start.find(".start-own input")).to_have_value("My own words")
 
 
-def test_a_sentence_of_ones_own_gets_the_models_odds_is_kept_and_leads_on(visit, logits_after, tokenizer):
+def test_a_sentence_of_ones_own_gets_the_models_probabilities_is_kept_and_leads_on(visit, logits_after, tokenizer):
     start, own = visit("start"), f"{AWKWARD} Every morning I drink a cup of"
     start.ask("Or begin a sentence of your own", " ")
     expect(start.find(".error")).to_contain_text("Your sentence is empty")
     start.ask("Or begin a sentence of your own", f"{own} ")
-    expect_odds(start, logits_after(own), 1)
+    expect_chances(start, logits_after(own), 1)
     slider = start.page.get_by_role("slider", name="Temperature")
     slider.fill("0")
     start.press("Pick the next word")
@@ -119,14 +119,14 @@ def test_a_sentence_of_ones_own_gets_the_models_odds_is_kept_and_leads_on(visit,
     sentence = own + tokenizer.decode(best)
     expect(start.find(".start-sentence")).to_have_text(f"{sentence} ?")
     slider.fill("0.7")
-    expect_odds(start, logits_after(own, [best]), 0.7)
+    expect_chances(start, logits_after(own, [best]), 0.7)
 
     start.press("Start again").find(".start-own input").fill("Half a thought")
     expect(start.find(".start-sentence")).to_have_text(f"{own} ?")
     expect(start.reload().find(".start-own input")).to_have_value("Half a thought")
     expect(start.press("Undo").find(".start-sentence")).to_have_text(f"{sentence} ?")
 
-    sampler = start.press("See more of these odds").on("sampler").settle()
+    sampler = start.press("See more of these probabilities").on("sampler").settle()
     expect(sampler.control("prompt")).to_have_value(sentence)
     expect(sampler.control("temperature")).to_have_value("0.7")
     sampler.reload()

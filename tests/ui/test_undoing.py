@@ -32,7 +32,7 @@ def test_opening_a_file_can_be_undone_even_after_a_reload(visit, tab):
 
 
 def test_a_preset_over_ones_own_knobs_can_be_undone(visit):
-    sampler = visit("sampler").source("Toy odds").set(top_k=3, temperature=2)
+    sampler = visit("sampler").source("Toy probabilities").set(top_k=3, temperature=2)
     expect(sampler.control("preset")).to_have_value("your own")
     expect(sampler.choose("preset", "greedy").control("temperature")).to_have_value("0")
     expect(sampler.press("Undo").control("temperature")).to_have_value("2")

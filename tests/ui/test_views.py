@@ -102,8 +102,8 @@ def test_the_heat_map_scrolls_to_the_step_on_show(replay):
 
 
 def test_the_card_explains_its_own_token_first_and_a_survivor_hears_of_the_dart(replay):
-    odds = {"probs": [0.5, 0.4375, 0.0625], "labels": ["rain", "sun", "snow"]}
-    trace = playground.run({"kind": "distribution", **odds, "preset": "raw", "top_k": 2, "seed": 1})
+    chances = {"probs": [0.5, 0.4375, 0.0625], "labels": ["rain", "sun", "snow"]}
+    trace = playground.run({"kind": "distribution", **chances, "preset": "raw", "top_k": 2, "seed": 1})
     drawn = trace.steps[0].choice.token.text
     [loser] = {"rain", "sun"} - {drawn}
     page = replay(trace)

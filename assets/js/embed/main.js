@@ -3,9 +3,9 @@
 
 import { button, fill, h, within } from "../dom.js";
 import { count, percent, visible, whole } from "../format.js";
-import { oddsAfter, unpacked } from "./odds.js";
+import { chancesAfter, unpacked } from "./chances.js";
 
-/** @import { Bar, Slider, Stage } from "./odds.js" */
+/** @import { Bar, Slider, Stage } from "./chances.js" */
 
 /**
  * @type {{ model: string, asked: string, text: string, earlier: string[], logits: string, stages: Stage[],
@@ -21,7 +21,7 @@ const follow = () => main.classList.toggle("dark", dark.matches);
 dark.addEventListener("change", follow);
 follow();
 
-const chart = h(".odds", { role: "table", "aria-label": "The odds of the next token" });
+const chart = h(".chart", { role: "table", "aria-label": "The probabilities of the next token" });
 const kept = h("strong", { role: "status" });
 
 /** @type {(name: string, p: number, final: number, removedBy?: string | null) => HTMLElement} */
@@ -45,7 +45,7 @@ const heading = (kind, label) => h("span.number", { role: "columnheader" }, h(`s
 
 function draw() {
   const { bars, tail, possible } = embed;
-  const odds = oddsAfter(logits, stages, bars);
+  const chances = chancesAfter(logits, stages, bars);
   fill(
     chart,
     h(
@@ -55,10 +55,10 @@ function draw() {
       heading("model", "model"),
       heading("final", "after the knobs"),
     ),
-    odds.fates.map(({ final, removedBy }, at) => row(visible(bars[at].text), bars[at].p, final, removedBy)),
-    possible > bars.length && row("all others", tail, odds.others),
+    chances.fates.map(({ final, removedBy }, at) => row(visible(bars[at].text), bars[at].p, final, removedBy)),
+    possible > bars.length && row("all others", tail, chances.others),
   );
-  fill(kept, `Keeps ${odds.kept === possible ? "all" : `${whole(odds.kept)} of`} ${count(possible, "token")}.`);
+  fill(kept, `Keeps ${chances.kept === possible ? "all" : `${whole(chances.kept)} of`} ${count(possible, "token")}.`);
 }
 
 /** The number is kept apart from the thumb, since the run's own value may lie between two steps or past the end. */
@@ -74,7 +74,7 @@ function control(/** @type {Stage} */ stage, /** @type {Slider} */ { title, help
   return { node: h("label", { title: help }, h("span", title), number, input), reset: () => set(start) };
 }
 
-/** What the odds go through, in order. A stage with no slider shows its value. */
+/** What the probabilities go through, in order. A stage with no slider shows its value. */
 function route() {
   const live = stages.map(({ label, value, slider }) => (slider ? label : `${label} ${value}`));
   const spaces = embed.bars.some((bar) => bar.text.includes(" "));

@@ -24,7 +24,7 @@ export class Costs {
     tab.addPanel("weigh", { asks: () => this.#weigh() });
     constraint.extras = [
       button("Free against constrained", () => this.#goTo("free")),
-      button("How it bends the odds", () => this.#goTo("weigh")),
+      button("How it bends the probabilities", () => this.#goTo("weigh")),
     ];
   }
 

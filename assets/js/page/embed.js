@@ -9,19 +9,19 @@ import { errand } from "./server.js";
 /** @typedef {{ html: string, subject: string, sliders: string[], offers: Offer[] }} Made See playground/ui/embed.py. */
 
 const NO_STEP =
-  "Embed needs the odds of one token under the sampler's knobs. Open a token in Sampler or Chat to embed it, or share this run with “Replay as an HTML file”.";
+  "Embed needs the probabilities of one token under the sampler's knobs. Open a token in Sampler or Chat to embed it, or share this run with “Replay as an HTML file”.";
 const NEEDS_MODEL =
   "This step cannot be embedded, because the server has to run the model again each time that it is asked about it. A stage that remembers earlier steps does that: switch it off, and run again.";
 
 /** @type {(subject: string) => string} Two charts for one course page should not get the same name. */
 function fileName(subject) {
   const words = subject.toLowerCase().match(/[a-z\d]+/g) ?? [];
-  return `${["odds", ...words.slice(-5)].join("-").slice(0, 60)}.html`;
+  return `${["next-token", ...words.slice(-5)].join("-").slice(0, 60)}.html`;
 }
 
 /** @type {(name: string) => string} */
 const snippet = (name) =>
-  `<iframe src="${name}" title="The odds of the next token" width="900" height="520" style="max-width: 100%; border: 0"></iframe>`;
+  `<iframe src="${name}" title="The probabilities of the next token" width="900" height="520" style="max-width: 100%; border: 0"></iframe>`;
 
 /**
  * Makes files for the step that the inspector shows. Asking about it gives its request, and leaves its logits in the

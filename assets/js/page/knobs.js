@@ -50,10 +50,10 @@ export class Knobs {
   }
 
   /** The fields that shape the distribution, or null while one of them cannot be read. */
-  odds() {
+  shaping() {
     try {
-      const { preset, seed, ...odds } = this.fields();
-      return odds;
+      const { preset, seed, ...chances } = this.fields();
+      return chances;
     } catch {
       return null;
     }
@@ -63,7 +63,7 @@ export class Knobs {
   movedSince(request) {
     const ran = { ...this.config.knobs, ...request, order: this.#runningOrder(request.order) };
     if (stageFile.savedSince(request)) return true;
-    return Object.entries(this.odds() ?? {}).some(([name, value]) => !same(value, ran[name]));
+    return Object.entries(this.shaping() ?? {}).some(([name, value]) => !same(value, ran[name]));
   }
 
   /** The fields that only a `sample` request has. */

@@ -92,7 +92,7 @@ export class SamplerTab extends Tab {
   /** @returns {Request} */
   #request(subject = this.#subject()) {
     if (this.values.source === "toy")
-      throw new Error("Toy odds are a single step. Choose Real model or Toy model for this.");
+      throw new Error("Toy probabilities are a single step. Choose Real model or Toy model for this.");
     return { ...subject, kind: "sample", n: 1, ...this.knobs.fields(), ...this.knobs.limits() };
   }
 
@@ -126,7 +126,7 @@ export class SamplerTab extends Tab {
     if (this.#behind() || this.#written) this.#redraw();
   }
 
-  /** Whether the next token's odds are missing, or are for other knobs. */
+  /** Whether the next token's probabilities are missing, or are for other knobs. */
   #behind() {
     const { trace, asked } = this.state.panels.main;
     if (asked || this.#written || this.config.metered) return false;
@@ -183,7 +183,7 @@ export class SamplerTab extends Tab {
     const trace = await distribution(request, true, { onStatus }).finally(
       () => this.panel.busy || this.panel.describe(),
     );
-    // A late answer is dropped: by now the panel may hold something else, or be waiting for another prompt's odds.
+    // A late answer is dropped: by now the panel may hold something else, or be waiting for another prompt's probabilities.
     if (trace && !this.panel.busy && state === this.state && shown === this.panel.state) this.panel.show(trace);
   }
 

@@ -63,7 +63,7 @@ export function funnel(choice, onStage) {
       ? `holding ${percent(row.mass)}${edge}`
       : row.skipped
         ? "skipped"
-        : `${removes ? "and " : ""}shifts the odds`;
+        : `${removes ? "and " : ""}shifts the probabilities`;
     const attributes = { type: "button", "data-key": row.stage, "data-stage": row.stage, onclick };
     return h(
       "li",
@@ -163,7 +163,7 @@ export function bars(choice, { chosen, counts = {}, draws, explained, onExplain,
     h(
       ".row.head",
       h("span"),
-      knobs ? [key("model", "model"), key("final", "after the knobs")] : h("span.number", "odds"),
+      knobs ? [key("model", "model"), key("final", "after the knobs")] : h("span.number", "chance"),
       draws > 0 && key("drawn", "hits"),
     ),
     tokens.map(row),

@@ -5,7 +5,7 @@ import { askFor, button, h, help } from "../dom.js";
 import { percent, quoted, sum } from "../format.js";
 import { chip } from "./tokens.js";
 
-/** @import { Cell, ContinueTrace, InfillTrace, Odds, Recheck, Token } from "#trace" */
+/** @import { Cell, ContinueTrace, InfillTrace, TokenProbability, Recheck, Token } from "#trace" */
 /** @import { Child } from "../dom.js" */
 /** @import { Actions, Live } from "./types.js" */
 
@@ -68,7 +68,7 @@ export function explainCell(trace, shown, { index, position }, resume) {
     h("span.name", name),
     h("span.track", h("span.bar.solo", { style: { width: `${(100 * p) / longest}%` } })),
   ];
-  /** @param {Odds} token */
+  /** @param {TokenProbability} token */
   const row = ({ id, text, p }) => {
     const attributes = {
       type: "button",

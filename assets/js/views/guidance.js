@@ -17,7 +17,7 @@ export class GuidancePicture {
   #sentence = h("p.sentence");
   node = figure(
     h("span", "Guidance: ", this.#place),
-    "The contrast is a second set of odds. It comes from the negative prompt, from the amateur model, or else from the prompt's last token alone. At a scale above 1, a token gains if the model likes it more than the contrast does.",
+    "The contrast is a second distribution. It comes from the negative prompt, from the amateur model, or else from the prompt's last token alone. At a scale above 1, a token gains if the model likes it more than the contrast does.",
     this.#table,
   );
 

@@ -168,7 +168,9 @@ export class SampleView {
     const { request, prompt } = this.trace;
     const outputs = this.#written();
     if (request.kind === "distribution" && hasSource(this.trace))
-      return !request.generated.length && help("Nothing is written yet. Below are the odds of the first token.");
+      return (
+        !request.generated.length && help("Nothing is written yet. Below are the probabilities of the first token.")
+      );
     if (request.kind === "distribution")
       return help(`The prompt is ${count(prompt.length, "token")}. A dot marks a space.`);
     /** @type {Partial<TextOutput>} */

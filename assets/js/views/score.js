@@ -32,7 +32,7 @@ export class ScoreView {
     const { prompts, conversations } = trace.request;
     this.subjects = distinctLabels(prompts ?? conversations?.map((turns) => turns.at(-1)?.content ?? "") ?? [], 90);
     const explanation =
-      "If the model had to give one of these answers, these would be its odds. Every extra token makes an answer less likely.";
+      "If the model had to give one of these answers, these would be its probabilities. Every extra token makes an answer less likely.";
     this.node = h(".view", figure(this.#title, explanation, this.#bars), this.#table);
     this.update();
   }

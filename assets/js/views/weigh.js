@@ -1,5 +1,5 @@
 // @ts-check
-// Masking is not conditioning: the odds of whole texts under each, side by side.
+// Masking is not conditioning: the probabilities of whole texts under each, side by side.
 
 import { figure } from "../chart.js";
 import { fill, fold, h, help } from "../dom.js";
@@ -7,7 +7,7 @@ import { clipped, count, decimal, percent, quoted, whole } from "../format.js";
 import { sideBySide } from "./shares.js";
 import { marked } from "./tokens.js";
 
-/** @import { TextOdds, WeighTrace } from "#trace" */
+/** @import { TextProbability, WeighTrace } from "#trace" */
 /** @import { Live } from "./types.js" */
 
 const WORTH_SAYING = 0.001;
@@ -15,7 +15,7 @@ const FEW = 0.25; // of the samples
 
 const WHY = [
   "Masking looks only one token ahead. So it may take a likely first token, and then find that every allowed ending is absurd.",
-  "At each step the allowed tokens hold some share of the odds. Multiply those shares to get a text's weight. Masking divides the text's probability by this weight, so multiplying by it puts the odds right again.",
+  "At each step the allowed tokens hold some share of the probability. Multiply those shares to get a text's weight. Masking divides the text's probability by this weight, so multiplying by it puts the probabilities right again.",
   "Where a text could still go on, its probability includes that of the stop token.",
 ];
 
@@ -32,7 +32,7 @@ export class WeighView {
     const { outputs, details } = this.trace;
     if (!outputs.length) return;
     const sampled = details.effective_samples != null;
-    /** @param {TextOdds} it */
+    /** @param {TextProbability} it */
     const gap = (it) => Math.abs(it.masked - it.conditioned);
     const bent = outputs.filter((it) => it.valid && gap(it) >= WORTH_SAYING).toSorted((a, b) => gap(b) - gap(a));
     const subject = bent.find((it) => it.masked > it.conditioned) ?? bent[0] ?? null;
@@ -48,11 +48,11 @@ export class WeighView {
       { title: after, looks: "final" },
     ];
     const card = figure(
-      "The odds of whole texts",
+      "The probabilities of whole texts",
       "Masking is what the constraint does: it removes tokens step by step. Conditioning is what you might have meant: let the model write freely, and keep only the texts that match. " +
         (sampled ? "Weighting the samples estimates that. " : "") +
         "No knob is on for either.",
-      h(".texts", sideBySide("The odds of whole texts", columns, rows, "Text")),
+      h(".texts", sideBySide("The probabilities of whole texts", columns, rows, "Text")),
     );
     card.append(
       h("p.sentence", this.#verdict(subject, sampled), " ", sampled ? this.#effective() : this.#exactness()),
@@ -64,7 +64,7 @@ export class WeighView {
     fill(this.node, card);
   }
 
-  /** @type {(it: TextOdds | null, sampled: boolean) => string} */
+  /** @type {(it: TextProbability | null, sampled: boolean) => string} */
   #verdict(it, sampled) {
     if (!this.trace.outputs.some(({ valid }) => valid)) return "Every sample was cut off, so none has any weight.";
     if (!it) return sampled ? "Weighting changes next to nothing in these samples." : "Here the two agree.";
@@ -77,7 +77,7 @@ export class WeighView {
   #effective() {
     const [{ length }, worth] = [this.trace.steps, this.trace.details.effective_samples ?? 0];
     if (!worth) return "Raise the length limit.";
-    const doubt = worth < FEW * length ? " That is few, so the weighted odds are only a rough guess." : "";
+    const doubt = worth < FEW * length ? " That is few, so the weighted probabilities are only a rough guess." : "";
     return `Once weighted, the ${count(length, "sample")} tell as much as ${decimal(worth, 1)} of equal weight would: that is the effective sample size.${doubt}`;
   }
 
@@ -85,7 +85,7 @@ export class WeighView {
     const { unsettled_masked = 0, unsettled_conditioned = 0, stuck } = this.trace.details;
     const unsettled = Math.max(unsettled_masked, unsettled_conditioned);
     return [
-      `These odds are worked out, over ${whole(this.trace.steps.length)} ways to write the choices as tokens.`,
+      `These probabilities are worked out, over ${whole(this.trace.steps.length)} ways to write the choices as tokens.`,
       unsettled > 0 && ` The ways that were not followed could move one by ${percent(unsettled)} at most.`,
       Boolean(stuck) && ` Masking gets stuck ${percent(stuck ?? 0)} of the time, with no allowed token left.`,
     ];

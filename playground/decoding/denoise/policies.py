@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playground.decoding.records.base import Odds
+from playground.decoding.records.base import TokenProbability
 from playground.wording import decimal, percent
 
 
@@ -19,7 +19,7 @@ class Proposal(NamedTuple):
     entropy: float
     roll: float
     """A die of its own, for the random policy."""
-    leaders: list[Odds]
+    leaders: list[TokenProbability]
 
 
 def cosine(masks: int, step: int, steps: int) -> float:

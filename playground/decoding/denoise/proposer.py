@@ -10,7 +10,7 @@ from playground.decoding.denoise.policies import Proposal
 from playground.decoding.denoise.records import Recheck
 from playground.decoding.dice import dart
 from playground.decoding.draw import draw
-from playground.decoding.records.base import Odds
+from playground.decoding.records.base import TokenProbability
 from playground.decoding.sampler import run_stages
 from playground.decoding.stages.stage import History, Stage
 from playground.kernels.transfers import upload
@@ -53,9 +53,9 @@ class Proposer:
         self._banned = upload(self._banned, logits.device)
         return logits.index_fill(-1, self._banned, -math.inf)
 
-    def _named(self, leaders: Sequence[float]) -> list[Odds]:
+    def _named(self, leaders: Sequence[float]) -> list[TokenProbability]:
         pairs = zip(map(int, leaders[::2]), leaders[1::2], strict=True)
-        return [Odds(token, self._tokenizer.label(token), p) for token, p in pairs if p > 0]
+        return [TokenProbability(token, self._tokenizer.label(token), p) for token, p in pairs if p > 0]
 
 
 def _leaders(probs: Tensor) -> Tensor:

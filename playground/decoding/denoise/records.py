@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from playground.decoding.records.base import FinishReason, Odds, Token
+from playground.decoding.records.base import FinishReason, Token, TokenProbability
 
 
 @dataclass(slots=True)
@@ -11,7 +11,7 @@ class Recheck:
     """The model's view of a token once those that were committed with it are in place."""
 
     p: float
-    best: Odds
+    best: TokenProbability
     clash: bool
 
 
@@ -27,7 +27,7 @@ class Cell(Token):
     """Its place in the policy's order, from 1."""
     committed: bool
     why: str
-    leaders: list[Odds]
+    leaders: list[TokenProbability]
     recheck: Recheck | None = None
 
 

@@ -13,7 +13,7 @@ class Token:
 
 
 @dataclass(slots=True)
-class Odds(Token):
+class TokenProbability(Token):
     p: float
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from playground.decoding.records.base import ConstrainedOutput, FinishReason, Loop, Odds, Token
+from playground.decoding.records.base import ConstrainedOutput, FinishReason, Loop, Token, TokenProbability
 
 
 @dataclass(slots=True)
-class Candidate(Odds):
+class Candidate(TokenProbability):
     """A token at one step. `p` is the model's probability, and `final` the one after the knobs."""
 
     final: float
@@ -45,7 +45,7 @@ class Allowance:
 
     mass: float
     """The model's own probability of the allowed tokens."""
-    expected: list[Odds]
+    expected: list[TokenProbability]
     """The likeliest of them."""
     overruled: bool
     """The model's favourite was forbidden."""

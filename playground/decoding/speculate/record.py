@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from playground.decoding.detokenize import Writer
-from playground.decoding.records.base import FinishReason, Odds, Token
+from playground.decoding.records.base import FinishReason, Token, TokenProbability
 from playground.decoding.speculate.loop import Decision, Guess, residual
 from playground.decoding.speculate.records import Bar, Origin, Position, Round, Shares, Test
 from playground.errors import PlaygroundError
@@ -67,7 +67,7 @@ def _position(decision: Decision, step: int, origin: Origin, label: Label) -> Po
     if guess:
         overlap = min(others.overlap + sum(bar.overlap for bar in bars), 1.0)
         test = Test(guess.token, float(p[guess.token]), float(q[guess.token]), decision.test_dart, overlap)
-    return Position(step, origin, Odds(token, label(token), math.exp(logprob)), logprob, test, bars, others)
+    return Position(step, origin, TokenProbability(token, label(token), math.exp(logprob)), logprob, test, bars, others)
 
 
 def leaders(p: Tensor, q: Tensor, also: Sequence[int] = ()) -> list[int]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from playground.decoding.records.base import FinishReason, Odds, Token
+from playground.decoding.records.base import FinishReason, Token, TokenProbability
 from playground.decoding.records.sampling import SampleOutput
 
 Origin = Literal["kept", "replacement", "bonus", "undrafted"]
@@ -44,7 +44,7 @@ class Position:
 
     step: int
     origin: Origin
-    token: Odds
+    token: TokenProbability
     """Its `p` is the target's own, before the knobs."""
     logprob: float
     test: Test | None

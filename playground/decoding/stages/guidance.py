@@ -1,4 +1,4 @@
-"""Guidance exaggerates what sets the model's odds apart from a contrast.
+"""Guidance exaggerates what sets the model's probabilities apart from a contrast.
 
 The contrast is the same model after another prompt (arXiv 2306.17806), or a weaker model after the same one, which is
 called contrastive decoding (arXiv 2210.15097).
@@ -82,7 +82,9 @@ class Guidance(Stage):
         if self.amateur:
             return self.amateur.logits([history.ids for history in histories])
         if not (self.language_model and self.tokenizer):
-            raise PlaygroundError("guidance_scale and plausibility need a model to ask for the contrast, not toy odds.")
+            raise PlaygroundError(
+                "guidance_scale and plausibility need a model to ask for the contrast, not toy probabilities."
+            )
         if self.negative_prompt:
             opening = self.tokenizer.encode_prompt(self.negative_prompt)
             return self.language_model.logits([[*opening, *it.ids[it.output_start :]] for it in histories])

@@ -63,7 +63,7 @@ class Mirostat(Stage):
         return logits.masked_fill((surprise > self.mu + SLACK) & (logits < logits.amax(-1, keepdim=True)), -math.inf)
 
     def _k(self, logits: Tensor) -> int:  # logits: [vocab]
-        """Take the odds to fall as 1 / rank^z (Zipf's law), fit z, and find the k that would give a surprise of mu."""
+        """Fit Zipf's law, p = c / rank^z, and find the k that would give a surprise of mu."""
         vocab, top = len(logits), logits.topk(min(100, len(logits))).values
         leaders = [logit for logit in top.tolist() if logit > -math.inf]
         t = [math.log((rank + 1) / rank) for rank in range(1, len(leaders))]
@@ -90,7 +90,7 @@ class Mirostat(Stage):
 
     def reason(self, effect: Effect, history: History) -> str:
         if self.mirostat == 1:
-            return f"mu is {self.mu:.2f} bits, which at this slope of the odds leaves room for the best {effect.kept:,}"
+            return f"mu is {self.mu:.2f} bits, which for this distribution keeps the best {effect.kept:,}"
         if self.mu + SLACK < _surprise(effect.best):
             return f"mu is {self.mu:.2f} bits, and every token is more surprising than that, so only the best stays"
         return f"mu is {self.mu:.2f} bits of surprise, so a token needs {percent(max(2**-self.mu, 1e-300))}"

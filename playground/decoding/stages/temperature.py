@@ -1,4 +1,4 @@
-"""Temperature makes the odds sharper or flatter. At 0 it is greedy decoding."""
+"""Temperature makes the probabilities sharper or flatter. At 0 it is greedy decoding."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def zero_if_greedy(temperature: float) -> float:
 
 @dataclass
 class Temperature(Stage):
-    """Divide the logits: below 1 the likely get likelier, above 1 the odds even out."""
+    """Divide the logits: below 1 the likely get likelier, above 1 the probabilities even out."""
 
     name, label, place = "temperature", "temperature", 80
     keeps_all = ignores_ids = True
@@ -40,7 +40,7 @@ class Temperature(Stage):
 
     def reason(self, effect: Effect, history: History) -> str:
         result = "sharpens" if self.temperature < 1 else "flattens"
-        return f"every logit is divided by {self.temperature:g}, which {result} the odds"
+        return f"every logit is divided by {self.temperature:g}, which {result} the probabilities"
 
     @classmethod
     def build(cls, values: Mapping[str, Any]) -> Stage:

@@ -1,4 +1,4 @@
-"""A watermark tilts the odds towards a secret list of "green" tokens, which a detector counts (arXiv 2301.10226)."""
+"""A watermark favours a secret list of "green" tokens, which a detector counts (arXiv 2301.10226)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One small HTML file with one step's odds and live sliders. assets/js/embed does its arithmetic and draws it."""
+"""One small HTML file with one step's bars and live sliders. assets/js/embed does its arithmetic and draws it."""
 
 import base64
 import zlib
@@ -79,7 +79,7 @@ def embed_html(embed: Embed) -> str:
     )
     if len(html.encode()) >= MOST_BYTES:
         raise PlaygroundError(
-            f"This step cannot be embedded: with the odds of its {embed.possible:,} tokens, the file would be over "
+            f"This step cannot be embedded: with the logits of its {embed.possible:,} tokens, the file would be over "
             "1 MB. Choose a model with a smaller vocabulary."
         )
     return html

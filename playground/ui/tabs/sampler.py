@@ -8,11 +8,11 @@ from playground.ui.form import Form
 from playground.ui.menu import Menu
 from playground.ui.openers import opener
 
-SOURCES = [("Real model", "model"), ("Toy odds", "toy"), ("Toy model", "table")]
+SOURCES = [("Real model", "model"), ("Toy probabilities", "toy"), ("Toy model", "table")]
 
 
 def build(form: Form, menu: Menu) -> None:
-    form.label(probs="Toy odds", labels="Toy odds", seeds="Seeds")
+    form.label(probs="Toy probabilities", labels="Toy probabilities", seeds="Seeds")
     with gr.Row(elem_classes="workspace"):
         with gr.Column(elem_classes="input"):
             controls.source_switch(form, SOURCES)
@@ -21,8 +21,8 @@ def build(form: Form, menu: Menu) -> None:
                 form.slot("translate")
             with gr.Column(elem_classes="when when-toy"):
                 info = "A word and its probability, one a line."
-                odds = "sun 0.5\nrain 0.25\nsnow 0.15\nfog 0.07\nfrogs 0.03"
-                form.add("toy", gr.Textbox(odds, label="Toy odds", info=info, lines=5, elem_classes="code"))
+                chances = "sun 0.5\nrain 0.25\nsnow 0.15\nfog 0.07\nfrogs 0.03"
+                form.add("toy", gr.Textbox(chances, label="Toy probabilities", info=info, lines=5, elem_classes="code"))
             controls.toy_table(form)
             with gr.Row(elem_classes="actions"):
                 form.button("run", "Run", primary=True)
@@ -53,7 +53,7 @@ def _costs(form: Form) -> None:
         with gr.Row(elem_classes="actions"):
             form.button("free", "Write both", primary=True)
         form.slot("free")
-    with form.fold("weigh", "Masking is not conditioning: how does the constraint bend the odds?"):
+    with form.fold("weigh", "Masking is not conditioning: how does the constraint bend the probabilities?"):
         with gr.Row(elem_classes="actions"):
             form.button("weigh", "Weigh the texts", primary=True)
         form.slot("weigh")

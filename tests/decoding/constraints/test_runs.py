@@ -109,7 +109,7 @@ def test_a_given_text_is_read_past_the_token_that_breaks_the_constraint():
     assert answer("text", **HOME, text="right home").valid is True
 
 
-def test_toy_odds_are_constrained_by_their_labels():
+def test_toy_probabilities_are_constrained_by_their_labels():
     output = answer("distribution", probs=[0.5, 0.3, 0.2], labels=["sun", "snow", "fog"], regex="s.*", preset="raw")
     assert (output.probs, output.removed_by) == (pytest.approx([0.625, 0.375, 0]), [None, None, "constraint"])
 

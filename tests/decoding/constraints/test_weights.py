@@ -36,7 +36,7 @@ def enumerated(rows, choices, text="", last="go", p=1.0, masked=1.0):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_both_sets_of_odds_and_every_weight_equal_the_enumeration(seed):
+def test_both_sets_of_probabilities_and_every_weight_equal_the_enumeration(seed):
     dice = random.Random(seed)
     table, rows = random_toy(dice)
     choices = sorted({"".join(" " + dice.choice(WORDS) for _ in range(dice.randint(1, 3))) for _ in range(5)})
@@ -61,8 +61,8 @@ def test_weighted_samples_and_their_effective_number_are_as_worked_by_hand():
     request = GO | {"regex": " (left|right) home", "n": 32, "seed": 5}
     drawn = Counter(it.text for it in ask("sample", **request, preset="raw").outputs)
     left, right, trace = drawn[" left home"], drawn[" right home"], ask("weigh", **request)
-    odds = {it.text: (it.masked, it.conditioned) for it in trace.outputs}
-    assert odds[" right home"] == pytest.approx((right / 32, 0.1 * right / (left + 0.1 * right)))
+    chances = {it.text: (it.masked, it.conditioned) for it in trace.outputs}
+    assert chances[" right home"] == pytest.approx((right / 32, 0.1 * right / (left + 0.1 * right)))
     assert trace.details.effective_samples == pytest.approx((left + 0.1 * right) ** 2 / (left + 0.01 * right))
 
 

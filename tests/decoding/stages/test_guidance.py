@@ -28,9 +28,9 @@ def guided(probs, contrast, scale, plausibility=0.0):
 
 
 def test_a_hand_worked_contrast():
-    """At a scale of 2 the odds go as c² / u: 0.25 / 0.8, 0.16 / 0.1 and 0.01 / 0.1."""
-    odds = [0.3125, 1.6, 0.1]
-    assert guided([0.5, 0.4, 0.1], [0.8, 0.1, 0.1], 2) == pytest.approx([it / sum(odds) for it in odds])
+    """At a scale of 2 the probabilities go as c² / u: 0.25 / 0.8, 0.16 / 0.1 and 0.01 / 0.1."""
+    chances = [0.3125, 1.6, 0.1]
+    assert guided([0.5, 0.4, 0.1], [0.8, 0.1, 0.1], 2) == pytest.approx([it / sum(chances) for it in chances])
     assert guided([0.5, 0.4, 0.1], [0.8, 0.1, 0.1], 2, 0.8) == pytest.approx([0.3125 / 1.9125, 1.6 / 1.9125, 0])
 
 

@@ -36,7 +36,7 @@ def test_version_1_keeps_the_k_of_the_papers_formula(seed):
     assert kept(Mirostat(1, mirostat_mu=mu), probs) == min(300, max(1, math.floor(k)))
 
 
-def test_version_1_on_exactly_zipfs_law_on_equal_odds_and_at_a_huge_mu():
+def test_version_1_on_exactly_zipfs_law_on_equal_probabilities_and_at_a_huge_mu():
     zipf = [1 / rank for rank in range(1, 201)]
     assert kept(Mirostat(1, mirostat_mu=6), zipf) == math.floor(2**6 / math.log(200))
     assert kept(Mirostat(1, mirostat_mu=0), [0.25] * 4) == 4

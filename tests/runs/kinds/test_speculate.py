@@ -41,9 +41,11 @@ def by_the_book(seed, length, guesses):
         key = ":".join(map(str, (seed, 0, position, *use)))
         return int(hashlib.sha256(key.encode()).hexdigest()[:16], 16) // 2**11 / 2**53
 
-    def drawn(odds, u):
-        left = u * sum(odds.values())
-        return next(word for word in sorted(odds, key=odds.get, reverse=True) if (left := left - odds[word]) < 0)
+    def drawn(chances, u):
+        left = u * sum(chances.values())
+        return next(
+            word for word in sorted(chances, key=chances.get, reverse=True) if (left := left - chances[word]) < 0
+        )
 
     text, kept = ["sun"], []
     while len(text) <= length and text[-1] != "<end>":

@@ -60,11 +60,13 @@ def test_only_a_stochastic_search_has_a_seed_and_rolls_in_a_comparison():
     assert [trial.seed for trial in trials] == [None, 1, 2]
 
 
-def test_under_a_constraint_the_draws_follow_the_masked_odds():
-    odds = {" nice guy": 0.5, " dog runs": 0.4, " car is": 0.1}  # the model's own are 0.15, 0.02 and 0.03
-    about, runs = {"beam_width": 2, "stochastic": True, "choices": list(odds), "greedy": False}, 200
+def test_under_a_constraint_the_draws_follow_the_masked_probabilities():
+    chances = {" nice guy": 0.5, " dog runs": 0.4, " car is": 0.1}  # the model's own are 0.15, 0.02 and 0.03
+    about, runs = {"beam_width": 2, "stochastic": True, "choices": list(chances), "greedy": False}, 200
     pairs = Counter(tuple(texts(pets(seed=seed, **about))) for seed in range(runs))
-    expected = {(a, b): runs * odds[a] * odds[b] / (1 - odds[a]) for a, b in itertools.permutations(odds, 2)}
+    expected = {
+        (a, b): runs * chances[a] * chances[b] / (1 - chances[a]) for a, b in itertools.permutations(chances, 2)
+    }
     assert sum((pairs[pair] - mean) ** 2 / mean for pair, mean in expected.items()) < 20.5  # chi-squared, 5, p = 0.001
 
 

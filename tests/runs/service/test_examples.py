@@ -11,7 +11,7 @@ from tests.runs.service.asking import answer, ask, turns
 SMOL = {"model": "smollm2-135m"}
 
 
-def odds(prompt, word, model="smollm2-135m", **knobs):
+def chances(prompt, word, model="smollm2-135m", **knobs):
     return answer("distribution", model=model, prompt=prompt, preset="raw", why_not=[word], **knobs).why_not[0].first
 
 
@@ -27,9 +27,9 @@ def test_top_p_keeps_few_of_a_peaked_distribution_and_many_of_a_flat_one(prompt,
 
 
 def test_a_trailing_space_changes_the_answer():
-    assert odds("The capital of France is", " Paris").p == pytest.approx(0.47, abs=0.005)
-    assert odds("The capital of France is", "Paris").p == pytest.approx(0.00007, abs=0.000005)
-    assert odds("The capital of France is ", "7").rank == 1
+    assert chances("The capital of France is", " Paris").p == pytest.approx(0.47, abs=0.005)
+    assert chances("The capital of France is", "Paris").p == pytest.approx(0.00007, abs=0.000005)
+    assert chances("The capital of France is ", "7").rank == 1
 
 
 def test_a_greedy_loop_grows_surer_of_itself():
@@ -42,7 +42,7 @@ def test_a_greedy_loop_grows_surer_of_itself():
 
 @pytest.mark.parametrize(("model", "before", "after"), [("smollm2-135m", 0.45, 0.03), ("gpt2", 0.96, 0.02)])
 def test_a_mild_penalty_does_harm(model, before, after):
-    be = odds("To be or not to", " be", model, repetition_penalty=1.15)
+    be = chances("To be or not to", " be", model, repetition_penalty=1.15)
     assert (be.p, be.final, be.occurrences) == (pytest.approx(before, abs=0.006), pytest.approx(after, abs=0.006), [1])
 
 

@@ -38,7 +38,7 @@ export class Tool extends Tab {
   take(name = "sampler") {
     const { values } = this.page.tabs[name];
     if (values.source === "toy" && "source" in this.values)
-      throw new Error("The Sampler's toy odds are a single step. Choose Real model or Toy model there first.");
+      throw new Error("The Sampler's toy probabilities are a single step. Choose Real model or Toy model there first.");
     this.remember("copying another tab's settings");
     this.form.write(copyOf(Object.fromEntries(Object.entries(values).filter(([key]) => !key.startsWith("fold ")))));
     this.knobs?.draw();

@@ -7,7 +7,7 @@
 
 const MIROSTAT = ["mirostat", "mirostat_tau", "mirostat_eta"];
 const ROUNDING = 0.02;
-const OTHER_ODDS = "Your stage no longer gives the odds that this run recorded. Run it again, and then ask.";
+const CHANGED = "Your stage no longer gives the probabilities that this run recorded. Run it again, and then ask.";
 
 /** @type {(place: Place) => Choice | undefined} */
 const recordedAt = ({ trace, sequence, ids }) =>
@@ -23,7 +23,7 @@ export function stateAt(place, asked) {
 }
 
 /**
- * A user's stage may have been edited since a run. Its answers would then be about other odds than those on show.
+ * A user's stage may have been edited since a run. Its answers would then be about other probabilities than those on show.
  * @param {Place} place
  * @param {Choice} again The same step, worked out just now.
  */
@@ -34,5 +34,5 @@ export function checkAlike(place, again) {
   const alike =
     Math.abs(recorded.kept - again.kept) <= ROUNDING * recorded.kept &&
     recorded.leaders.every(({ id, final }) => Math.abs(final - (finals.get(id) ?? 0)) <= ROUNDING);
-  if (!alike) throw new Error(OTHER_ODDS);
+  if (!alike) throw new Error(CHANGED);
 }

@@ -7,9 +7,9 @@
 import { fill, h, within } from "../../dom.js";
 import { percent, visible } from "../../format.js";
 import { readable } from "../../views/tokens.js";
-import { BARS } from "./odds.js";
+import { BARS } from "./chances.js";
 
-/** @import { Odds } from "./odds.js" */
+/** @import { Chances } from "./chances.js" */
 
 export const OTHERS = "all other tokens";
 const END = /^<(\|im_end\||\|endoftext\||\/s|eos|end_of_turn)>$/;
@@ -28,13 +28,13 @@ export function nameOf(label) {
 }
 
 /** @type {(p: number) => string} */
-export const oddsText = (p) => (p > 0 && p < 0.001 ? "<0.1%" : percent(p));
+export const chanceText = (p) => (p > 0 && p < 0.001 ? "<0.1%" : percent(p));
 
 /** @param {number} place */
 function newRow(place) {
-  const [name, bar, odds] = [h("span.start-name"), h("span.start-bar"), h("span.start-odds")];
-  const node = h("li", { class: [place === BARS && "rest"] }, name, h("span.start-lane", bar), odds);
-  return { node, name, bar, odds };
+  const [name, bar, chances] = [h("span.start-name"), h("span.start-bar"), h("span.start-chance")];
+  const node = h("li", { class: [place === BARS && "rest"] }, name, h("span.start-lane", bar), chances);
+  return { node, name, bar, chances };
 }
 
 export class Board {
@@ -44,7 +44,7 @@ export class Board {
   #dart = h("span.start-dart");
   #chart = h(
     ".start-chart",
-    h("ol", { "aria-label": "The odds of the next token" }, ...this.#rows.map(({ node }) => node)),
+    h("ol", { "aria-label": "The probabilities of the next token" }, ...this.#rows.map(({ node }) => node)),
     h(".start-sky", { "aria-hidden": "true" }, this.#dart),
   );
   node = h(".start-board", this.#sentence, this.#chart);
@@ -66,15 +66,15 @@ export class Board {
     this.#sentence.scrollTop = this.#sentence.scrollHeight;
   }
 
-  /** @param {Odds | null} odds With none, the bars are empty. */
-  draw(odds) {
-    const shares = odds ? [...odds.leaders, { text: "", p: odds.rest }] : [];
+  /** @param {Chances | null} chances With none, the bars are empty. */
+  draw(chances) {
+    const shares = chances ? [...chances.leaders, { text: "", p: chances.rest }] : [];
     let start = 0;
     for (const [place, row] of this.#rows.entries()) {
       const share = shares[place];
       row.node.classList.remove("landed");
       row.name.textContent = share ? (place === BARS ? OTHERS : nameOf(share.text)) : "";
-      row.odds.textContent = share ? oddsText(share.p) : "";
+      row.chances.textContent = share ? chanceText(share.p) : "";
       Object.assign(row.bar.style, { left: `${100 * start}%`, width: `${100 * (share?.p ?? 0)}%` });
       start += share?.p ?? 0;
     }
@@ -88,17 +88,17 @@ export class Board {
 
   /**
    * The dart falls, and the token that it hits flies to the sentence.
-   * @param {Odds} odds
+   * @param {Chances} chances
    * @param {() => void} landed Is called when the dart lands.
    * @param {() => void} join Must write the sentence with that token in it.
    */
-  async throwDart(odds, landed, join) {
+  async throwDart(chances, landed, join) {
     this.#hurried = false;
-    const place = odds.leaders.findIndex(({ id }) => id === odds.hit.id);
+    const place = chances.leaders.findIndex(({ id }) => id === chances.hit.id);
     const row = this.#rows[place < 0 ? BARS : place];
     const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const depth = row.node.offsetTop + row.node.offsetHeight / 2;
-    const above = { left: `${100 * odds.dart}%`, translate: "0 -60px", opacity: 1 };
+    const above = { left: `${100 * chances.dart}%`, translate: "0 -60px", opacity: 1 };
     const stuck = { ...above, translate: `0 ${depth}px` };
     const falling = [{ ...above, opacity: 0 }, { ...above, offset: 0.35, easing: "cubic-bezier(.5,0,.9,.5)" }, stuck];
     if (!still) await this.#play(this.#dart, falling, FALL_MS);

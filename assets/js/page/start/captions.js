@@ -1,12 +1,12 @@
 // @ts-check
-// The Start tab's words: what a token, odds and temperature are, and where to go next.
+// The Start tab's words: what a token, a probability and temperature are, and where to go next.
 
 import { button, h } from "../../dom.js";
 
 /** @type {Record<string, string>} */
 const TAB_LINES = {
-  Chat: "Talk to the model, and see the odds behind each word.",
-  Sampler: "Try more ways to change the odds.",
+  Chat: "Talk to the model, and see the probabilities behind each word.",
+  Sampler: "Try more ways to change the probabilities.",
   Beam: "Search for the likeliest sentence, with no dart.",
   Denoise: "Fill a gap in the middle of a sentence.",
   Speculate: "Let a small model guess ahead for a larger one.",
@@ -41,13 +41,13 @@ export const captions = (openLesson, openSampler) =>
       link("Take the lesson on tokens", () => openLesson("01-tokens")),
     ),
     caption(
-      "Odds",
-      "Every token has odds: its chance of coming next. A longer bar is hit more often. Picking tokens is called decoding.",
-      link("See more of these odds", openSampler),
+      "Probability",
+      "Every token has a probability: its chance of coming next. A longer bar is hit more often. Picking tokens is called decoding.",
+      link("See more of these probabilities", openSampler),
     ),
     caption(
       "Temperature",
-      "It reshapes the odds. Turn it down, and the favourite takes over. Turn it up, and rare tokens win more often.",
+      "It reshapes the probabilities. Turn it down, and the favourite takes over. Turn it up, and rare tokens win more often.",
       link("Take the lesson on temperature", () => openLesson("03-temperature")),
     ),
   );

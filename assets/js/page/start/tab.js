@@ -1,31 +1,31 @@
 // @ts-check
-// The Start tab, for a first visit: one sentence, its odds, a temperature and a dart.
+// The Start tab, for a first visit: one sentence, its probabilities, a temperature and a dart.
 
 import { button, fill, h } from "../../dom.js";
 import { readable } from "../../views/tokens.js";
 import { same } from "../form.js";
 import { distribution, lost, served } from "../server.js";
 import { Tab } from "../tab.js";
-import { Board, OTHERS, endsText, nameOf, oddsText } from "./board.js";
+import { Board, OTHERS, endsText, nameOf, chanceText } from "./board.js";
 import { captions, headline, otherTabs } from "./captions.js";
-import { oddsIn, recordedOdds } from "./odds.js";
+import { chancesIn, recordedChances } from "./chances.js";
 
 /** @import { Token } from "#trace" */
-/** @import { Odds, Question, Recording } from "./odds.js" */
+/** @import { Chances, Question, Recording } from "./chances.js" */
 
 const LONGEST_SENTENCE = 300; // characters
 const PATIENCE_MS = 400; // a quicker answer needs no word about the wait
-const INVITATION = "The bars are the odds of what comes next. A dart will fall at a random spot, and pick one.";
+const INVITATION = "The bars are the chances of what comes next. A dart will fall at a random spot, and pick one.";
 
 /** @type {(question: Question) => import("../state/state.js").Request} */
 const requestFor = (question) => ({ kind: "distribution", preset: "raw", ...question });
 
-/** @param {Odds} odds */
+/** @param {Chances} chances */
 function outcome({ leaders, hit }) {
   const leader = leaders.find(({ id }) => id === hit.id);
   const name = `“${nameOf(hit.text)}”`;
   const told = leader
-    ? `The dart hit ${name}, which had odds of ${oddsText(leader.p)}.`
+    ? `The dart hit ${name}, which had a chance of ${chanceText(leader.p)}.`
     : `The dart landed among ${OTHERS}, where each has its own thin slice. It hit ${name}.`;
   return endsText(hit.text) ? `${told} That token ends the text.` : `${told} The bars move on to the next token.`;
 }
@@ -110,11 +110,11 @@ export class StartTab extends Tab {
     return this.values.picked;
   }
 
-  /** @returns {Odds | null} The answer to the present question, if it is at hand. */
-  get #odds() {
+  /** @returns {Chances | null} The answer to the present question, if it is at hand. */
+  get #chances() {
     const { answer } = this.values;
     if (same(answer?.question, this.#question)) return answer.odds;
-    return this.#recording ? recordedOdds(this.#recording, this.#question) : null;
+    return this.#recording ? recordedChances(this.#recording, this.#question) : null;
   }
 
   /** The prompt's tokens, or the prompt whole until the model has split it. @returns {string[]} */
@@ -151,23 +151,23 @@ export class StartTab extends Tab {
     this.#degrees.textContent = temperature.toFixed(1);
     this.#toExample.hidden = !sentence;
     if (!this.#recording) return void this.#fetchRecording();
-    const [question, odds] = [this.#question, this.#ended ? null : this.#odds];
-    if (!odds && !this.#ended) void this.#ask(question);
+    const [question, chances] = [this.#question, this.#ended ? null : this.#chances];
+    if (!chances && !this.#ended) void this.#ask(question);
     if (this.#throwing) return;
 
     this.#write();
     this.#pick.ariaDisabled = String(this.#ended);
-    if (odds || this.#ended) {
+    if (chances || this.#ended) {
       if (this.#told.textContent !== told) fill(this.#told, told);
       fill(
         this.#problem,
-        odds?.notices.map((notice) => h("p.notice", notice)),
+        chances?.notices.map((notice) => h("p.notice", notice)),
       );
     }
-    if (!odds && same({ ...this.#shown, temperature }, question)) return this.#board.fade();
-    this.#board.draw(odds);
-    this.#shown = odds && question;
-    if (odds && this.#presses) void this.#throwDart(odds);
+    if (!chances && same({ ...this.#shown, temperature }, question)) return this.#board.fade();
+    this.#board.draw(chances);
+    this.#shown = chances && question;
+    if (chances && this.#presses) void this.#throwDart(chances);
   }
 
   #write() {
@@ -192,7 +192,7 @@ export class StartTab extends Tab {
   async #ask(question) {
     if (this.#asking) return;
     this.#asking = question;
-    const waiting = () => !this.#odds && !this.#ended && !this.#throwing;
+    const waiting = () => !this.#chances && !this.#ended && !this.#throwing;
     const progress = h("progress", { "aria-label": "Getting the model ready" });
     let reason = "Asking the model…";
     const tell = () => waiting() && !progress.isConnected && fill(this.#told, reason, progress);
@@ -209,13 +209,13 @@ export class StartTab extends Tab {
     try {
       const trace = await distribution(requestFor(question), true, { onStatus });
       this.#live ||= Boolean(trace);
-      if (trace && same(question, this.#question)) this.form.write({ answer: { question, odds: oddsIn(trace) } });
+      if (trace && same(question, this.#question)) this.form.write({ answer: { question, odds: chancesIn(trace) } });
     } catch (error) {
       failure = /** @type {Error} */ (error).message;
     }
     clearInterval(timer);
     this.#asking = null;
-    if (this.#odds || !same(question, this.#question)) return this.#refresh();
+    if (this.#chances || !same(question, this.#question)) return this.#refresh();
     this.#presses = 0;
     if (progress.isConnected) fill(this.#told);
     this.#complain(
@@ -237,15 +237,15 @@ export class StartTab extends Tab {
     this.#refresh();
   }
 
-  /** The pick is saved before it is shown, so a reload in mid-throw keeps it. @param {Odds} odds */
-  async #throwDart(odds) {
+  /** The pick is saved before it is shown, so a reload in mid-throw keeps it. @param {Chances} chances */
+  async #throwDart(chances) {
     const question = this.#question;
     [this.#presses, this.#throwing] = [this.#presses - 1, true];
-    this.form.write({ picked: [...this.#picked, odds.hit], seed: question.seed, told: outcome(odds) });
-    this.#refresh(); // the model works on the next odds while the dart falls
+    this.form.write({ picked: [...this.#picked, chances.hit], seed: question.seed, told: outcome(chances) });
+    this.#refresh(); // the model works on the next probabilities while the dart falls
     if (!this.#live) void this.#lookForModel({ ...question, generated: [] });
     const landed = () => fill(this.#told, this.values.told);
-    const thrown = this.#board.throwDart(odds, landed, () => this.#write());
+    const thrown = this.#board.throwDart(chances, landed, () => this.#write());
     if (this.#presses) this.#board.hurry();
     await thrown;
     this.#throwing = false;

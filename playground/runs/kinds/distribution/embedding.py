@@ -17,7 +17,7 @@ from playground.runs.kinds.distribution.job import DistributionJob, InspectionJo
 from playground.runs.kinds.distribution.request import DistributionRequest
 
 LIVE = {name: STAGES[name] for name in ("temperature", "top_n_sigma", "top_k", "min_p", "top_p", "epsilon", "eta")}
-"""The stages of assets/js/embed/odds.js. Each keeps the tokens in their order, and can only cut off the tail."""
+"""The stages of assets/js/embed/chances.js. Each keeps the tokens in their order, and can only cut off the tail."""
 ALWAYS_OFFERED = ("temperature", "top_k", "min_p", "top_p")
 BARS = 8
 BARS_FOR_SURVIVORS = 6
@@ -111,7 +111,7 @@ def _subject(job: InspectionJob) -> tuple[str, str, str]:
     """The model's name, what it was asked, and the text so far. A system prompt and earlier turns are left out."""
     request = job.request
     if not isinstance(job, DistributionJob):
-        return "toy odds", "", " ".join(token.text for token in job.prompt)
+        return "toy probabilities", "", " ".join(token.text for token in job.prompt)
     model, tokenizer = job.loaded.name or "toy model", job.loaded.tokenizer
     if not request.messages:
         text = tokenizer.decode([token for token in job.history.ids if token not in tokenizer.reserved_ids])

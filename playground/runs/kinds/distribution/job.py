@@ -100,7 +100,7 @@ class InspectionJob(Job[SampleStep]):
     def draw_notices(self) -> list[str]:
         if not (self.request.draws and self._xtc_by_chance):
             return []
-        return ["XTC rolls its die anew for each draw, so the counts mix the odds with it and the odds without it."]
+        return ["XTC rolls its die anew for each draw, so the counts mix steps with it and steps without it."]
 
     def outputs(self, steps: Sequence[SampleStep]) -> list[DistributionOutput]:
         return [self._output] if steps else []
@@ -185,7 +185,7 @@ class ToyJob(InspectionJob):
         return (numbers.log() if self.request.probs else numbers).float()
 
     def ready_sampler(self, knobs: Knobs) -> Sampler:
-        """A toy has no earlier odds, so a stage with state is at its start."""
+        """A toy has no earlier probabilities, so a stage with state is at its start."""
         stop_ids, label = frozenset(self.request.stop_token_ids), self.labels.__getitem__
         length = max(1, len(self.history.ids))
         stages = stages_of(knobs, stop_ids=stop_ids, text_of=label, context_length=length, constraint=self.constraint)

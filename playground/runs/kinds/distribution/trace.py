@@ -16,7 +16,7 @@ from playground.runs.figures.digest import (
 )
 from playground.runs.figures.look import one_line
 from playground.runs.kinds.distribution.request import DistributionRequest
-from playground.runs.kinds.sample.trace import ODDS_COLUMNS, check_choice, odds_cells
+from playground.runs.kinds.sample.trace import TOKEN_COLUMNS, check_choice, token_cells
 from playground.runs.trace import Trace
 from playground.wording import count, percent
 
@@ -43,12 +43,12 @@ class DistributionTrace(Trace):
                 check_probabilities([token.p, token.final], "outputs.0")
 
     def table(self) -> Iterator[Row]:
-        yield "rank", *ODDS_COLUMNS, "logit", "drawn", "why"
+        yield "rank", *TOKEN_COLUMNS, "logit", "drawn", "why"
         for output, step in zip(self.outputs, self.steps, strict=False):
             tokens = {token.id: token for token in output.explained}
             tokens |= {word.first.id: word.first for word in output.why_not if word.first}
             for token in sorted(tokens.values(), key=lambda token: token.rank):
-                yield token.rank, *odds_cells(token), token.logit, token.id == step.choice.token.id, token.why
+                yield token.rank, *token_cells(token), token.logit, token.id == step.choice.token.id, token.why
 
     def digest(self) -> Iterator[Block]:
         for step, output in zip(self.steps, self.outputs, strict=False):

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from playground.decoding.explain.choice import StageResult
 from playground.decoding.explain.prevention import KNOBS, Standing, threshold, weakest_setting
-from playground.decoding.records.base import Odds
+from playground.decoding.records.base import TokenProbability
 from playground.decoding.records.prevention import CutKnob, Prevention, Threshold
 from playground.decoding.records.sampling import Choice
 from playground.decoding.stages.stage import History
@@ -47,7 +47,7 @@ class PreventJob(SamplerJob):
                 choice, results = self.sampler.step(row, self._history(step), token)
                 self._choices.append(choice)
                 proposals.append([] if _is_removed(choice) else list(self._thresholds(token, row, results)))
-                yield TokenThresholds(Odds(token, choice.token.text, choice.token.p), proposals[-1])
+                yield TokenThresholds(TokenProbability(token, choice.token.text, choice.token.p), proposals[-1])
             step = self._asked_step()
             self._answers = [self._answer(step, proposal) for proposal in proposals[step]]
         finally:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from playground.decoding.records.base import Odds
+from playground.decoding.records.base import TokenProbability
 from playground.decoding.records.prevention import Threshold
 
 
 @dataclass(slots=True)
 class TokenThresholds:
-    token: Odds
+    token: TokenProbability
     thresholds: list[Threshold]
     """Empty if the knobs already remove the token, as they may a forced one."""

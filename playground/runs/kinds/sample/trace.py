@@ -26,7 +26,7 @@ from playground.runs.trace import Trace, Written
 from playground.wording import count
 
 SURPRISES = 5
-ODDS_COLUMNS = ("token_id", "token", "model_probability", "probability_after_knobs", "removed_by")
+TOKEN_COLUMNS = ("token_id", "token", "model_probability", "probability_after_knobs", "removed_by")
 
 
 class SequencesTrace(Trace):
@@ -53,7 +53,7 @@ class SequencesTrace(Trace):
         yield (
             "sequence",
             "step",
-            *ODDS_COLUMNS,
+            *TOKEN_COLUMNS,
             "logprob",
             "rank",
             "entropy_bits",
@@ -67,7 +67,7 @@ class SequencesTrace(Trace):
             it = step.choice
             measures = it.logprob, it.rank, it.entropy, it.stop_p, it.kept, it.dart, it.forced
             allowed = (it.allowance.mass, it.allowance.overruled, it.allowance.no_choice) if it.allowance else ()
-            yield step.sequence, step.step, *odds_cells(it.token), *measures, *allowed
+            yield step.sequence, step.step, *token_cells(it.token), *measures, *allowed
 
     def digest(self) -> Iterator[Block]:
         yield from self._texts()
@@ -113,8 +113,8 @@ class SequencesTrace(Trace):
         rows: list[list[Cell]] = []
         for step in sorted(self.steps, key=lambda step: step.choice.token.p)[:SURPRISES]:
             token = step.choice.token
-            odds: list[Cell] = [share(token.p), share(token.final), one_line(token.removed_by or "")]
-            rows.append([str(step.step + 1), in_quotes(token.text), *odds])
+            chances: list[Cell] = [share(token.p), share(token.final), one_line(token.removed_by or "")]
+            rows.append([str(step.step + 1), in_quotes(token.text), *chances])
         return Table("The least likely tokens", ("step", "token", "model", "after the knobs", "removed by"), rows)
 
 
@@ -127,11 +127,11 @@ class SampleTrace(SequencesTrace):
 
 
 def check_choice(choice: Choice, where: str) -> None:
-    odds = [p for token in (choice.token, *choice.leaders) for p in (token.p, token.final)]
-    check_probabilities([*odds, choice.dart, choice.tail, choice.final_tail, choice.stop_p], where)
+    chances = [p for token in (choice.token, *choice.leaders) for p in (token.p, token.final)]
+    check_probabilities([*chances, choice.dart, choice.tail, choice.final_tail, choice.stop_p], where)
     if choice.allowance:
         check_probabilities([choice.allowance.mass], where)
 
 
-def odds_cells(token: Candidate) -> Row:
+def token_cells(token: Candidate) -> Row:
     return token.id, token.text, token.p, token.final, token.removed_by

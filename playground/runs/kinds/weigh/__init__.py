@@ -1,2 +1,2 @@
-KINDS = {"weigh": "Show how a constraint bends the odds of whole texts: masking against conditioning."}
+KINDS = {"weigh": "Show how a constraint bends the probabilities of whole texts: masking against conditioning."}
 TABS = ["sampler"]

@@ -6,7 +6,7 @@ from playground.runs.figures.frame import SHARE_AXIS, framed, height_for, label,
 from playground.runs.kinds.weigh.trace import WeighTrace
 
 
-def odds(trace: WeighTrace) -> go.Figure:
+def whole_texts(trace: WeighTrace) -> go.Figure:
     names = [label(it.text) for it in trace.outputs]
     sides = {"masking": [it.masked for it in trace.outputs], "conditioning": [it.conditioned for it in trace.outputs]}
     bars = [
@@ -14,7 +14,7 @@ def odds(trace: WeighTrace) -> go.Figure:
         for (name, shares), style in zip(sides.items(), line_styles(), strict=False)
     ]
     height = height_for(len(names), 44)
-    return framed("The odds of whole texts", bars, xaxis=SHARE_AXIS, yaxis=row_axis(names), height=height)
+    return framed("The probabilities of whole texts", bars, xaxis=SHARE_AXIS, yaxis=row_axis(names), height=height)
 
 
-CHARTS = {"odds": odds}
+CHARTS = {"odds": whole_texts}

@@ -10,7 +10,7 @@ from playground.decoding.detokenize import text_after
 from playground.decoding.records.sampling import SampleStep
 from playground.errors import PlaygroundError
 from playground.runs.kinds.sample.job import SampleJob, output_of
-from playground.runs.kinds.weigh.records import TextOdds, Weighed, Weighing
+from playground.runs.kinds.weigh.records import TextProbability, Weighed, Weighing
 from playground.runs.kinds.weigh.request import MAX_PASSES, WeighRequest
 from playground.runs.service.caller import Caller
 from playground.runs.service.constraints import constrained
@@ -50,12 +50,12 @@ class WeighJob(NestedJob[Weighed]):
                 self._log_weights.append(sample.log_weight if sample.valid else -math.inf)
                 yield sample
 
-    def outputs(self, steps: Sequence[Weighed]) -> list[TextOdds]:
-        odds: dict[tuple[str, bool], TextOdds] = {}
+    def outputs(self, steps: Sequence[Weighed]) -> list[TextProbability]:
+        chances: dict[tuple[str, bool], TextProbability] = {}
         for sample, share in zip(steps, shares(self._log_weights), strict=True):
-            it = odds.setdefault((sample.text, sample.valid), TextOdds(sample.text, 0, 0, sample.valid))
+            it = chances.setdefault((sample.text, sample.valid), TextProbability(sample.text, 0, 0, sample.valid))
             it.masked, it.conditioned = min(1, it.masked + 1 / len(steps)), min(1, it.conditioned + share)
-        return sorted(odds.values(), key=lambda it: (-it.masked, -it.conditioned))
+        return sorted(chances.values(), key=lambda it: (-it.masked, -it.conditioned))
 
     def details(self) -> Weighing:
         return Weighing(effective_size(self._log_weights))
@@ -96,13 +96,17 @@ class ChoicesJob(Job[Weighed]):
         text = text_after(self._loaded.tokenizer, self._input.ids, written, self._input.taken_back)
         return Weighed(text, list(split.ids), split.logprob, split.logprob - math.log(max(split.masked, 1e-300)), True)
 
-    def outputs(self, steps: Sequence[Weighed]) -> list[TextOdds]:
+    def outputs(self, steps: Sequence[Weighed]) -> list[TextProbability]:
         ways: dict[str, list[Weighed]] = defaultdict(list, {choice: [] for choice in self._choices})
         for split in self._found:
             ways[split.text].append(split)
         conditioned = shares([log_sum([split.logprob for split in each]) for each in ways.values()])
         masked = [min(1, math.fsum(math.exp(it.logprob - it.log_weight) for it in each)) for each in ways.values()]
-        return [TextOdds(*odds, True) for odds in zip(ways, masked, conditioned, strict=True)] if steps else []
+        return (
+            [TextProbability(*chances, True) for chances in zip(ways, masked, conditioned, strict=True)]
+            if steps
+            else []
+        )
 
     def details(self) -> Weighing:
         open_ = self._left.open

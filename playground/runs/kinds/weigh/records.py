@@ -17,7 +17,7 @@ class Weighed:
 
 
 @dataclass(slots=True)
-class TextOdds:
+class TextProbability:
     text: str
     masked: float
     """Its chance under masking, or its share of the samples."""
@@ -29,9 +29,9 @@ class TextOdds:
 @dataclass(slots=True)
 class Weighing:
     effective_samples: float | None = None
-    """None for a list of choices, whose odds are worked out and not sampled."""
+    """None for a list of choices, whose probabilities are worked out and not sampled."""
     unsettled_masked: float = 0.0
     unsettled_conditioned: float = 0.0
-    """The most that the token splits which were not followed could change one of the odds by."""
+    """The most that the token splits which were not followed could change one of the probabilities by."""
     stuck: float = 0.0
     """Masking's chance of a dead end, as a toy can have."""

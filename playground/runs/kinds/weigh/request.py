@@ -17,7 +17,7 @@ MAX_CHOICES, LONGEST_CHOICE = 64, 200
 
 
 class WeighRequest(Constrained, Seeded, WithPrompt):
-    """The odds of whole texts under masking and under conditioning, with no knob on."""
+    """The probabilities of whole texts under masking and under conditioning, with no knob on."""
 
     kind: Literal["weigh"] = "weigh"
     n: Whole = option(16, "Samples", "How many texts to draw. A list of choices needs none.", slider=(2, 32, 1), ge=1)

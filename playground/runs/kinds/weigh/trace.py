@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from playground.runs.coherence import check_probabilities
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import Block, Cell, Table, in_quotes, share
-from playground.runs.kinds.weigh.records import TextOdds, Weighed, Weighing
+from playground.runs.kinds.weigh.records import TextProbability, Weighed, Weighing
 from playground.runs.kinds.weigh.request import WeighRequest
 from playground.runs.trace import Trace
 from playground.wording import count, decimal, percent
@@ -14,7 +14,7 @@ from playground.wording import count, decimal, percent
 
 class WeighTrace(Trace):
     request: WeighRequest
-    outputs: list[TextOdds]
+    outputs: list[TextProbability]
     details: Weighing
     steps: list[Weighed]
 
@@ -35,7 +35,7 @@ class WeighTrace(Trace):
             [in_quotes(it.text), share(it.masked), share(it.conditioned), "" if it.valid else "cut off"]
             for it in self.outputs
         ]
-        yield Table("The odds of whole texts", ("text", "masking", "conditioning", ""), rows)
+        yield Table("The probabilities of whole texts", ("text", "masking", "conditioning", ""), rows)
         it = self.details
         if it.effective_samples is not None:
             yield f"Once weighted, the {count(len(self.steps), 'sample')} count as {decimal(it.effective_samples, 1)}."

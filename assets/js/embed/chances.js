@@ -81,7 +81,7 @@ export async function unpacked(packed) {
  * @param {Stage[]} stages
  * @param {Bar[]} bars
  */
-export function oddsAfter(logits, stages, bars) {
+export function chancesAfter(logits, stages, bars) {
   const funnel = stages.map(({ name, label, value, off }) => {
     if (value !== off) logits = STAGES[name](logits, value);
     return { label: name === "temperature" ? "temperature 0" : label, kept: logits.length }; // no other removes any

@@ -7,10 +7,10 @@ import { sum } from "../../format.js";
 /** @typedef {{model: string | null, prompt: string, generated: number[], temperature: number, seed: number}} Question */
 
 /**
- * @typedef {object} Odds
+ * @typedef {object} Chances
  * @property {string[]} given The prompt's tokens.
- * @property {(Token & {p: number})[]} leaders The likeliest tokens, with their odds at this temperature.
- * @property {number} rest The odds of all the other tokens together.
+ * @property {(Token & {p: number})[]} leaders The likeliest tokens, with their probabilities at this temperature.
+ * @property {number} rest The probability of all the other tokens together.
  * @property {number} dart Where the dart will land, from 0 to 1.
  * @property {Token} hit The token that lies there.
  * @property {string[]} notices
@@ -37,8 +37,8 @@ import { sum } from "../../format.js";
 
 export const BARS = 5;
 
-/** @type {(recording: Recording, question: Question) => Odds | null} Null if the recording does not go there. */
-export function recordedOdds(recording, { model, prompt, generated, temperature, seed }) {
+/** @type {(recording: Recording, question: Question) => Chances | null} Null if the recording does not go there. */
+export function recordedChances(recording, { model, prompt, generated, temperature, seed }) {
   const place = recording.places[generated.join(" ")];
   const position = recording.temperatures.indexOf(temperature);
   const hit = place?.hits[seed]?.[position];
@@ -53,8 +53,8 @@ export function recordedOdds(recording, { model, prompt, generated, temperature,
   return { given: recording.given, leaders, rest, dart, hit: token(hit), notices: [] };
 }
 
-/** @type {(trace: DistributionTrace) => Odds} */
-export function oddsIn({ prompt, steps: [{ choice }], notices }) {
+/** @type {(trace: DistributionTrace) => Chances} */
+export function chancesIn({ prompt, steps: [{ choice }], notices }) {
   return {
     given: prompt.map(({ text }) => text),
     leaders: choice.leaders.slice(0, BARS).map(({ id, text, final }) => ({ id, text, p: final })),
