@@ -1,9 +1,6 @@
 """Short jobs that the page asks for outside the queue. None runs a model. Each takes JSON and gives a JSON line."""
 
 import asyncio
-import os
-import subprocess
-import sys
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +13,7 @@ from playground.engines.sharing.cores import use_threads
 from playground.errors import PlaygroundError
 from playground.files.code import as_command, as_python
 from playground.files.links import make_link, read_link
+from playground.processes import run_python
 from playground.runs.kinds.distribution.request import DistributionRequest
 from playground.runs.kinds.speculate.request import SpeculateRequest
 from playground.runs.requests.parsing import parse_untried
@@ -71,10 +69,9 @@ def _may_be_large(file: object) -> bool:
 
 def _in_own_process(name: str, file: Any) -> str:
     """Reading a large trace holds Python's lock for seconds, and leaves hundreds of megabytes in the heap."""
-    command = [sys.executable, "-m", "playground.ui.file_calls", name]
-    found_here = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    # Its standard error is dropped, since a traceback may quote the visitor's text.
-    return subprocess.run(command, input=to_json(file), capture_output=True, check=True, env=found_here).stdout.decode()
+    child = run_python(["-m", "playground.ui.file_calls", name], to_json(file))
+    child.check_returncode()  # Its standard error is not logged, since a traceback may quote the visitor's text.
+    return child.stdout.decode()
 
 
 class UnqueuedCalls:
