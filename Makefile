@@ -1,6 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Two workers take a file of tests at a time. Each keeps torch to one thread, since a second would only wait for a core.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# The tests start Python many times. Without cached bytecode, each start would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test quick lint
 
@@ -9,11 +13,11 @@ run: .venv/.app
 
 test: .venv/.test
 	$(BIN)/python -m scripts.browser
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 # Tiny models only, so it downloads none.
 quick: .venv/.test
-	HF_HUB_OFFLINE=1 $(BIN)/python -m pytest --quiet -m "not slow" $(ARGS)
+	HF_HUB_OFFLINE=1 $(PYTEST) --quiet -m "not slow" $(ARGS)
 
 lint: .venv/.lint node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 pytest_plugins = ["tests.tiny_models", "tests.engines.loading.mock_hub"]
 
 # `make quick` leaves out the tests whose names start so. They need real weights, a browser, a process or seconds.
+# A single test can say so itself, with `@pytest.mark.slow`. test_slow_list.py fails if an entry matches no test.
 SLOW = tuple(
     f"tests/{start}"
     for start in (
@@ -85,6 +86,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_runtest_setup():
     """Unloading a model collects garbage. That takes seconds if it has to go through all that has been imported."""
+    gc.collect()  # What is frozen is never freed, so first free what the last test left.
     gc.freeze()
 
 
@@ -95,6 +97,6 @@ def server_log(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def served(server_log):
-    """The address of one real server that the whole test run shares."""
+    """The address of one real server that all the tests of this process share."""
     with server_log.open("wb") as log, local_server(log=log) as url:
         yield url

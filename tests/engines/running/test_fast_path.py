@@ -31,6 +31,12 @@ def rig_trial(monkeypatch, seconds):
     monkeypatch.setattr(fast_path, "_timed", lambda *arguments: (timed(*arguments)[0], next(seconds)))
 
 
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    """The kernels divide their work among threads, even where the test run keeps torch to one."""
+    monkeypatch.setattr(cores, "_core_count", 2)
+
+
 @pytest.fixture
 def winning(monkeypatch):
     rig_trial(monkeypatch, itertools.count(0, -1))

@@ -36,7 +36,8 @@ def test_a_prompt_opens_with_the_tokens_that_transformers_gives_it_even_when_cro
     opening = theirs.encode("")
     for text in ("the cat", " the\n", "中 🎲"):
         assert ours.encode_prompt(text) == theirs.encode(text)
-    assert ours.encode_prompt("") == opening or not opening
+    start = theirs.eos_token_id if theirs.bos_token is None else theirs.bos_token_id
+    assert ours.encode_prompt("") == (opening or [start])
     assert ours.encode_prompt(theirs.decode(opening) + "\nthe")[len(opening)] not in opening
     whole = theirs.encode("the cat " * 20)
     assert fit_prompt(ours, "the cat " * 20, 16).ids == opening + whole[len(opening) - 16 :]
