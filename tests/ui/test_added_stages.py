@@ -7,8 +7,8 @@ from tests.ui.visitor import AWKWARD
 
 
 @pytest.fixture
-def toy(visit):
-    return visit("sampler").source("Toy probabilities")
+def toy(revisit):
+    return revisit("sampler").source("Toy probabilities")
 
 
 def cards(visitor):
@@ -68,8 +68,8 @@ def test_a_number_can_be_typed_key_by_key_and_a_wrong_one_is_named_and_kept(toy)
     expect(cutoff).to_have_value("7")
 
 
-def test_chat_has_its_own_stages_and_keeps_what_was_typed_into_them(visit):
-    chat = visit("chat").unfold("setup", "knobs").add("guidance").set(negative_prompt=AWKWARD, max_new_tokens=2)
+def test_chat_has_its_own_stages_and_keeps_what_was_typed_into_them(revisit):
+    chat = revisit("chat").unfold("setup", "knobs").add("guidance").set(negative_prompt=AWKWARD, max_new_tokens=2)
     chat.set(message="Name a pet.").run("Send")
     request = chat.trace()["request"]
     assert (request["guidance_scale"], request["negative_prompt"]) == (2, AWKWARD)

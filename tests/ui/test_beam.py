@@ -8,8 +8,8 @@ from tests.ui.visitor import AWKWARD
 
 
 @pytest.fixture
-def beam(visit):
-    return visit("beam")
+def beam(revisit):
+    return revisit("beam")
 
 
 def node(beam, text):

@@ -7,8 +7,8 @@ from tests.ui.visitor import AWKWARD
 
 
 @pytest.fixture
-def chat(visit):
-    return visit("chat")
+def chat(revisit):
+    return revisit("chat")
 
 
 def say(chat, message):

@@ -7,8 +7,8 @@ from tests.ui.visitor import AWKWARD
 
 
 @pytest.fixture
-def denoise(visit):
-    return visit("denoise")
+def denoise(revisit):
+    return revisit("denoise")
 
 
 def story(denoise):

@@ -10,8 +10,8 @@ TEXT = "The keeper lit the lamp, and the keeper lit the stove."
 
 
 @pytest.fixture
-def detector(visit):
-    return visit("detect")
+def detector(revisit):
+    return revisit("detect")
 
 
 def box(visitor):
@@ -63,8 +63,8 @@ def test_the_text_survives_a_reload_and_travels_in_a_link(detector, newcomer):
     shows(newcomer().open(link).on("detect"), TEXT, watermark_fraction=0.5)
 
 
-def test_the_samplers_watermark_is_found_with_its_key_alone_and_undo_restores_the_typed_text(visit):
-    visitor = visit("detect")
+def test_the_samplers_watermark_is_found_with_its_key_alone_and_undo_restores_the_typed_text(revisit):
+    visitor = revisit("detect")
     box(visitor).fill(TEXT)
     visitor.tab("sampler").unfold("setup").add("watermark").press("Look for it in the text").on("detect")
     expect(visitor.panel().locator(".problem")).to_contain_text("There is no text yet")

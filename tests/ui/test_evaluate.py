@@ -11,17 +11,17 @@ from tests.ui.visitor import AWKWARD, PATIENCE_MS
 
 
 @pytest.fixture
-def rank(visit):
-    return visit("rank")
+def rank(revisit):
+    return revisit("rank")
 
 
 @pytest.fixture
-def compare(visit):
-    return visit("compare")
+def compare(revisit):
+    return revisit("compare")
 
 
-def test_a_drawn_pool_marks_each_winner_and_a_click_opens_a_token(visit):
-    choose = visit("choose").unfold("setup").source("Toy model").set(n=5, seed=3).run("Choose")
+def test_a_drawn_pool_marks_each_winner_and_a_click_opens_a_token(revisit):
+    choose = revisit("choose").unfold("setup").source("Toy model").set(n=5, seed=3).run("Choose")
     outputs = choose.trace()["outputs"]
     for column, output in enumerate(outputs, 3):
         marks = choose.find(f".pool td:nth-child({column})").all_text_contents()
@@ -35,8 +35,8 @@ def test_a_drawn_pool_marks_each_winner_and_a_click_opens_a_token(visit):
     expect(choose.find(".lookup").first).to_contain_text("car")
 
 
-def test_pasted_texts_stay_text_and_the_model_reads_one_on_a_click(visit):
-    choose = visit("choose").source("Paste texts", "pool").set(texts=f"Ottawa\n{AWKWARD}").run("Choose")
+def test_pasted_texts_stay_text_and_the_model_reads_one_on_a_click(revisit):
+    choose = revisit("choose").source("Paste texts", "pool").set(texts=f"Ottawa\n{AWKWARD}").run("Choose")
     expect(choose.find(".pool .words")).to_have_text(["Ottawa", AWKWARD])
     [likelihood, *_] = choose.trace()["outputs"]
     read = choose.run("2", choose.find(".pool")).find(".panel").last
@@ -113,8 +113,8 @@ def test_uploaded_rows_are_ranked_each_by_itself_and_under_the_system_prompt(ran
     assert [[turn["content"] for turn in turns] for turns in asked] == [["Be brief.", "Where?"], ["Be rude.", "Where?"]]
 
 
-def test_a_pasted_text_is_measured_and_laid_over_the_models_own(visit):
-    surprise = visit("surprise").set(text=f"we ate {AWKWARD}").press("Lay it over the model's own")
+def test_a_pasted_text_is_measured_and_laid_over_the_models_own(revisit):
+    surprise = revisit("surprise").set(text=f"we ate {AWKWARD}").press("Lay it over the model's own")
     overlay, measured = surprise.find(".panel").first, surprise.panel()
     expect(overlay.locator("tbody tr")).to_have_count(4, timeout=PATIENCE_MS)
     expect(measured.locator(".written")).to_have_text(f" we ate {AWKWARD}")
@@ -167,8 +167,8 @@ def test_every_decoder_gets_the_shared_settings_and_a_link_restores_them_all(com
     assert reader.run("Compare them").trace()["request"] == trace["request"]
 
 
-def test_a_comparison_takes_the_samplers_prompt_and_knobs_and_leaves_its_seed_alone(visit):
-    visitor = visit("sampler").source("Real model").set(prompt="Two\nlines").source("Toy model").set(top_k=2)
+def test_a_comparison_takes_the_samplers_prompt_and_knobs_and_leaves_its_seed_alone(revisit):
+    visitor = revisit("sampler").source("Real model").set(prompt="Two\nlines").source("Toy model").set(top_k=2)
     seed = str(visitor.unfold("setup").run("Step").trace()["request"]["seed"])
     visitor.tab("compare").press("Copy the Sampler's prompt and knobs").run("Compare them")
     mine = visitor.trace()["request"]["runs"]["my knobs"]

@@ -7,8 +7,8 @@ from tests.ui.visitor import AWKWARD
 
 
 @pytest.fixture
-def sampler(visit):
-    return visit("sampler")
+def sampler(revisit):
+    return revisit("sampler")
 
 
 def written(sampler):
@@ -108,7 +108,8 @@ def test_each_run_rolls_a_new_seed_unless_it_is_locked(sampler):
     expect(sampler.press("Unlock the seed").control("seed_locked")).not_to_be_checked()
 
 
-def test_toy_probabilities_show_the_arithmetic_the_tail_the_draws_and_the_order(sampler):
+def test_toy_probabilities_show_the_arithmetic_the_tail_the_draws_and_the_order(visit):
+    sampler = visit("sampler")  # A page of its own, since the folds that it opens keep what they drew.
     sampler.source("Toy probabilities").set(toy="a 0.8\nb 0.15\nc 5%", temperature=3, min_p=0.1)
     expect(sampler.find('[data-stage="min_p"]')).to_contain_text("keeps 3,")
     sampler.unfold("order").press("llama.cpp")

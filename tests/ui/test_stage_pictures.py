@@ -7,8 +7,8 @@ SURPRISE = "Each token's surprise"
 
 
 @pytest.fixture
-def table(visit):
-    return visit("sampler").source("Toy model").unfold("setup")
+def table(revisit):
+    return revisit("sampler").source("Toy model").unfold("setup")
 
 
 def test_mirostat_shows_mu_moving_against_each_surprise_and_explains_a_step_with_its_own_mu(table):

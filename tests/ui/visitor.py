@@ -45,6 +45,16 @@ class Visitor:
         self.page.reload()
         return self.on(self.name)
 
+    def clear_everything(self):
+        """Close whatever is open, and do as the next person at a shared computer would."""
+        self.page.evaluate("""() => {
+            for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+            for (const details of document.querySelectorAll("details")) details.open = false;
+        }""")
+        self.press("Saved work").press("Clear everything").press("Yes, clear everything")
+        expect(self.page.locator("dialog")).to_have_count(0)
+        return self.on("start")
+
     def another_browser_tab(self):
         other = Visitor(self.page.context.new_page())
         other.page.on("pageerror", lambda error: self.faults.append(error.stack))
@@ -166,5 +176,6 @@ class Visitor:
         """A plotly chart's data, once it has been drawn."""
         chart = self.page.get_by_role("img", name=label).locator("visible=true").first
         expect(chart.locator(".main-svg").first).to_be_attached()
-        self.page.wait_for_timeout(400)  # a chart redraws at most every 250 ms
+        # A redraw is due within 250 ms. The page's timers fire in order, however busy the machine is.
+        self.page.evaluate("new Promise((resolve) => setTimeout(resolve, 260))")
         return chart.evaluate("chart => chart.data")
