@@ -45,7 +45,6 @@ SLOW = tuple(
         "lessons/homework/",
         "runs/kinds/test_embed.py::test_a_large",
         "runs/kinds/test_embed.py::test_the_files_numbers",
-        "runs/kinds/test_prevent.py::test_the_setting_is_exact_under",
         "runs/kinds/test_speculate.py::test_a_bad_request_is_refused",
         "runs/kinds/test_speculate.py::test_at_temperature_0_the_text",
         "runs/kinds/test_speculate_real_weights.py",
