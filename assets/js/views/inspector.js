@@ -194,7 +194,7 @@ export class Inspector {
       ? likelierFirst(detail.why_not).map((it) => lookup(it, target, drawn))
       : this.#word && missing;
     fill(this.#lookups, lookups, this.#draws > 0 && !draws && !this.#word && missing);
-    for (const { node, body, draw } of this.#folds) if (node.open) fill(body, detail ? draw(detail, target) : missing);
+    for (const { node, body, draw } of this.#folds) fill(body, node.open && (detail ? draw(detail, target) : missing));
   }
 
   /**
