@@ -104,10 +104,18 @@ class Form:
         inputs, tab = list(self._inputs.values()), json.dumps(self.tab)
         options: dict[str, Any] = {"fn": None, "trigger_mode": "multiple", "show_progress": "hidden"}
 
-        def telling(action: str | None) -> str:
-            return f"(...values) => void {script('tell', tab, 'values', json.dumps(action))}"
+        def telling(action: str | None, *keys: str) -> str:
+            return f"(...values) => void {script('tell', tab, 'values', json.dumps(action), *map(json.dumps, keys))}"
 
-        gr.on([control.change for control in inputs], inputs=inputs, js=telling(None), **options)  # type: ignore[attr-defined]
+        # At each event, Gradio copies the state of every control that is listed. So a dragged slider lists only itself.
+        others = []
+        for key, control in self._inputs.items():
+            if isinstance(control, gr.Slider):
+                control.change(inputs=control, js=telling(None, key), **options)
+            else:
+                others.append(control.change)  # type: ignore[attr-defined]
+        if others:
+            gr.on(others, inputs=inputs, js=telling(None), **options)
         for action, event in self._actions:
             event(inputs=inputs, js=telling(action), **options)
         for key, fold in self._folds.items():

@@ -3,7 +3,7 @@
 
 import { button, download, fill, h, help } from "../dom.js";
 import { copyable, dialog } from "./dialog.js";
-import { errand } from "./server.js";
+import { callServer } from "./server.js";
 
 /** @typedef {{ name: string, label: string, obstacle: string | null }} Offer */
 /** @typedef {{ html: string, subject: string, sliders: string[], offers: Offer[] }} Made See playground/ui/embed.py. */
@@ -34,8 +34,8 @@ async function maker(ask) {
   if (!request) throw new Error("The model was stopped before it answered. Try again.");
   /** @type {(sliders: string[]) => Promise<Made>} */
   return async (sliders) => {
-    let made = await errand("embed", { request, sliders });
-    if (made.missing && (await recall())) made = await errand("embed", { request, sliders });
+    let made = await callServer("embed", { request, sliders });
+    if (made.missing && (await recall())) made = await callServer("embed", { request, sliders });
     if (made.missing) throw new Error(NEEDS_MODEL);
     return made;
   };

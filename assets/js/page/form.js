@@ -64,16 +64,16 @@ export class Form {
     this.#send();
   }
 
-  /** Takes the controls' values, and returns the keys that the user changed. @param {unknown[]} list */
-  read(list) {
-    const changed = this.controls.filter((key, index) => {
+  /** Takes these controls' values, and returns the keys that the user changed. @param {unknown[]} list @param {string[]} keys */
+  read(list, keys) {
+    const changed = keys.filter((key, index) => {
       const unchanged = same(list[index], this.values[key]);
       // Until Gradio has reported what we wrote into a control, it may still report what was there before.
       const stale = this.#replaced[key]?.includes(JSON.stringify(list[index]));
       if (unchanged && !(key in this.#unsent)) delete this.#replaced[key];
       return !unchanged && !stale;
     });
-    for (const key of changed) this.values[key] = list[this.controls.indexOf(key)];
+    for (const key of changed) this.values[key] = list[keys.indexOf(key)];
     if (changed.length) this.onChange();
     return changed;
   }

@@ -5,7 +5,7 @@ import { button, download, fill, h, help } from "../dom.js";
 import { titleOf } from "../views/index.js";
 import { dialog } from "./dialog.js";
 import { replayShell, saveReplay, stored, traceFile } from "./files.js";
-import { encoded, errand, traceIn } from "./server.js";
+import { encoded, callServer, traceIn } from "./server.js";
 import { blankWork, remember, travel } from "./state/state.js";
 import { UndoButtons } from "./undo.js";
 
@@ -49,9 +49,11 @@ export class HandIn {
     const { title, runs } = readHandIn(json);
     const checked = [];
     for (const [index, { trace, note }] of runs.entries()) {
-      const answer = await errand("open_trace", await encoded(await traceFile(trace, this.config))).catch((error) => {
-        throw error.cause ? error : new Error(`Run ${index + 1} of the hand-in: ${error.message}`);
-      });
+      const answer = await callServer("open_trace", await encoded(await traceFile(trace, this.config))).catch(
+        (error) => {
+          throw error.cause ? error : new Error(`Run ${index + 1} of the hand-in: ${error.message}`);
+        },
+      );
       checked.push({ trace: traceIn(answer), note: typeof note === "string" ? note : "" });
     }
     const { now } = this.#history;

@@ -6,7 +6,7 @@ import { clipped } from "../format.js";
 import { copyable, dialog } from "./dialog.js";
 import { traceFile } from "./files.js";
 import { addressWith } from "./link.js";
-import { encoded, errand } from "./server.js";
+import { encoded, callServer } from "./server.js";
 import { copyOf } from "./state/state.js";
 
 /** @typedef {import("./state/state.js").OpenLesson} OpenLesson */
@@ -245,7 +245,7 @@ export class Lessons {
       const trace = await tab.newest(card.kind);
       if (!trace) throw new Error("There is no run of yours to check yet. Try the challenge on the tab below first.");
       const file = await encoded(await traceFile(trace, this.config), { lesson: card.id });
-      const { verdict } = await errand("challenge", file);
+      const { verdict } = await callServer("challenge", file);
       if (verdict.passed) this.store.tick(card.id);
       if (stillOpen()) this.#go({ ...open, hint: false, verdict });
     } catch (error) {

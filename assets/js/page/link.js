@@ -4,7 +4,7 @@
 import { button, download, fill, h, help } from "../dom.js";
 import { labelsOf } from "./branches.js";
 import { copyable, dialog } from "./dialog.js";
-import { errand } from "./server.js";
+import { callServer } from "./server.js";
 
 /** @typedef {import("./state/state.js").Request} Request */
 /** @typedef {import("./state/state.js").Trace} Trace */
@@ -42,7 +42,7 @@ export async function copyLink(panel) {
     const turn = ++newest;
     fill(result);
     if (ticked.size > MOST_BRANCHES) throw new Error(`A link holds at most ${MOST_BRANCHES} branches: untick some.`);
-    const { text } = await errand("make_link", { ...content, branches: [...ticked] });
+    const { text } = await callServer("make_link", { ...content, branches: [...ticked] });
     return turn === newest ? offer(addressWith(text, tab.config)) : null;
   };
   /** @param {ReturnType<typeof offer> | null} made */

@@ -135,11 +135,11 @@ export async function attach(name, element) {
   fill(element, h(".pg", slot ? tabs[tab].slots[slot] : slots[name]));
 }
 
-/** @param {string} name @param {unknown[]} values @param {string | null} action */
-export async function tell(name, values, action) {
+/** @param {string} name @param {unknown[]} values @param {string | null} action @param {string} [key] If only one control reports. */
+export async function tell(name, values, action, key) {
   await ready;
   const tab = tabs[name];
-  const changed = tab.form.read(values);
+  const changed = tab.form.read(values, key ? [key] : tab.form.controls);
   if (changed.length) tab.changed(changed);
   if (action) tab.act(action);
 }

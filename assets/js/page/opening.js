@@ -5,7 +5,7 @@ import { isFreeAgainstConstrained } from "../views/validity.js";
 import { checkSize, runsIn } from "./files.js";
 import { lessonIn } from "./lessons.js";
 import { comparedWithSender } from "./link.js";
-import { connection, encoded, errand, traceIn } from "./server.js";
+import { connection, encoded, callServer, traceIn } from "./server.js";
 import { PREFIX } from "./state/store.js";
 
 /** @typedef {import("./state/state.js").Request} Request */
@@ -62,7 +62,7 @@ export class Opener {
       const lesson = lessonIn(location.hash);
       if (lesson == null && !LINK.test(location.hash)) return;
       try {
-        const read = lesson == null && (await errand("read_link", location.hash));
+        const read = lesson == null && (await callServer("read_link", location.hash));
         followed(location.hash);
         leave();
         this.report(null);
@@ -102,8 +102,8 @@ export class Opener {
       await this.handIn.take(json);
       return this.report(null);
     }
-    if (LINK.test(opening)) return this.#link((await errand("read_link", await file.text())).link);
-    return this.present(traceIn(await errand("open_trace", await encoded(file))), "Opened from a file");
+    if (LINK.test(opening)) return this.#link((await callServer("read_link", await file.text())).link);
+    return this.present(traceIn(await callServer("open_trace", await encoded(file))), "Opened from a file");
   }
 
   /** @param {import("./state/state.js").Trace} trace @param {string} origin */

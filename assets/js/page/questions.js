@@ -1,12 +1,12 @@
 // @ts-check
 // Questions with their expected answers, between a file or the text of a box and a request's list.
 
-import { encoded, errand } from "./server.js";
+import { encoded, callServer } from "./server.js";
 
 /** @import { Question } from "#trace" */
 
 /** @type {(file: File) => Promise<{questions: Question[], notice: string | null}>} */
-export const questionsIn = async (file) => errand("questions", await encoded(file));
+export const questionsIn = async (file) => callServer("questions", await encoded(file));
 
 /**
  * Text that is read back as these very questions: CSV, unless a table would lose or change some of their characters.

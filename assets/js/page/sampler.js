@@ -164,7 +164,7 @@ export class SamplerTab extends Tab {
       while (this.#stale && !this.panel.busy) {
         this.#stale = false;
         try {
-          await (this.#written ? this.#view?.refresh() : this.#showNext());
+          await (this.#written ? this.#view?.refresh({ charts: false }) : this.#showNext());
         } catch (error) {
           if (!this.#stale) this.panel.report(error);
         }

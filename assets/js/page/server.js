@@ -138,7 +138,7 @@ export async function run(request, { recall = false, until, signal, onTrace, onS
 }
 
 /** @type {(name: string, argument: unknown) => Promise<any>} One of playground/ui/unqueued.py. */
-export async function errand(name, argument) {
+export async function callServer(name, argument) {
   const answer = await answerTo(`call/${name}`, { argument, cache_salt: secret() });
   if (!answer) throw lost();
   if (answer.error) throw new Error(answer.error);
@@ -153,12 +153,12 @@ export const traceIn = ({ trace, fingerprint }) => ({ ...trace, fingerprint });
  * @type {(request: Request, needed: boolean, options?: RunOptions) => Promise<Distribution | null>}
  */
 export async function distribution(request, needed, options = {}) {
-  const answer = await errand("redraw", request);
+  const answer = await callServer("redraw", request);
   const trace = answer.missing ? needed && (await run(request, options)) : traceIn(answer);
   return trace && trace.complete ? /** @type {Distribution} */ (trace) : null;
 }
 
-/** @type {(file: File, more?: object) => Promise<object>} A file as an errand takes it. */
+/** @type {(file: File, more?: object) => Promise<object>} A file as `callServer` takes it. */
 export function encoded(file, more = {}) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();

@@ -7,14 +7,14 @@ import { embed } from "./embed.js";
 import { saveReplay, stored, traceFile } from "./files.js";
 import { copyLink } from "./link.js";
 import { dropDown } from "./menu.js";
-import { encoded, errand } from "./server.js";
+import { encoded, callServer } from "./server.js";
 
 /** @typedef {import("./state/state.js").Trace} Trace */
 /** @typedef {(trace: Trace, tab: import("./tab.js").Tab) => void | Promise<void>} Export */
 
 /** @param {Trace} trace */
 async function code(trace) {
-  const { python, command } = await errand("code", {
+  const { python, command } = await callServer("code", {
     request: trace.request,
     stop_after: trace.complete ? null : trace.steps.length,
   });
@@ -23,7 +23,7 @@ async function code(trace) {
 
 /** @type {(kind: string, name: string) => Export} */
 const csv = (kind, name) => async (trace, tab) => {
-  const { text } = await errand(kind, await encoded(await traceFile(trace, tab.config)));
+  const { text } = await callServer(kind, await encoded(await traceFile(trace, tab.config)));
   download(`${trace.request.kind}-${name}.csv`, new Blob([text.startsWith("\ufeff") ? "" : "\ufeff", text])); // or Excel misreads UTF-8
 };
 

@@ -4,7 +4,7 @@
 import { button, fill, h, help, refill } from "../dom.js";
 import { count } from "../format.js";
 import { checkSize, filePicker } from "./files.js";
-import { encoded, errand } from "./server.js";
+import { encoded, callServer } from "./server.js";
 
 /** @import { Uploaded } from "./state/state.js" */
 
@@ -30,7 +30,7 @@ export class Upload {
   /** @type {(name: string, original: object, encoding?: string) => Promise<void>} Without `encoding`, it is guessed. */
   async #read(name, original, encoding) {
     this.report(null);
-    const { contexts, reading } = await errand("contexts", { ...original, encoding });
+    const { contexts, reading } = await callServer("contexts", { ...original, encoding });
     if (this.tab.state.upload && !encoding) this.tab.remember("uploading other questions");
     this.hold({ name, contexts, ...(reading && { reading, original }) });
   }

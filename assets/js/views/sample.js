@@ -92,13 +92,14 @@ export class SampleView {
     this.#texts.forEach((text, sequence) => text.update(sequences[sequence], outputs[sequence]));
     if (this.#following) {
       this.#focus = { sequence: 0, step: trace.request.kind === "text" ? 0 : Math.max(0, sequences[0].length - 1) };
-      if (trace.request.kind !== "text") this.#body.scrollTop = this.#body.scrollHeight;
     }
     const open = trace.request.kind === "sample" && outputs[0] && outputs[0].finish_reason !== "stop";
     if (open && this.actions.moved && sequences.length === 1) this.#body.append(this.#next);
     fill(this.#foot, this.#summary());
     this.#cache.show(trace, sequences[0]);
     if (this.#following || !trace.running) this.refresh();
+    // Last, since measuring makes the browser lay the page out.
+    if (this.#following && trace.request.kind !== "text") this.#body.scrollTop = this.#body.scrollHeight;
   }
 
   /** The texts of a run that is over. */
@@ -118,8 +119,8 @@ export class SampleView {
     this.inspector.reveal();
   }
 
-  /** Draw the inspector again, as after a knob has moved. */
-  async refresh() {
+  /** Draw the inspector again. A moved knob leaves the run's charts as they are, and they are slow to draw. */
+  async refresh({ charts = true } = {}) {
     const { trace, actions } = this;
     const focus = this.#focus;
     const steps = sequencesOf(trace)[focus.sequence];
@@ -133,7 +134,7 @@ export class SampleView {
     const drawn = trace.request.kind === "distribution" ? trace.steps : steps;
     this.inspector.card.hidden = this.inspector.depth.hidden = !trace.running && !drawn.length && !target.ask;
     if (trace.request.kind === "distribution") return trace.steps.length && this.inspector.show(this.#alone(target));
-    this.#timeline.show(steps, focus.step, this.#written()[focus.sequence]?.loop);
+    if (charts) this.#timeline.show(steps, focus.step, this.#written()[focus.sequence]?.loop);
     if (target.choice && (trace.running || !actions.moved?.()))
       return this.inspector.show({ ...target, passing: trace.running });
     if (trace.running || !target.ask) return;

@@ -4,7 +4,7 @@
 import { h } from "../../dom.js";
 import { checkSize, filePicker } from "../files.js";
 import { applying } from "../prevention.js";
-import { encoded, errand, traceIn } from "../server.js";
+import { encoded, callServer, traceIn } from "../server.js";
 import { Tool } from "./tool.js";
 
 export class ResponseTool extends Tool {
@@ -46,7 +46,7 @@ export class ResponseTool extends Tool {
   /** @param {File} file @param {string} origin */
   async #open(file, origin) {
     checkSize(file, this.config.uploadBytes);
-    const trace = traceIn(await errand("open_trace", await encoded(file)));
+    const trace = traceIn(await callServer("open_trace", await encoded(file)));
     if (trace.request.kind !== "response")
       throw new Error("This is a run that was saved here. Open it with “Open a file”, at the top of the page.");
     this.present("opening a response", trace, origin);

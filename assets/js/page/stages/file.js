@@ -1,7 +1,7 @@
 // @ts-check
 // The host's file of stages. The page asks after it every few seconds, so that saving it is enough.
 
-import { errand } from "../server.js";
+import { callServer } from "../server.js";
 
 /** @import { Report } from "../../views/homework.js" */
 /** @import { Request } from "../state/state.js" */
@@ -36,7 +36,7 @@ class StageFile extends EventTarget {
   async ask() {
     const turn = ++this.#turn;
     const checks = this.#wishes.flatMap((wishes) => wishes());
-    const answer = await errand("own_stages", checks).catch(() => null);
+    const answer = await callServer("own_stages", checks).catch(() => null);
     if (!answer || turn !== this.#turn || JSON.stringify(answer) === this.#heard) return;
     this.#heard = JSON.stringify(answer);
     const earlier = this.version;
