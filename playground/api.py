@@ -1,6 +1,7 @@
-"""The Python door."""
+"""Running a request from Python."""
 
 from collections.abc import Generator, Mapping
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from playground.errors import PlaygroundError
@@ -46,12 +47,10 @@ def logits(request: Request | Mapping[str, Any]) -> "Tensor":
 
 
 def _steps(events: Generator[Trace | Step, None, None]) -> Generator[Step, None, Trace]:
-    try:
+    with closing(events):
         for event in events:
             if isinstance(event, Trace):
                 trace = event
             else:
                 yield event
-    finally:
-        events.close()
     return trace

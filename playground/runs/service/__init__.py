@@ -1,1 +1,1 @@
-"""Request in, trace out: joins a model to an algorithm. `run.events` is the one function behind every door."""
+"""Request in, trace out: joins a model to an algorithm. Every run goes through `run.events`."""

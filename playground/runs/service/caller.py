@@ -4,6 +4,7 @@ import secrets
 import threading
 from dataclasses import dataclass, field
 
+from playground.errors import Cancelled
 from playground.progress import Progress, silent
 
 
@@ -19,3 +20,7 @@ class Caller:
     """Take steps that were computed before from the row cache, as stepping and branching do."""
     cached_only: bool = False
     """Raise `rows.RowMissing` rather than call the model."""
+
+    def raise_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled

@@ -40,8 +40,9 @@ class Job(ABC, Generic[S]):
     def notices(self, steps: Sequence[S]) -> list[str]:
         return []
 
-    def new_tokens(self, steps: Sequence[S]) -> int:
-        return len(steps)
+    def new_tokens(self, steps: Sequence[S], outputs: Sequence[Any]) -> int:
+        """How many tokens the run wrote. An output that is not a text, such as a verdict, has none."""
+        return sum(len(getattr(output, "token_ids", ())) for output in outputs)
 
     def work(self, steps: Sequence[S]) -> tuple[int, int]:
         """Forward passes and sequences read, besides those that the job's own models have counted."""

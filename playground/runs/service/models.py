@@ -15,7 +15,7 @@ from playground.decoding.records.base import ModelInfo, Token
 from playground.engines.loading.registry import Loaded, registry
 from playground.engines.running.table import TableModel
 from playground.engines.tokenizer.two_sided import TwoSidedTokenizer
-from playground.errors import NOT_NUMBERS, Cancelled, PlaygroundError
+from playground.errors import NOT_NUMBERS, PlaygroundError
 from playground.kernels import backend_name
 from playground.protocols import Tokenizer
 from playground.runs.requests.fields import Request, Seeded
@@ -42,8 +42,7 @@ class CountingModel:
         self.reservation = ExitStack()
 
     def logits(self, ids: Sequence[Any], *last: Any) -> Tensor:
-        if self._caller.cancelled.is_set():
-            raise Cancelled
+        self._caller.raise_if_cancelled()
         if self._caller.cached_only:
             raise RowMissing
         if self._model is None:

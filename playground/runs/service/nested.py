@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TypeVar
 
 from playground.engines.loading.catalogue import Kind
 from playground.engines.loading.registry import registry
 from playground.runs.requests import Request
 from playground.runs.requests.comparing import Comparing
 from playground.runs.service.caller import Caller
-from playground.runs.service.job import Job
+from playground.runs.service.job import Job, S
 from playground.runs.service.models import Models, load_models
 from playground.runs.service.run import Run
 from playground.runs.trace import Trace
-
-S = TypeVar("S")
 
 
 class NestedJob(Job[S]):

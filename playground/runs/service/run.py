@@ -67,7 +67,7 @@ class Run:
 
     def __init__(self, request: Request, models: Models, caller: Caller) -> None:
         self.kind, self.models, self.steps = KINDS[request.kind], models, list[Step]()
-        self.cancelled = caller.cancelled
+        self.caller = caller
         # The trace names the models that ran, so that its request repeats the run on a host with other defaults.
         self.request = request.model_copy(update={role: it.name for role, it in models.items() if it.name})
         start = self.kind.job.start  # importing the job, like loading its models, is not part of the run's time
@@ -78,12 +78,12 @@ class Run:
         for step in self.job.steps():
             self.steps.append(step)
             yield step
-            if self.cancelled.is_set():
-                raise Cancelled
+            self.caller.raise_if_cancelled()
 
     def trace(self, *, over: bool = False, complete: bool = False) -> Trace:
         job, models, steps = self.job, self.models.values(), self.steps if over else []
         inner_passes, inner_sequences = job.work(steps)
+        outputs = job.outputs(steps) if over else []
         main = self.models.get("model")
         source = main.tokens(main.source) if main else []
         return self.kind.trace.model_construct(
@@ -92,12 +92,12 @@ class Run:
             model=main.info if main else None,
             source=source,
             prompt=list(job.prompt),
-            outputs=job.outputs(steps) if over else [],
+            outputs=outputs,
             details=job.details(),
             notices=list(dict.fromkeys([*(notice for it in models for notice in it.notices), *job.notices(steps)])),
             stats=Stats(
                 prompt_tokens=len(source) or job.prompt_tokens or len(job.prompt),
-                new_tokens=job.new_tokens(steps) if over else 0,
+                new_tokens=job.new_tokens(steps, outputs),
                 forward_passes=inner_passes + sum(it.model.passes for it in models),
                 sequences_read=inner_sequences + sum(it.model.sequences for it in models),
                 latency_ms=round((time.perf_counter() - self.started) * 1000, 2),

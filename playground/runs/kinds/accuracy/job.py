@@ -76,7 +76,7 @@ class AccuracyJob(ComparingJob[MarkedReply]):
             )
         return notices
 
-    def new_tokens(self, steps: Sequence[MarkedReply]) -> int:
+    def new_tokens(self, steps: Sequence[MarkedReply], outputs: Sequence[Accuracy]) -> int:
         return sum(len(text.token_ids) for reply in steps for text in reply.texts)
 
 

@@ -109,9 +109,6 @@ class BeamJob(Job[BeamStep]):
             notices.append(f"Your text is longer than the length limit, so only its first {first} could be scored.")
         return notices
 
-    def new_tokens(self, steps: Sequence[BeamStep]) -> int:
-        return sum(output.length for output in self.outputs(steps))
-
     def _tokens_of(self, text: str, loaded: LoadedModel) -> list[int]:
         """The search cannot change the prompt's last token, so a text that would merge with it is tokenised alone."""
         prompt, tokens = continuation(loaded, self.request.context, text, "why_not")

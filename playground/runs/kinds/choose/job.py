@@ -9,7 +9,7 @@ from playground.decoding.choose import rules
 from playground.decoding.choose.answers import answer_of
 from playground.decoding.choose.records import ChooseOutput, Pool, Rule
 from playground.decoding.records.sampling import SampleStep
-from playground.errors import Cancelled, PlaygroundError
+from playground.errors import PlaygroundError
 from playground.runs.kinds.choose.request import ChooseRequest
 from playground.runs.kinds.score.request import ScoreRequest
 from playground.runs.requests import Request
@@ -26,7 +26,7 @@ EMPTY = "An empty text has no tokens: its log-probability is 0, the highest ther
 class ChooseJob(NestedJob[Step]):
     def __init__(self, request: ChooseRequest, models: Models, caller: Caller) -> None:
         super().__init__(caller)
-        self.request, self.cancelled = request, caller.cancelled
+        self.request = request
         self.drawing = None if request.texts else self.begin(request.sampling(), models)
         self.drawn: list[SampleStep] = self.drawing.steps if self.drawing else []
         self.reader = _reader(request, models)
@@ -58,8 +58,7 @@ class ChooseJob(NestedJob[Step]):
         if rule == "mbr":
             rows = []
             for row in rules.agreement(texts):
-                if self.cancelled.is_set():
-                    raise Cancelled
+                self._caller.raise_if_cancelled()
                 rows.append(row)
             return rules.mbr(rows), {"agreement": rows}
         sums, lengths = self._logprobs
@@ -105,7 +104,7 @@ class ChooseJob(NestedJob[Step]):
         of_drawing = self.drawing.job.notices(self.drawn) if self.drawing else []
         return [*of_drawing, *super().notices(steps), *([EMPTY] if self.has_empty_text else [])]
 
-    def new_tokens(self, steps: Sequence[Step]) -> int:
+    def new_tokens(self, steps: Sequence[Step], outputs: Sequence[ChooseOutput]) -> int:
         return len(self.drawn)
 
     def repeatable(self, request: Request) -> Request:

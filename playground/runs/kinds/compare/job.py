@@ -80,7 +80,7 @@ class CompareJob(ComparingJob[Trial]):
             )
         return notices
 
-    def new_tokens(self, steps: Sequence[Trial]) -> int:
+    def new_tokens(self, steps: Sequence[Trial], outputs: Sequence[Summary]) -> int:
         return sum(len(trial.token_ids) for trial in steps)
 
     def _trials(self, plan: Plan, trace: Trace) -> Iterator[Trial]:

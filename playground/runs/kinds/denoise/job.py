@@ -64,9 +64,6 @@ class DenoiseJob(Job[DenoiseStep]):
             return request
         return request.model_copy(update={"pins": self.pins, "add_spaces": False, "unpin_word": None})
 
-    def new_tokens(self, steps: Sequence[DenoiseStep]) -> int:
-        return len(self.outputs(steps)[0].token_ids)
-
     def filled(self, steps: Sequence[DenoiseStep]) -> list[int]:
         """The token at each position: the mask, where the run has not got to it."""
         known = self.pins | {cell.position: cell.id for cell in committed(steps)}

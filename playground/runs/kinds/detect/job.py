@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from playground.decoding.stages.watermark import green_tokens
-from playground.errors import Cancelled
 from playground.runs.kinds.detect.records import DetectOutput, DetectStep
 from playground.runs.kinds.detect.request import DetectRequest
 from playground.runs.requests.limits import within
@@ -29,8 +28,7 @@ class DetectJob(Job[DetectStep]):
 
     def steps(self) -> Iterator[DetectStep]:
         """A pair of tokens counts once. Otherwise a loop of green tokens would look like a watermark."""
-        if self.caller.cancelled.is_set():
-            raise Cancelled
+        self.caller.raise_if_cancelled()
         seen, green = set[tuple[int, int]](), 0
         for token in self.loaded.tokens(self.ids[:1]):
             yield DetectStep(token.id, token.text, green=None, counted=False, z=0.0)
@@ -52,9 +50,6 @@ class DetectJob(Job[DetectStep]):
         if not 0 < len(steps) < len(self.ids):
             return []
         return [f"The verdict covers only the first {len(steps):,} of the text's {len(self.ids):,} tokens."]
-
-    def new_tokens(self, steps: Sequence[DetectStep]) -> int:
-        return 0
 
     def _pairs(self) -> Iterator[tuple[tuple[int, int], bool]]:
         """Each pair of neighbours, and whether it ends in a green token. A green list is slow to draw, so only once."""

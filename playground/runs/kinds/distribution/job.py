@@ -25,7 +25,6 @@ from playground.runs.requests.dialects import dialects
 from playground.runs.service.caller import Caller
 from playground.runs.service.job import Job
 from playground.runs.service.models import Models, check_ids, load_models
-from playground.runs.service.prompts import prompt_of
 
 MAX_EXPLAINED = 100
 
@@ -105,9 +104,6 @@ class InspectionJob(Job[SampleStep]):
     def outputs(self, steps: Sequence[SampleStep]) -> list[DistributionOutput]:
         return [self._output] if steps else []
 
-    def new_tokens(self, steps: Sequence[SampleStep]) -> int:
-        return 0
-
 
 def _spellings(word: str) -> list[str]:
     """To a tokenizer, "Paris" and " Paris" are different words."""
@@ -126,8 +122,7 @@ class DistributionJob(SamplerJob, InspectionJob):
         return ToyJob(request) if request.toy else cls(request, models, caller)
 
     def __init__(self, request: DistributionRequest, models: Models, caller: Caller) -> None:
-        prompt = prompt_of(models["model"], request.context)
-        super().__init__(request, models, prompt, new_tokens=len(request.generated), recall=True)
+        super().__init__(request, models, new_tokens=len(request.generated), recall=True)
         check_ids(self.model.vocab_size, generated=request.generated, watch=request.watch or ())
         self.uses_no_kernels()
         self.request, self.watch = request, request.watch or []
@@ -170,12 +165,11 @@ class ToyJob(InspectionJob):
         self.labels = request.labels or [f"token {token}" for token in range(size)]
         self.prompt = [Token(token, self.labels[token]) for token in request.history]
         self.history = History(request.history, 0, request.seed, request.sequence)
+        self.label, self.stop_ids = self.labels.__getitem__, frozenset(request.stop_token_ids)
         self.constraint = None
         if rule := request.rule():
             vocabulary = Vocabulary([label.encode() for label in self.labels])
-            self.constraint = Constraint(
-                rule, vocabulary, self.labels.__getitem__, frozenset(request.stop_token_ids), 0
-            )
+            self.constraint = Constraint(rule, vocabulary, self.label, self.stop_ids, 0)
         _check_unbroken(self.constraint, self.history, "history")
         self._stages = self.ready_sampler(request).stages
 
@@ -186,7 +180,7 @@ class ToyJob(InspectionJob):
 
     def ready_sampler(self, knobs: Knobs) -> Sampler:
         """A toy has no earlier probabilities, so a stage with state is at its start."""
-        stop_ids, label = frozenset(self.request.stop_token_ids), self.labels.__getitem__
+        stop_ids, label = self.stop_ids, self.label
         length = max(1, len(self.history.ids))
         stages = stages_of(knobs, stop_ids=stop_ids, text_of=label, context_length=length, constraint=self.constraint)
         return Sampler(stages, label, stop_ids)

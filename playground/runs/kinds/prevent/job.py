@@ -14,13 +14,12 @@ from playground.decoding.records.prevention import CutKnob, Prevention, Threshol
 from playground.decoding.records.sampling import Choice
 from playground.decoding.stages.stage import History
 from playground.decoding.text import CHUNK
-from playground.errors import Cancelled, PlaygroundError
+from playground.errors import PlaygroundError
 from playground.runs.kinds.prevent.records import TokenThresholds
 from playground.runs.kinds.prevent.request import PreventRequest
 from playground.runs.kinds.sample.job import SamplerJob
 from playground.runs.service.caller import Caller
 from playground.runs.service.models import Models, check_ids
-from playground.runs.service.prompts import prompt_of
 
 KEPT_LOGITS = 2**24
 """How many are kept from one trial to the next. The model reads a longer text again."""
@@ -28,11 +27,10 @@ KEPT_LOGITS = 2**24
 
 class PreventJob(SamplerJob):
     def __init__(self, request: PreventRequest, models: Models, caller: Caller) -> None:
-        prompt = prompt_of(models["model"], request.context)
-        super().__init__(request, models, prompt, new_tokens=len(request.generated), recall=False)
+        super().__init__(request, models, new_tokens=len(request.generated), recall=False)
         check_ids(self.model.vocab_size, generated=request.generated)
         self.uses_no_kernels()
-        self.request, self._tokens, self._cancelled = request, request.generated, caller.cancelled
+        self.request, self._tokens, self.caller = request, request.generated, caller
         self._order = request.running_order()
         self._has_state = any(stage.has_state for stage in self.sampler.stages)
         self._chunk = lru_cache(max(1, KEPT_LOGITS // (CHUNK * self.model.vocab_size)))(self._read_chunk)
@@ -61,9 +59,6 @@ class PreventJob(SamplerJob):
 
     def notices(self, steps: Sequence[Any]) -> list[str]:
         return super().notices([])
-
-    def new_tokens(self, steps: Sequence[Any]) -> int:
-        return 0
 
     def _asked_step(self) -> int:
         """The least likely token's, if the request names none, or the run was stopped before that one."""
@@ -113,8 +108,7 @@ class PreventJob(SamplerJob):
         """Whether each of these tokens is removed, when the whole sampler runs with one knob changed."""
         sampler = self.sampler_of(self.request.model_copy(update={knob: setting}))
         for step in steps:
-            if self._cancelled.is_set():
-                raise Cancelled
+            self.caller.raise_if_cancelled()
             choice, _ = sampler.step(self._row(step), self._history(step), self._tokens[step])
             yield _is_removed(choice)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from playground.errors import Cancelled
 from playground.runs.kinds.response.reading import notices_of, outputs_of, steps_of
 from playground.runs.kinds.response.records import ResponseOutput, ResponseStep
 from playground.runs.kinds.response.request import ResponseRequest
@@ -13,11 +12,10 @@ from playground.runs.service.models import Models
 
 class ResponseJob(Job[ResponseStep]):
     def __init__(self, request: ResponseRequest, models: Models, caller: Caller) -> None:
-        self.request, self._cancelled = request, caller.cancelled
+        self.request, self.caller = request, caller
 
     def steps(self) -> Iterator[ResponseStep]:
-        if self._cancelled.is_set():
-            raise Cancelled
+        self.caller.raise_if_cancelled()
         yield from steps_of(self.request)
 
     def outputs(self, steps: Sequence[ResponseStep]) -> list[ResponseOutput]:
@@ -25,3 +23,6 @@ class ResponseJob(Job[ResponseStep]):
 
     def notices(self, steps: Sequence[ResponseStep]) -> list[str]:
         return notices_of(self.request)
+
+    def new_tokens(self, steps: Sequence[ResponseStep], outputs: Sequence[ResponseOutput]) -> int:
+        return len(steps)

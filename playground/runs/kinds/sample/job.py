@@ -1,5 +1,6 @@
 """The `sample` kind, and what it shares with the other kinds that put a model's logits through the sampler."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -29,12 +30,13 @@ from playground.runs.service.rows import CachedModel
 from playground.wording import count
 
 
+def skip_notice(label: str, steps: int) -> str:
+    return f"The {label} would have removed every token, so it was skipped at {count(steps, 'step')}."
+
+
 def skip_notices(steps: Sequence[SampleStep]) -> list[str]:
-    skipped = [row.label for step in steps for row in step.choice.funnel if row.skipped]
-    return [
-        f"The {label} would have removed every token, so it was skipped at {count(skipped.count(label), 'step')}."
-        for label in dict.fromkeys(skipped)
-    ]
+    skipped = Counter(row.label for step in steps for row in step.choice.funnel if row.skipped)
+    return [skip_notice(label, times) for label, times in skipped.items()]
 
 
 def with_own_knobs(request: Request, stages: Sequence[Stage]) -> Request:
@@ -45,8 +47,11 @@ def with_own_knobs(request: Request, stages: Sequence[Stage]) -> Request:
 
 
 class SamplerJob(Job[SampleStep]):
-    def __init__(self, request: Sampling, models: Models, prompt: Prompt, *, new_tokens: int, recall: bool) -> None:
+    def __init__(
+        self, request: Sampling, models: Models, *, new_tokens: int, recall: bool, prompt: Prompt | None = None
+    ) -> None:
         loaded = models["model"]
+        prompt = prompt or prompt_of(loaded, request.context)
         check_ids(loaded.model.vocab_size, stop_token_ids=request.stop_token_ids, logit_bias=request.logit_bias)
         if loaded.source and request.guided and not request.amateur_model:
             raise PlaygroundError(
@@ -108,11 +113,9 @@ def readable(loaded: LoadedModel, prompt: Prompt, recall: bool, *, every_row: bo
 
 class SampleJob(SamplerJob):
     def __init__(self, request: SampleRequest, models: Models, caller: Caller) -> None:
-        loaded = models["model"]
-        prompt = prompt_of(loaded, request.context)
-        super().__init__(request, models, prompt, new_tokens=request.n * request.max_new_tokens, recall=caller.recall)
-        check_ids(loaded.model.vocab_size, force=request.force.values())
-        reasoning = reasoning_block(loaded, request.context)
+        super().__init__(request, models, new_tokens=request.n * request.max_new_tokens, recall=caller.recall)
+        check_ids(self.model.vocab_size, force=request.force.values())
+        reasoning = reasoning_block(self.loaded, request.context)
         if reasoning and self.constraint and self.constraint.rule:
             reasoning = None
             self.input.notices.append("A constraint covers all of the new text, so the model cannot think first.")

@@ -11,7 +11,7 @@ from playground.decoding.score.candidates import ROWS_A_CALL, Question, ScoreSet
 from playground.decoding.score.records import ScoreOutput
 from playground.decoding.spacing import spaced_after
 from playground.decoding.stages.temperature import zero_if_greedy
-from playground.errors import Cancelled, PlaygroundError
+from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.runs.kinds.score.request import ScoreRequest
 from playground.runs.service.caller import Caller
@@ -57,9 +57,6 @@ class ScoreJob(Job[ScoreOutput]):
             return []
         contexts, limit = count(self.cropped, "context"), self.loaded.model.context_length
         return [f"{contexts} outgrew the model's {limit:,} tokens, and lost the oldest text."]
-
-    def new_tokens(self, steps: Sequence[ScoreOutput]) -> int:
-        return 0
 
     def _report(self, done: int, block_size: int = 0, share_of_block: float = 0) -> None:
         total = len(self.request.contexts)
@@ -109,6 +106,5 @@ class ScoreJob(Job[ScoreOutput]):
 
     def _until_stopped(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
-            if self.caller.cancelled.is_set():
-                raise Cancelled
+            self.caller.raise_if_cancelled()
             yield item

@@ -20,14 +20,13 @@ from playground.decoding.text import perplexity
 from playground.engines.running.table import TableModel
 from playground.errors import PlaygroundError
 from playground.protocols import LanguageModel
-from playground.runs.kinds.sample.job import SampleJob, readable
+from playground.runs.kinds.sample.job import SampleJob, readable, skip_notice
 from playground.runs.kinds.speculate.cost import Clock, cost_of
 from playground.runs.kinds.speculate.request import LOOKUP, SpeculateRequest
 from playground.runs.requests import Request
 from playground.runs.service.caller import Caller
 from playground.runs.service.job import Job
 from playground.runs.service.models import Models, check_ids
-from playground.wording import count
 
 
 class SpeculateJob(Job[Round]):
@@ -144,9 +143,7 @@ class SpeculateJob(Job[Round]):
 
     def notices(self, steps: Sequence[Round]) -> list[str]:
         notices = [*self.input.notices, *self.model.notices()]
-        for label, positions in self.sampling.skipped.items():
-            where = count(len(positions), "step")
-            notices.append(f"The {label} would have removed every token, so it was skipped at {where}.")
+        notices += [skip_notice(label, len(positions)) for label, positions in self.sampling.skipped.items()]
         if self.request.table and (stages := ", ".join(stage.label for stage in self.plain.sampler.stages)):
             notices.append(
                 f"p and q are the typed probabilities after these stages: {stages}. The raw preset has none."
@@ -154,9 +151,6 @@ class SpeculateJob(Job[Round]):
         if self.request.guided:
             notices.append("Guidance needs a pass for its contrast at every position, on top of each round's check.")
         return notices
-
-    def new_tokens(self, steps: Sequence[Round]) -> int:
-        return sum(len(it.positions) for it in steps)
 
     def work(self, steps: Sequence[Round]) -> tuple[int, int]:
         """A toy draft is not one of the loaded models, which count their own passes."""

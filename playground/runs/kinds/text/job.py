@@ -20,14 +20,13 @@ from playground.runs.service.prompts import continuation, prompt_of
 class TextJob(SamplerJob):
     def __init__(self, request: TextRequest, models: Models, caller: Caller) -> None:
         loaded = models["model"]
-        text = (
-            spaced_after(loaded.continued(request.prompt or ""), request.text) if request.add_spaces else request.text
-        )
+        before = loaded.continued(request.prompt or "")
+        text = spaced_after(before, request.text) if request.add_spaces else request.text
         prompt, self.tokens = continuation(loaded, request.context, text, "text")
         if request.heal_tokens:  # The whole prompt is healed, and not what is left after a token that straddles.
             context, prompt = prompt.ids, prompt_of(loaded, request.context)
         within(len(self.tokens), "The number of tokens in text", "max_new_tokens")
-        super().__init__(request, models, prompt, new_tokens=len(self.tokens), recall=False)
+        super().__init__(request, models, new_tokens=len(self.tokens), recall=False, prompt=prompt)
         if request.heal_tokens:
             self.tokens = after_healed(self.input, context, self.tokens, loaded.tokenizer.encode(text))
         self.request, self._by_chance = request, 0 < request.xtc_probability < 1

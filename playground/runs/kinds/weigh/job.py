@@ -63,7 +63,7 @@ class WeighJob(NestedJob[Weighed]):
     def notices(self, steps: Sequence[Weighed]) -> list[str]:
         return self._sampling.job.notices([])
 
-    def new_tokens(self, steps: Sequence[Weighed]) -> int:
+    def new_tokens(self, steps: Sequence[Weighed], outputs: Sequence[TextProbability]) -> int:
         return sum(len(step.token_ids) for step in steps)
 
 
@@ -102,11 +102,8 @@ class ChoicesJob(Job[Weighed]):
             ways[split.text].append(split)
         conditioned = shares([log_sum([split.logprob for split in each]) for each in ways.values()])
         masked = [min(1, math.fsum(math.exp(it.logprob - it.log_weight) for it in each)) for each in ways.values()]
-        return (
-            [TextProbability(*chances, True) for chances in zip(ways, masked, conditioned, strict=True)]
-            if steps
-            else []
-        )
+        texts = [TextProbability(*chances, True) for chances in zip(ways, masked, conditioned, strict=True)]
+        return texts if steps else []
 
     def details(self) -> Weighing:
         open_ = self._left.open
@@ -115,6 +112,3 @@ class ChoicesJob(Job[Weighed]):
 
     def notices(self, steps: Sequence[Weighed]) -> list[str]:
         return [*self._input.notices, *self._model.notices()]
-
-    def new_tokens(self, steps: Sequence[Weighed]) -> int:
-        return 0
