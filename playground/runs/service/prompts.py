@@ -18,8 +18,7 @@ Context = str | Sequence[Message]
 def prompt_of(loaded: LoadedModel, context: Context) -> Prompt:
     if isinstance(context, str):
         return fit_prompt(loaded.tokenizer, loaded.continued(context), loaded.model.context_length)
-    turns = _turns(loaded, context)
-    return fit_chat(_chat_tokenizer(loaded, context, turns), turns, loaded.model.context_length)
+    return fit_chat(*_chat(loaded, context), loaded.model.context_length)
 
 
 def joined(
@@ -31,8 +30,7 @@ def joined(
     """
     tokenizer = loaded.tokenizer
     if not isinstance(context, str):
-        turns = _turns(loaded, context)
-        tokenizer = _chat_tokenizer(loaded, context, turns)
+        tokenizer, turns = _chat(loaded, context)
         turns = turns if room is None else fit_turns(tokenizer, turns, room)
         return [tokenizer.encode_chat(turns, ending) for ending in endings]
     gap = " " if loaded.name is None else ""  # a toy's words need no typed space
@@ -57,34 +55,30 @@ def reasoning_block(loaded: LoadedModel, context: Context) -> ReasoningBlock | N
     """How to tell the reasoning from the answer in what follows a conversation. A plain prompt is followed by text."""
     if isinstance(context, str) or not loaded.reasoning:
         return None
-    turns = _turns(loaded, context)
-    tokenizer = _chat_tokenizer(loaded, context, turns)
+    tokenizer, turns = _chat(loaded, context)
     assert isinstance(tokenizer, FastTokenizer)  # a toy has no reasoning
     return ReasoningBlock(*loaded.reasoning).after(tokenizer.template.last_turn(turns))
 
 
-def _turns(loaded: LoadedModel, messages: Sequence[Message]) -> Messages:
+def _chat(loaded: LoadedModel, messages: Sequence[Message]) -> tuple[Tokenizer, Messages]:
+    """The model's tokenizer, with thinking switched as the request asks, and the turns that it is to read."""
     if not loaded.tokenizer.has_chat_template:
         raise PlaygroundError(
             f"model {loaded.name} has no chat template, so it cannot read messages or conversations: use a prompt."
         )
     earlier = [{"role": message.role, "content": _answer(loaded, message)} for message in messages[:-1]]
-    return [*earlier, messages[-1].model_dump()]  # A reply that is being continued keeps its reasoning.
-
-
-def _chat_tokenizer(loaded: LoadedModel, messages: Sequence[Message], turns: Messages) -> Tokenizer:
-    """The model's tokenizer, with thinking switched as the request asks."""
+    turns = [*earlier, messages[-1].model_dump()]  # A reply that is being continued keeps its reasoning.
     thinking = messages.thinking if isinstance(messages, Chat) else None
     if thinking is None:
-        return loaded.tokenizer
+        return loaded.tokenizer, turns
     if isinstance(loaded.tokenizer, FastTokenizer) and loaded.tokenizer.template.has_switch(turns):
-        return loaded.tokenizer.with_template(thinking=thinking)
+        return loaded.tokenizer.with_template(thinking=thinking), turns
     if thinking != bool(loaded.reasoning):  # With no switch, a model that has reasoning markers always thinks.
         raise PlaygroundError(
             f"thinking cannot be switched {'on' if thinking else 'off'} for model {loaded.name}, whose chat template "
             "has no such switch: leave thinking out, or choose another model."
         )
-    return loaded.tokenizer
+    return loaded.tokenizer, turns
 
 
 def _answer(loaded: LoadedModel, message: Message) -> str:
