@@ -24,10 +24,15 @@ def token_label(token: str) -> str:
     return label(visible(token), 24)
 
 
-def framed(title: str, marks: Sequence[Any], **layout: Any) -> go.Figure:
+def chart(title: str, marks: Sequence[Any], **layout: Any) -> go.Figure:
     figure = go.Figure(list(marks), {"template": "plotly_white", "height": 420, "font": {"size": 14, "color": INK}})
     legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"}
     return figure.update_layout(title=title, legend=legend, margin={"t": 90, "r": 30}).update_layout(**layout)
+
+
+def row_chart(title: str, marks: Sequence[Any], names: Sequence[str], row_height: int, **layout: Any) -> go.Figure:
+    """A chart with a named row for each item, the first at the top."""
+    return chart(title, marks, yaxis=row_axis(names), height=height_for(len(names), row_height), **layout)
 
 
 def named_axis(names: Sequence[str], **options: Any) -> dict[str, Any]:
@@ -39,8 +44,8 @@ def row_axis(names: Sequence[str]) -> dict[str, Any]:
     return named_axis(names, range=[len(names) + 0.6, 0.4], showgrid=False)
 
 
-def step_axis(steps: int, title: str = "step") -> dict[str, Any]:
-    return {"title": title, "dtick": 1 if steps <= 20 else None, "zeroline": False}
+def step_axis(steps: int, title: str = "step", **options: Any) -> dict[str, Any]:
+    return {"title": title, "dtick": 1 if steps <= 20 else None, "zeroline": False} | options
 
 
 def places(items: Sequence[object]) -> list[int]:
@@ -49,6 +54,10 @@ def places(items: Sequence[object]) -> list[int]:
 
 def height_for(rows: int, each: int = 28) -> int:
     return min(max(300, 170 + each * rows), 2400)
+
+
+def horizontal_bars(values: Sequence[float | None], **style: Any) -> go.Bar:
+    return go.Bar(x=values, y=places(values), orientation="h", **style)
 
 
 def line_styles() -> Iterator[dict[str, str]]:

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import SHARE_AXIS, framed, height_for, label, places, row_axis
+from playground.runs.figures.frame import SHARE_AXIS, label, places, row_chart
 from playground.runs.figures.look import BLUE
 from playground.runs.kinds.accuracy.trace import AccuracyTrace
 
@@ -20,8 +20,8 @@ def intervals(trace: AccuracyTrace) -> go.Figure:
         marker={"color": BLUE, "size": 12},
         cliponaxis=False,
     )
-    axes = {"xaxis": SHARE_AXIS | {"title": "right"}, "yaxis": row_axis([label(it.label) for it in decoders])}
-    return framed("Accuracy, with its 95% interval", [points], height=height_for(len(decoders), 36), **axes)
+    names = [label(it.label) for it in decoders]
+    return row_chart("Accuracy, with its 95% interval", [points], names, 36, xaxis=SHARE_AXIS | {"title": "right"})
 
 
 CHARTS = {"intervals": intervals}

@@ -74,14 +74,8 @@ class AccuracyTrace(Trace):
         ]
         yield Table("Accuracy", ("decoder", "right", "accuracy", "95% interval", "cut off"), rows)
         if pairs := [pair for it in self.outputs for pair in it.differences]:
-            rows = [
-                [
-                    one_line(it.verdict),
-                    percent(it.p_value),
-                    "more than noise" if it.more_than_noise else "could be noise",
-                ]
-                for it in pairs
-            ]
+            verdicts = {True: "more than noise", False: "could be noise"}
+            rows = [[one_line(it.verdict), percent(it.p_value), verdicts[it.more_than_noise]] for it in pairs]
             title = f"Differences (more than noise if p is under {percent(pairs[0].threshold)})"
             yield Table(title, ("pair", "p", "verdict"), rows)
 

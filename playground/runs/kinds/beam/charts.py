@@ -6,7 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import framed, height_for, label, places, row_axis, step_axis, token_label
+from playground.runs.figures import frame
 from playground.runs.figures.look import BLUE, CUT, FADED, INK, MODEL, tint
 from playground.runs.kinds.beam.trace import BeamTrace
 
@@ -19,46 +19,36 @@ _SYMBOLS = {"kept": "circle", "finished": "square", "pruned": "x-thin", "blocked
 def tree(trace: BeamTrace) -> go.Figure:
     """Each column holds one step's extensions, best at the top."""
     nodes = [(step.step, place) for step in trace.steps for place in range(len(step.extensions))]
-    winner = trace.outputs[0]
+    winner, name = trace.outputs[0], "first draw" if trace.request.stochastic else "winner"
     marks = [
         _edges(trace, nodes, line={"color": MODEL, "width": 1}, showlegend=False),
-        _edges(
-            trace,
-            _ancestry(trace, (winner.length - 1, winner.node)),
-            name="first draw" if trace.request.stochastic else "winner",
-            line={"color": BLUE, "width": 4},
-        ),
+        _edges(trace, _ancestry(trace, (winner.length - 1, winner.node)), name=name, line={"color": BLUE, "width": 4}),
         _edges(trace, _greedy(trace), name="greedy", line={"color": INK, "width": 2, "dash": "dash"}),
         _cut_lines(trace),
         *_group_marks(trace),
         *(_nodes(trace, nodes, fate) for fate in _SYMBOLS),
     ]
     rows, steps = max(len(step.extensions) for step in trace.steps), len(trace.steps)
-    ranks = step_axis(rows, "rank" if trace.request.beam_groups == 1 else "place, group by group") | {
-        "range": [rows + 0.5, 0.2],
-        "showgrid": False,
-    }
-    size = {"height": height_for(rows, 44), "width": 110 * steps if steps > 10 else None}
-    return framed(
-        "The search tree", marks, xaxis=step_axis(steps) | {"range": [-0.1, steps + 0.5]}, yaxis=ranks, **size
+    title = "rank" if trace.request.beam_groups == 1 else "place, group by group"
+    ranks = frame.step_axis(rows, title, range=[rows + 0.5, 0.2], showgrid=False)
+    size = {"height": frame.height_for(rows, 44), "width": 110 * steps if steps > 10 else None}
+    return frame.chart(
+        "The search tree", marks, xaxis=frame.step_axis(steps, range=[-0.1, steps + 0.5]), yaxis=ranks, **size
     )
 
 
 def ranking(trace: BeamTrace) -> go.Figure:
     texts = trace.details.ranking
-    names = [label(text.text) + (" (cut off)" if text.finish_reason == "length" else "") for text in texts]
+    names = [frame.label(text.text) + (" (cut off)" if text.finish_reason == "length" else "") for text in texts]
     if trace.request.beam_groups > 1:
         names = [f"group {text.group + 1}: {name}" for text, name in zip(texts, names, strict=True)]
-    mark = go.Bar(
-        x=[text.score for text in texts],
-        y=places(texts),
+    mark = frame.horizontal_bars(
+        [text.score for text in texts],
         text=[f"{text.total:.2f} ÷ {text.divisor:.3f} = {text.score:.3f}" for text in texts],
-        orientation="h",
-        marker_color=[BLUE if place == 1 else MODEL for place in places(texts)],
+        marker_color=[BLUE if place == 1 else MODEL for place in frame.places(texts)],
     )
     title = "Texts drawn, in order" if trace.request.stochastic else "Finished texts, best first"
-    axes = {"xaxis": {"title": "score (nearer 0 is better)"}, "yaxis": row_axis(names)}
-    return framed(title, [mark], height=height_for(len(texts), 36), **axes)
+    return frame.row_chart(title, [mark], names, 36, xaxis={"title": "score (nearer 0 is better)"})
 
 
 def _ancestry(trace: BeamTrace, node: Node) -> list[Node]:
@@ -129,8 +119,8 @@ def _nodes(trace: BeamTrace, nodes: list[Node], fate: str) -> go.Scatter:
         name=fate,
         x=[step + 1 for step, _, _ in found],
         y=[place + 1 for _, place, _ in found],
-        text=[token_label(it.text) for _, _, it in found],
-        hovertext=[label(it.why, 200) for _, _, it in found],
+        text=[frame.token_label(it.text) for _, _, it in found],
+        hovertext=[frame.label(it.why, 200) for _, _, it in found],
         hoverinfo="text",
         mode="markers+text",
         textposition="top center",

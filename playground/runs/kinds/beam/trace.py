@@ -37,9 +37,10 @@ class BeamTrace(Trace):
 
     def table(self) -> Iterator[Row]:
         last = ["logprob", "total", "rank", "fate", "margin", "why"]
-        last += (
-            ["group", "adjusted"] if self.request.beam_groups > 1 else ["adjusted"] if self.request.stochastic else []
-        )
+        if self.request.beam_groups > 1:
+            last += ["group", "adjusted"]
+        elif self.request.stochastic:
+            last += ["adjusted"]
         yield "step", "node", "parent", "token_id", "token", *last
         for step in self.steps:
             for node, it in enumerate(step.extensions):
@@ -61,10 +62,9 @@ class BeamTrace(Trace):
         if self.request.stochastic:
             title, header[:2] = "Texts drawn, in order", ["draw", "noisy sum"]
         elif self.request.beam_groups > 1:
-            for row, cell in zip(
-                [header, *rows], ["group", *(it.group + 1 for it in self.details.ranking)], strict=True
-            ):
-                row.insert(1, str(cell))
+            header.insert(1, "group")
+            for row, it in zip(rows, self.details.ranking, strict=True):
+                row.insert(1, str(it.group + 1))
         yield Table(title, header, rows)
         yield self.details.ended
         for name, path in (("Greedy gives", self.details.greedy), ("You asked about", self.details.why_not)):

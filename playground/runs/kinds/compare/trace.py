@@ -27,14 +27,13 @@ class CompareTrace(Trace):
     def check(self) -> None:
         labels = self.request.decoders().keys()
         for index, trial in enumerate(self.steps):
-            require(trial.label in labels, f"steps.{index}.label names no decoder")
-            require(trial.prompt < max(len(self.request.prompts), 1), f"steps.{index}.prompt names no prompt")
-            require(len(trial.tokens) == len(trial.token_ids), f"steps.{index}.tokens does not match token_ids")
-            require(
-                (trial.first_difference or 0) <= len(trial.tokens), f"steps.{index}.first_difference is past the end"
-            )
-            check_logprobs(trial.logprobs, f"steps.{index}")
-            check_loop(trial.loop, len(trial.tokens), f"steps.{index}")
+            where = f"steps.{index}"
+            require(trial.label in labels, f"{where}.label names no decoder")
+            require(trial.prompt < max(len(self.request.prompts), 1), f"{where}.prompt names no prompt")
+            require(len(trial.tokens) == len(trial.token_ids), f"{where}.tokens does not match token_ids")
+            require((trial.first_difference or 0) <= len(trial.tokens), f"{where}.first_difference is past the end")
+            check_logprobs(trial.logprobs, where)
+            check_loop(trial.loop, len(trial.tokens), where)
         for index, summary in enumerate(self.outputs):
             require(summary.label in labels and len(summary.distinct) == 3, f"outputs.{index} matches no decoder")
 

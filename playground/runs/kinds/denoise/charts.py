@@ -2,16 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import (
-    framed,
-    heat_map,
-    height_for,
-    named_axis,
-    places,
-    probability_scale,
-    step_axis,
-    token_label,
-)
+from playground.runs.figures import frame
 from playground.runs.figures.look import BLUE, CUT, INK
 from playground.runs.kinds.denoise.trace import DenoiseTrace
 
@@ -23,7 +14,7 @@ def confidence(trace: DenoiseTrace) -> go.Figure:
     steps, size = trace.steps, 1 + max((cell.position for step in trace.steps for cell in step.cells), default=0)
     grid = [[{cell.position: cell for cell in step.cells}.get(at) for at in range(size)] for step in steps]
     values = [[cell.confidence if cell else None for cell in row] for row in grid]
-    texts = [[token_label(cell.text) if cell else "" for cell in row] for row in grid]
+    texts = [[frame.token_label(cell.text) if cell else "" for cell in row] for row in grid]
     committed = [(row, cell) for row, step in enumerate(steps, 1) for cell in step.cells if cell.committed]
     corners = [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5), (-0.5, -0.5)]
     outlines = go.Scatter(
@@ -36,24 +27,24 @@ def confidence(trace: DenoiseTrace) -> go.Figure:
         showlegend=True,
     )
     final = {at: token.text for at, token in trace.details.pins.items()} | {it.position: it.text for _, it in committed}
-    return framed(
+    return frame.chart(
         "Confidence at each step and position",
-        [heat_map(values, texts, written=size <= MAX_WRITTEN), outlines],
-        coloraxis=probability_scale("confidence"),
-        xaxis=named_axis([token_label(final.get(at, "")) for at in range(size)], showgrid=False),
-        yaxis=step_axis(len(steps)) | {"range": [len(steps) + 0.6, 0.4], "showgrid": False},
-        height=height_for(len(steps), 36 if size <= MAX_WRITTEN else 12),
+        [frame.heat_map(values, texts, written=size <= MAX_WRITTEN), outlines],
+        coloraxis=frame.probability_scale("confidence"),
+        xaxis=frame.named_axis([frame.token_label(final.get(at, "")) for at in range(size)], showgrid=False),
+        yaxis=frame.step_axis(len(steps), range=[len(steps) + 0.6, 0.4], showgrid=False),
+        height=frame.height_for(len(steps), 36 if size <= MAX_WRITTEN else 12),
     )
 
 
 def schedule(trace: DenoiseTrace) -> go.Figure:
     steps = trace.steps
     marks = [
-        go.Bar(name="masks left", x=places(steps), y=[step.remaining for step in steps], marker_color=BLUE),
-        go.Scatter(name="cosine schedule", x=places(steps), y=[step.cosine for step in steps], line_color=CUT),
+        go.Bar(name="masks left", x=frame.places(steps), y=[step.remaining for step in steps], marker_color=BLUE),
+        go.Scatter(name="cosine schedule", x=frame.places(steps), y=[step.cosine for step in steps], line_color=CUT),
     ]
-    return framed(
-        "Masks left after each step", marks, xaxis=step_axis(len(steps)), yaxis={"title": "masks in the block"}
+    return frame.chart(
+        "Masks left after each step", marks, xaxis=frame.step_axis(len(steps)), yaxis={"title": "masks in the block"}
     )
 
 

@@ -7,15 +7,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from playground.decoding.stages.knob import MAX_TEMPERATURE
-from playground.runs.requests.fields import (
-    Index,
-    Number,
-    Seeded,
-    Text,
-    Whole,
-    WithModel,
-    option,
-)
+from playground.runs.requests.fields import Index, Number, Seeded, Text, Whole, WithModel, option
 from playground.runs.requests.needs import ModelRole, Workload
 from playground.wording import quoted
 

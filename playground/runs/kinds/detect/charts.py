@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import framed, places, step_axis, token_label
+from playground.runs.figures.frame import chart, places, step_axis, token_label
 from playground.runs.figures.look import CUT, FADED
 from playground.runs.kinds.detect.trace import DetectTrace
 
@@ -26,7 +26,7 @@ def evidence(trace: DetectTrace) -> go.Figure:
     across = {"x": [0.5, len(steps) + 0.5], "y": [threshold, threshold]}
     marks.append(go.Scatter(name="threshold", mode="lines", line={"color": CUT, "dash": "dash"}, **across))
     axes = {"xaxis": step_axis(len(steps), "token"), "yaxis": {"title": "z-score so far"}}
-    return framed("The evidence for a watermark", marks, **axes)
+    return chart("The evidence for a watermark", marks, **axes)
 
 
 CHARTS = {"evidence": evidence}

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import SHARE_AXIS, framed, height_for, label, places, row_axis, token_label
+from playground.runs.figures.frame import SHARE_AXIS, chart, horizontal_bars, label, places, row_chart, token_label
 from playground.runs.figures.look import BLUE, CUT, FADED, MODEL
 from playground.runs.kinds.distribution.trace import DistributionTrace
 from playground.wording import percent
@@ -15,13 +15,12 @@ def bars(trace: DistributionTrace) -> go.Figure:
     names = [*(token_label(token.text) for token in choice.leaders), "all other tokens"]
     model = [*(token.p for token in choice.leaders), choice.tail]
     final = [*(token.final for token in choice.leaders), choice.final_tail]
-    fates = [*(f"removed by {label(it.removed_by)}" if it.removed_by else "" for it in choice.leaders), ""]
-    shared = {"y": places(names), "orientation": "h", "hovertemplate": "%{x:.3~%}"}
-    notes = [f"  {percent(p)} → {fate or percent(q)}" for p, q, fate in zip(model, final, fates, strict=True)]
+    removals = [*(f"removed by {label(it.removed_by)}" if it.removed_by else "" for it in choice.leaders), ""]
+    notes = [f"  {percent(p)} → {removal or percent(q)}" for p, q, removal in zip(model, final, removals, strict=True)]
     ends = list(map(max, model, final))
     marks = [
-        go.Bar(name="model", x=model, marker_color=MODEL, width=0.85, **shared),
-        go.Bar(name="after the knobs", x=final, marker_color=BLUE, width=0.4, **shared),
+        horizontal_bars(model, name="model", marker_color=MODEL, width=0.85, hovertemplate="%{x:.3~%}"),
+        horizontal_bars(final, name="after the knobs", marker_color=BLUE, width=0.4, hovertemplate="%{x:.3~%}"),
         go.Scatter(
             x=ends,
             y=places(names),
@@ -33,8 +32,7 @@ def bars(trace: DistributionTrace) -> go.Figure:
         ),
     ]
     shares = {"range": [0, 1.5 * max(ends)], "tickformat": "~%"} | ({"tickvals": _FIFTHS} if max(ends) > 0.6 else {})
-    layout = {"barmode": "overlay", "height": height_for(len(names))}
-    return framed("The next token", marks, xaxis=shares, yaxis=row_axis(names), **layout)
+    return row_chart("The next token", marks, names, 28, xaxis=shares, barmode="overlay")
 
 
 def funnel(trace: DistributionTrace) -> go.Figure:
@@ -53,8 +51,7 @@ def funnel(trace: DistributionTrace) -> go.Figure:
         marker={"size": 14, "color": [FADED] + [BLUE] * len(choice.funnel)},
     )
     tokens = {"title": "tokens kept", "type": "log", "dtick": 1}
-    layout = {"height": height_for(len(names), 44), "margin_r": 80}
-    return framed("Tokens left after each stage", [mark], xaxis=tokens, yaxis=row_axis(names), **layout)
+    return row_chart("Tokens left after each stage", [mark], names, 44, xaxis=tokens, margin_r=80)
 
 
 def curve(trace: DistributionTrace) -> go.Figure:
@@ -67,7 +64,7 @@ def curve(trace: DistributionTrace) -> go.Figure:
         name = f"{label(labels.get(stage, stage))} keeps {rank:,}"
         marks.append(go.Scatter(name=name, x=[rank, rank], y=[0, 1], mode="lines", line=line))
     ranks = {"title": "rank", "type": "log", "dtick": 1}
-    return framed("The running total of probability", marks, xaxis=ranks, yaxis=SHARE_AXIS, showlegend=True)
+    return chart("The running total of probability", marks, xaxis=ranks, yaxis=SHARE_AXIS, showlegend=True)
 
 
 CHARTS = {"bars": bars, "funnel": funnel, "curve": curve}

@@ -7,16 +7,10 @@ from playground.decoding.records.base import Token
 from playground.decoding.records.sampling import DistributionOutput, Healing, SampleStep
 from playground.runs.coherence import check_probabilities, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import (
-    Block,
-    Cell,
-    Table,
-    in_quotes,
-    share,
-)
+from playground.runs.figures.digest import Block, Table, in_quotes, share
 from playground.runs.figures.look import one_line
 from playground.runs.kinds.distribution.request import DistributionRequest
-from playground.runs.kinds.sample.trace import TOKEN_COLUMNS, check_choice, token_cells
+from playground.runs.kinds.sample.trace import TOKEN_COLUMNS, TOKEN_HEADER, check_choice, token_cells, token_row
 from playground.runs.trace import Trace
 from playground.wording import count, percent
 
@@ -54,14 +48,12 @@ class DistributionTrace(Trace):
         for step, output in zip(self.steps, self.outputs, strict=False):
             choice = step.choice
             shown = {token.id: token for token in [*choice.leaders, *output.explained]}.values()
-            rows: list[list[Cell]] = [
-                [in_quotes(it.text), share(it.p), share(it.final), one_line(it.removed_by or "")] for it in shown
-            ]
+            rows = [token_row(token) for token in shown]
             if choice.possible > len(shown):
                 tail, final = max(0.0, 1 - sum(it.p for it in shown)), max(0.0, 1 - sum(it.final for it in shown))
                 kept_here = sum(it.final > 0 for it in shown)
                 rows.append(["all other tokens", share(tail), share(final if choice.kept > kept_here else 0.0), ""])
-            yield Table("The next token", ("token", "model", "after the knobs", "removed by"), rows)
+            yield Table("The next token", TOKEN_HEADER, rows)
             if stages := [[one_line(row.label), f"{row.kept:,}", percent(row.mass)] for row in choice.funnel]:
                 yield Table(f"From {count(choice.possible, 'token')}", ("stage", "tokens kept", "mass kept"), stages)
             yield f"The dart, at {choice.dart:.3f}, hits {in_quotes(choice.token.text)}."

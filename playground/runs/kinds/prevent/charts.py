@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import framed, places, step_axis, token_label
+from playground.runs.figures.frame import chart, places, step_axis, token_label
 from playground.runs.figures.look import BLUE
 from playground.runs.kinds.prevent.trace import PreventTrace
 
@@ -12,7 +12,7 @@ def ranks(trace: PreventTrace) -> go.Figure:
     labels = [token_label(step.token.text) for step in trace.steps]
     points = go.Scatter(x=places(values), y=values, hovertext=labels, mode="markers", marker_color=BLUE)
     axes = {"xaxis": step_axis(len(values), "token"), "yaxis": {"title": "rank", "type": "log"}}
-    return framed("Each token's rank when it reaches top-k", [points], **axes)
+    return chart("Each token's rank when it reaches top-k", [points], **axes)
 
 
 CHARTS = {"ranks": ranks}

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import SHARE_AXIS, framed, line_styles, places, step_axis, token_label
+from playground.runs.figures.frame import SHARE_AXIS, chart, line_styles, places, step_axis, token_label
 from playground.runs.kinds.response.trace import ResponseTrace
 
 
@@ -13,7 +13,7 @@ def probability(trace: ResponseTrace) -> go.Figure:
         points = {"x": places(steps), "y": [it.p for it in steps], "hovertext": [token_label(it.token) for it in steps]}
         lines.append(go.Scatter(name=f"reply {sequence + 1}", mode="lines+markers", line=style, **points))
     axes = {"xaxis": step_axis(max(it.step for it in trace.steps) + 1, "token"), "yaxis": SHARE_AXIS}
-    return framed("Each token's probability, as the server reported it", lines, **axes)
+    return chart("Each token's probability, as the server reported it", lines, **axes)
 
 
 CHARTS = {"probability": probability}

@@ -5,13 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from playground.runs.requests.constraints import Constrained
-from playground.runs.requests.fields import (
-    Index,
-    Seeded,
-    Whole,
-    WithPrompt,
-    option,
-)
+from playground.runs.requests.fields import Index, Seeded, Whole, WithPrompt, option
 from playground.runs.requests.knobs import Knobs
 from playground.runs.requests.limits import within
 from playground.runs.requests.needs import ModelRole, Workload

@@ -27,6 +27,7 @@ from playground.wording import count
 
 SURPRISES = 5
 TOKEN_COLUMNS = ("token_id", "token", "model_probability", "probability_after_knobs", "removed_by")
+TOKEN_HEADER = ("token", "model", "after the knobs", "removed by")
 
 
 class SequencesTrace(Trace):
@@ -49,20 +50,10 @@ class SequencesTrace(Trace):
             check_loop(output.loop, lengths[index], f"outputs.{index}")
 
     def table(self) -> Iterator[Row]:
-        constrained = any(step.choice.allowance for step in self.steps)
-        yield (
-            "sequence",
-            "step",
-            *TOKEN_COLUMNS,
-            "logprob",
-            "rank",
-            "entropy_bits",
-            "stop_probability",
-            "kept",
-            "dart",
-            "forced",
-            *(("allowed_mass", "favourite_forbidden", "no_choice") if constrained else ()),
-        )
+        columns = ["logprob", "rank", "entropy_bits", "stop_probability", "kept", "dart", "forced"]
+        if any(step.choice.allowance for step in self.steps):
+            columns += ["allowed_mass", "favourite_forbidden", "no_choice"]
+        yield "sequence", "step", *TOKEN_COLUMNS, *columns
         for step in sorted(self.steps, key=lambda step: step.sequence):
             it = step.choice
             measures = it.logprob, it.rank, it.entropy, it.stop_p, it.kept, it.dart, it.forced
@@ -110,12 +101,9 @@ class SequencesTrace(Trace):
             yield loop_words(output.loop, len(output.token_ids))
 
     def _surprises(self) -> Table:
-        rows: list[list[Cell]] = []
-        for step in sorted(self.steps, key=lambda step: step.choice.token.p)[:SURPRISES]:
-            token = step.choice.token
-            chances: list[Cell] = [share(token.p), share(token.final), one_line(token.removed_by or "")]
-            rows.append([str(step.step + 1), in_quotes(token.text), *chances])
-        return Table("The least likely tokens", ("step", "token", "model", "after the knobs", "removed by"), rows)
+        least_likely = sorted(self.steps, key=lambda step: step.choice.token.p)[:SURPRISES]
+        rows = [[str(step.step + 1), *token_row(step.choice.token)] for step in least_likely]
+        return Table("The least likely tokens", ("step", *TOKEN_HEADER), rows)
 
 
 class SampleTrace(SequencesTrace):
@@ -134,4 +122,10 @@ def check_choice(choice: Choice, where: str) -> None:
 
 
 def token_cells(token: Candidate) -> Row:
+    """For a CSV, under TOKEN_COLUMNS."""
     return token.id, token.text, token.p, token.final, token.removed_by
+
+
+def token_row(token: Candidate) -> list[Cell]:
+    """For a person to read, under TOKEN_HEADER."""
+    return [in_quotes(token.text), share(token.p), share(token.final), one_line(token.removed_by or "")]

@@ -5,16 +5,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from playground.decoding.stages.knob import MAX_TEMPERATURE
-from playground.runs.requests.fields import (
-    Chat,
-    Conversation,
-    Number,
-    Text,
-    Whole,
-    WithModel,
-    option,
-    thinking_option,
-)
+from playground.runs.requests.fields import Chat, Conversation, Number, Text, Whole, WithModel, option, thinking_option
 from playground.runs.requests.limits import within
 from playground.runs.requests.needs import Workload
 

@@ -38,27 +38,18 @@ class ScoreTrace(Trace):
             yield transcript(self.request.contexts[index]), *(row.probabilities[name] for name in candidates)
 
     def digest(self) -> Iterator[Block]:
-        yield self._shares()
-
-    def chosen(self) -> list[Any]:
-        return [max(self.request.candidates, key=row.probabilities.__getitem__) for row in self.outputs]
-
-    def _shares(self) -> Table:
-        candidates, contexts = self.request.candidates, self.request.contexts
+        candidates, contexts = self.request.candidates, list(map(last_words, self.request.contexts))
         if len(contexts) == 1 and self.steps:
             shares, logprobs = self.steps[0].probabilities, self.steps[0].own_logprobs or self.steps[0].logprobs
             ranked = sorted(candidates, key=lambda name: -shares[name])
-            rows: list[list[Cell]] = [
-                [in_quotes(name), share(shares[name]), decimal(logprobs[name])] for name in ranked
+            rows = [(in_quotes(name), share(shares[name]), decimal(logprobs[name])) for name in ranked]
+            yield Table(f"After {in_quotes(shortened(contexts[0], 200))}", ("candidate", "share", "sum"), rows)
+        else:
+            grid: list[list[Cell]] = [
+                [in_quotes(shortened(context, 60)), *(share(row.probabilities[name]) for name in candidates)]
+                for context, row in zip(contexts, self.steps, strict=False)
             ]
-            return Table(
-                f"After {in_quotes(shortened(last_words(contexts[0]), 200))}", ("candidate", "share", "sum"), rows
-            )
-        rows = [
-            [
-                in_quotes(shortened(last_words(contexts[index]), 60)),
-                *(share(row.probabilities[it]) for it in candidates),
-            ]
-            for index, row in enumerate(self.steps)
-        ]
-        return Table("Each candidate's share", ("context", *map(in_quotes, candidates)), rows)
+            yield Table("Each candidate's share", ("context", *map(in_quotes, candidates)), grid)
+
+    def chosen(self) -> list[Any]:
+        return [max(self.request.candidates, key=row.probabilities.__getitem__) for row in self.outputs]

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import framed, places, step_axis
+from playground.runs.figures.frame import chart, places, step_axis
 from playground.runs.figures.look import BLUE, INK, MODEL
 from playground.runs.kinds.speculate.trace import SpeculateTrace
 
@@ -16,7 +16,7 @@ def rounds(trace: SpeculateTrace) -> go.Figure:
     }
     marks = [go.Bar(name=name, x=places(kept), y=y, marker_color=colour) for name, (y, colour) in parts.items()]
     axes = {"xaxis": step_axis(len(kept), "round"), "yaxis": {"title": "tokens", "dtick": 1}}
-    return framed("What each round wrote and wasted", marks, barmode="stack", **axes)
+    return chart("What each round wrote and wasted", marks, barmode="stack", **axes)
 
 
 def forecast(trace: SpeculateTrace) -> go.Figure:
@@ -27,7 +27,7 @@ def forecast(trace: SpeculateTrace) -> go.Figure:
         go.Scatter(name="this run", x=[trace.request.draft_tokens], y=[measured], mode="markers", marker_size=12),
     ]
     axes = {"xaxis": {"title": "guesses a round", "dtick": 1}, "yaxis": {"title": "tokens", "rangemode": "tozero"}}
-    return framed("Tokens for each check, by the length of the draft", marks, colorway=[BLUE, INK], **axes)
+    return chart("Tokens for each check, by the length of the draft", marks, colorway=[BLUE, INK], **axes)
 
 
 CHARTS = {"rounds": rounds, "forecast": forecast}

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.runs.figures.frame import SHARE_AXIS, framed, height_for, label, line_styles, places, row_axis
+from playground.runs.figures.frame import SHARE_AXIS, horizontal_bars, label, line_styles, row_chart
 from playground.runs.kinds.weigh.trace import WeighTrace
 
 
@@ -10,11 +10,10 @@ def whole_texts(trace: WeighTrace) -> go.Figure:
     names = [label(it.text) for it in trace.outputs]
     sides = {"masking": [it.masked for it in trace.outputs], "conditioning": [it.conditioned for it in trace.outputs]}
     bars = [
-        go.Bar(name=name, x=shares, y=places(names), orientation="h", marker_color=style["color"])
+        horizontal_bars(shares, name=name, marker_color=style["color"])
         for (name, shares), style in zip(sides.items(), line_styles(), strict=False)
     ]
-    height = height_for(len(names), 44)
-    return framed("The probabilities of whole texts", bars, xaxis=SHARE_AXIS, yaxis=row_axis(names), height=height)
+    return row_chart("The probabilities of whole texts", bars, names, 44, xaxis=SHARE_AXIS)
 
 
 CHARTS = {"odds": whole_texts}
