@@ -52,8 +52,8 @@ class Recorder:
             place["leaders"] = leaders
             place["logits"] = [round(float(logits[token]), 6) for token in leaders]
             place["rest"] = [0, *(float(f"{probs[others].sum():.6g}") for probs in chances)]
-            hits = (inverse_cdf(probs[None], dart(seed, 0, len(path)))[0] for probs in chances)
-            place["hits"][seed] = [leaders[0], *map(int, hits)]
+            drawn = (inverse_cdf(probs[None], dart(seed, 0, len(path)))[0] for probs in chances)
+            place["hits"][seed] = [leaders[0], *map(int, drawn)]
             self.texts |= {token: self.label(token) for token in (*leaders, *place["hits"][seed])}
         hits: list[int] = place["hits"][seed]
         return hits
