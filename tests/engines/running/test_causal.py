@@ -6,6 +6,7 @@ import torch
 from playground.engines.running.causal import CausalEngine
 from playground.errors import PlaygroundError
 from tests.engines.architectures import PAGED, STOCK, VOCAB, WINDOW, assert_same, random_calls, tiny, uncached
+from tests.engines.running.kept_tensors import KeptTensors
 
 TEXT = list(range(3, 3 + 4 * WINDOW))
 
@@ -60,8 +61,9 @@ def test_positions_that_are_rescaled_with_length_take_the_stock_path():
 def test_the_pool_keeps_within_the_byte_budget(family, monkeypatch):
     monkeypatch.setenv("PLAYGROUND_KV_CACHE_MB", "1")
     engine = CausalEngine(tiny(family))
-    engine.logits([TEXT])
-    assert 0.99 * 2**20 < sum(pool.nbytes for pool in engine._forward.pools()) <= 2**20
+    with KeptTensors() as kept:
+        engine.logits([TEXT])
+    assert 0.99 * 2**20 < kept.nbytes() == engine.cache_bytes <= 2**20
 
 
 def test_claiming_the_memory_keeps_what_is_cached():

@@ -12,6 +12,7 @@ from playground.engines.sharing.batcher import Batcher
 from playground.errors import Cancelled, PlaygroundError
 from playground.progress import silent
 from tests.engines.architectures import assert_same
+from tests.engines.running.kept_tensors import KeptTensors
 from tests.engines.translators import CONTEXT, FAMILIES, VOCAB, tiny_translator, uncached
 
 SOURCES = [[5, 9, 20, 1], [5, 9, 21, 1], [*range(4, 30), 1]]
@@ -69,8 +70,12 @@ def test_a_cache_that_is_always_full_changes_nothing(monkeypatch):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_budget_counts_the_bytes_that_a_token_takes(family):
     engine, _ = engine_of(family)
-    given(engine, SOURCES[0]).logits([[engine.start_id]])
-    assert 2 * engine._decoder._pool.nbytes == engine.cache_bytes <= 4 * 2**20
+    model = given(engine, SOURCES[0])
+    with KeptTensors() as kept:
+        model.logits([[engine.start_id]])
+    token_bytes = engine.cache_bytes / 2 / engine.token_capacity  # the other half of the budget is for sources
+    assert kept.nbytes() == (engine.token_capacity + len(SOURCES[0])) * token_bytes
+    assert engine.cache_bytes <= 4 * 2**20
 
 
 def test_a_source_is_read_once_and_each_step_reads_one_token_a_text():

@@ -46,6 +46,14 @@ def is_packed(model) -> bool:
     return any(isinstance(layer, linear.PackedLinear) for layer in model.modules())
 
 
+def is_fused(model, engine, argument) -> bool:
+    """Whether the engine answers without running transformers' own forward pass."""
+    passes = []
+    with model.register_forward_hook(lambda *_: passes.append(1)):
+        engine.logits(argument)
+    return not passes
+
+
 @pytest.mark.parametrize("stored_as", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize(("inputs", "outputs", "bias"), [(1, 1, True), (37, 101, True), (64, 256, False)])
 def test_a_packed_layer_equals_float64_arithmetic_at_every_height(stored_as, inputs, outputs, bias):
@@ -64,7 +72,7 @@ def test_a_packed_layer_equals_float64_arithmetic_at_every_height(stored_as, inp
 @pytest.mark.parametrize("family", FUSED)
 def test_fused_layers_equal_the_stock_model(family, winning):
     engine, oracle = CausalEngine(model := tiny(family, **FUSED[family])), tiny(family, **FUSED[family])
-    assert isinstance(engine._forward, fused.FusedModel)
+    assert is_fused(model, engine, [[3, 4]])
     assert isinstance(model.get_input_embeddings(), linear.TiedEmbedding) == model.config.tie_word_embeddings
     for sequences, last in [*random_calls(8), ([[5, 6, 7] * 70], [3])]:
         assert_same(engine.logits(sequences, last), uncached(oracle, sequences, last))
@@ -75,7 +83,7 @@ def test_fused_layers_equal_the_stock_model(family, winning):
 def test_other_models_get_packed_linear_layers(family, winning):
     engine, oracle = CausalEngine(model := tiny(family, head_dim=12)), tiny(family, head_dim=12)
     assert is_packed(model)
-    assert not isinstance(engine._forward, fused.FusedModel)
+    assert not is_fused(model, engine, [[3, 4]])
     for sequences, last in random_calls(4):
         assert_same(engine.logits(sequences, last), uncached(oracle, sequences, last))
 
@@ -84,7 +92,7 @@ def test_other_models_get_packed_linear_layers(family, winning):
 def test_masked_models_equal_the_stock_ones(family, winning):
     engine, oracle = MaskedEngine(model := tiny(family, **WIDE), 9), tiny(family, **WIDE)
     assert is_packed(model)
-    assert (engine._fused is not None) == (family == "modernbert")
+    assert is_fused(model, engine, [3, 9]) == (family == "modernbert")
     for length in (128, 1, 7, 30):
         ids = [3 + position % 11 for position in range(length)]
         assert_same(engine.logits(ids), at_masks(oracle, ids, 9))
