@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.files.charsets import Decoded
 from playground.files.json_lines import values
 from playground.files.lists import placed, read_list
@@ -64,7 +64,5 @@ def _question(record: dict[str, Any], where: str) -> Question:
         raise PlaygroundError(f"{where} has a system prompt of its own: remove it, and give one for the whole run.")
     if not str(record.get("question", "")).strip():
         raise PlaygroundError(f"{where} has no question: fill it in, or delete it.")
-    try:
+    with within(where):
         return Question(**record)
-    except PlaygroundError as error:
-        raise PlaygroundError(f"{where}: {error}") from None

@@ -1,15 +1,14 @@
 """One lesson's TOML file, read and checked as far as that is possible without a model."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.lessons.conditions import Condition, Sentence
 from playground.runs.registry import KINDS
 from playground.runs.requests import Request
@@ -97,7 +96,7 @@ class Lesson:
 
 
 def read_lesson(path: Path) -> Lesson:
-    with _within(path.name):
+    with within(path.name):
         try:
             fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except OSError as error:
@@ -107,21 +106,13 @@ def read_lesson(path: Path) -> Lesson:
         return _lesson(path.stem, Script(**fields))
 
 
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except PlaygroundError as problem:
-        raise PlaygroundError(f"{place}: {problem}") from None
-
-
 def _lesson(name: str, script: Script) -> Lesson:
     if not 1 <= script.answer <= len(script.options):
         raise PlaygroundError(f"answer must be the number of an option, from 1 to {len(script.options)}.")
-    with _within("request"):
+    with within("request"):
         request = _on_tab(validate(script.request), script.tab)
     challenge = script.challenge
-    with _within("challenge"):
+    with within("challenge"):
         kind = challenge.kind or request.kind
         start = _on_tab(_varied(script.request, {"kind": kind}), script.tab)
         for field in challenge.may_change:
@@ -129,11 +120,11 @@ def _lesson(name: str, script: Script) -> Lesson:
                 raise PlaygroundError(f"may_change: a {kind} request has no {named(field)}.{nearest(field, known)}")
         goals = [(Condition(goal.check, kind), Sentence(goal.otherwise, kind)) for goal in challenge.goals]
         praise = Sentence(challenge.praise, kind)
-        with _within("solution"):
+        with within("solution"):
             solution = _varied(script.request, challenge.solution | {"kind": kind})
     claims = []
     for number, claim in enumerate(script.claims, 1):
-        with _within(f"claim {number}"):
+        with within(f"claim {number}"):
             claims.append(_compiled(claim, script))
     return Lesson(name, script, request, start, goals, praise, solution, claims)
 

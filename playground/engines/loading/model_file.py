@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.wording import nearest
 
 Kind = Literal["causal", "encoder-decoder", "masked"]
@@ -73,25 +73,23 @@ _VALIDATOR = TypeAdapter(Entry)
 
 def read_model_file(file: Path) -> Entry:
     """The model takes the file's name. Paths in the file start from the file's own folder."""
-    try:
-        entry = _entry(file.stem, _keys(file.read_text(encoding="utf-8-sig")))
+    with within(file.name):
+        entry = _entry(file.stem, _keys(file))
         entry = replace(entry, source=_source(entry.source, file.parent))
-    except OSError as error:
-        raise PlaygroundError(f"{file.name}: cannot be read ({error.strerror}).") from None
-    except UnicodeDecodeError:
-        raise PlaygroundError(f"{file.name}: not valid TOML, which is always UTF-8. Save it as UTF-8.") from None
-    except PlaygroundError as error:
-        raise PlaygroundError(f"{file.name}: {error}") from None
-
     module, _, class_name = (entry.adapter or "").rpartition(":")
     if module.endswith(".py"):
         return replace(entry, adapter=f"{(file.parent / module).resolve()}:{class_name}")
     return entry
 
 
-def _keys(text: str) -> dict[str, Any]:
+def _keys(file: Path) -> dict[str, Any]:
     try:
+        text = file.read_text(encoding="utf-8-sig")
         return tomllib.loads(text)
+    except OSError as error:
+        raise PlaygroundError(f"cannot be read ({error.strerror}).") from None
+    except UnicodeDecodeError:
+        raise PlaygroundError("not valid TOML, which is always UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         pasted = re.search("```|[\xa0“”‘’]", text)  # what a web page or a word processor leaves
         hint = f" It holds {pasted[0]!r}: use plain spaces and quotes, and no Markdown." if pasted else ""

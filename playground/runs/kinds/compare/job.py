@@ -12,7 +12,7 @@ from playground.decoding.context import shared_length
 from playground.decoding.repetition import find_loop
 from playground.decoding.text import distinct, perplexity
 from playground.engines.loading.registry import registry
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.runs.kinds.compare.records import Summary, Trial
 from playground.runs.kinds.compare.request import CompareRequest, Plan
 from playground.runs.kinds.text.request import TextRequest
@@ -30,10 +30,8 @@ class CompareJob(ComparingJob[Trial]):
         self._fair_ends = [0]  # the numbers of steps at which the decoders can be compared
         self.request, self._rules = request, request.constraints()
         if request.judge:
-            try:
+            with within("judge"):
                 judge = registry().find(request.judge, "causal", trusted=caller.trusted)
-            except PlaygroundError as error:
-                raise PlaygroundError(f"judge: {error}") from None
             if judge.kind == "encoder-decoder" and any(run.source() is None for run in request.runs.values()):
                 raise PlaygroundError(
                     f"judge: {judge.name} is an encoder-decoder model, which needs a plain prompt in every run as its "
