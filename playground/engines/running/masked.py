@@ -4,6 +4,7 @@ import copy
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -36,7 +37,8 @@ class MaskedEngine(Engine):
         self._pass = threading.local()  # for the hook: the `masks` of the calling thread's pass
         if not self._fused:
             self._lanes.pause_in(model)
-            _keep_only_masks(model, self._pass)
+            if model.base_model is not model:
+                model.base_model.register_forward_hook(partial(_keep_only_masks, self._pass))
 
     def logits(self, ids: Ids) -> Tensor:
         check_text(self, ids)
@@ -62,11 +64,6 @@ class MaskedEngine(Engine):
         return (logits[masks] if self._model.base_model is self._model else logits).float()
 
 
-def _keep_only_masks(model: PreTrainedModel, this_pass: threading.local) -> None:
+def _keep_only_masks(this_pass: threading.local, encoder: nn.Module, inputs: Any, output: Any) -> None:
     """Give the output head, which is a third of the work, only the masked positions."""
-
-    def keep_masks(encoder: nn.Module, inputs: Any, output: Any) -> None:
-        output.last_hidden_state = output.last_hidden_state[:, this_pass.masks]
-
-    if model.base_model is not model:
-        model.base_model.register_forward_hook(keep_masks)
+    output.last_hidden_state = output.last_hidden_state[:, this_pass.masks]

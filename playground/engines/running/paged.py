@@ -4,9 +4,9 @@ The model sees one long row of new tokens with their positions. Only attention n
 which text, and transformers lets us supply that function.
 """
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ from playground.kernels.transfers import upload
 # In these families tokens meet only in attention, and the attention function is told of any sliding window.
 FAMILIES = {"gpt2", "llama", "mistral", "qwen2", "qwen3", "gemma3_text", "gemma4_text"}
 _ATTENTION = "playground_slots"
+
+Attend = Callable[[Tensor, Tensor, float, int | None], Tensor]
+"""Takes the queries, a pool, the scale and the window. Queries and result are [tokens, heads, head size]."""
 
 
 def supports(model: PreTrainedModel) -> bool:
@@ -47,7 +50,9 @@ class PagedModel:
         device = self.model.device
         flash = self.model.config.get_text_config()._attn_implementation == "flash_attention_2"
         tokens, positions = _send(batch.tokens, device), _send(batch.positions, device)
-        return self.run(tokens, positions, torch.from_numpy(batch.wanted), _Attention(self, batch, flash)).float()
+        any_shape = _BatchAttention(batch, flash)
+        attention = SlotAttention(self, any_shape.slots_on, any_shape.attend)
+        return self.run(tokens, positions, torch.from_numpy(batch.wanted), attention).float()
 
     def run(self, tokens: Tensor, positions: Tensor, wanted: Tensor, attention: "SlotAttention") -> Tensor:
         config = self.model.config.get_text_config()
@@ -69,33 +74,28 @@ class PagedModel:
         return list(self.layer_pools.values())
 
 
-class SlotAttention(ABC):
+@dataclass
+class SlotAttention:
     """Attention for one forward pass: each layer stores its new keys and values, and then reads from its pool."""
 
-    def __init__(self, paged: PagedModel) -> None:
-        self._pools, self._size = paged.layer_pools, paged.capacity
-        self._written: list[tuple[Tensor, Tensor]] = []
+    paged: PagedModel
+    slots_on: Callable[[torch.device], Tensor]
+    """Where each token's key and value go."""
+    attend: Attend
+    _written: list[tuple[Tensor, Tensor]] = field(default_factory=list)
 
     def __call__(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None
     ) -> Tensor:
         return self.attend(query[0].transpose(0, 1), self._store(layer, key, value), scale, window)[None]
 
-    @abstractmethod
-    def slots_on(self, device: torch.device) -> Tensor:
-        """Where each token's key and value go."""
-
-    @abstractmethod
-    def attend(self, query: Tensor, pool: Tensor, scale: float, window: int | None) -> Tensor:
-        """From and to [tokens, heads, head size]."""
-
     def _store(self, layer: int, key: Tensor, value: Tensor) -> Tensor:
         for earlier, pool in self._written:
             if earlier is key:  # Gemma 4's upper layers read a lower layer's keys
                 return pool
-        if layer not in self._pools:
-            self._pools[layer] = key.new_empty(2, self._size, key.shape[1], key.shape[3])
-        pool = self._pools[layer].index_copy_(1, self.slots_on(key.device), torch.cat((key, value)).transpose(1, 2))
+        if layer not in (pools := self.paged.layer_pools):
+            pools[layer] = key.new_empty(2, self.paged.capacity, key.shape[1], key.shape[3])
+        pool = pools[layer].index_copy_(1, self.slots_on(key.device), torch.cat((key, value)).transpose(1, 2))
         self._written.append((key, pool))
         return pool
 
@@ -109,11 +109,10 @@ class _Group:
     visible: Tensor  # [spans, 1, queries, keys]
 
 
-class _Attention(SlotAttention):
+class _BatchAttention:
     """For a batch of any shape. Index tensors are built once, and shared by the layers."""
 
-    def __init__(self, paged: PagedModel, batch: Batch, flash: bool) -> None:
-        super().__init__(paged)
+    def __init__(self, batch: Batch, flash: bool) -> None:
         self._batch, self._flash = batch, flash
         self._slots: dict[torch.device, Tensor] = {}
         self._groups: dict[tuple[torch.device, int | None], list[_Group]] = {}

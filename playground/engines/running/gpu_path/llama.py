@@ -23,15 +23,10 @@ def supports(model: Any) -> bool:
 class Llama:
     def __init__(self, model: Any, pools: dict[int, Tensor], operations: Operations) -> None:
         self._model, self._pools, self._operations = model, pools, operations
-        self._layers = [
-            (
-                layer,
-                _as_one([attention.q_proj, attention.k_proj, attention.v_proj]),
-                _as_one([mlp.gate_proj, mlp.up_proj]),
-            )
-            for layer in model.model.layers
-            for attention, mlp in [(layer.self_attn, layer.mlp)]
-        ]
+        self._layers = []
+        for layer in model.model.layers:
+            to_qkv = _as_one([layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj])
+            self._layers.append((layer, to_qkv, _as_one([layer.mlp.gate_proj, layer.mlp.up_proj])))
 
     def __call__(self, tokens: Tensor, places: Places, wanted: Tensor) -> Tensor:  # [wanted, vocab]
         body, do = self._model.model, self._operations

@@ -78,16 +78,9 @@ class FixedModel:
 
     def _through_modules(self, tokens: Tensor, places: Places, wanted: Tensor) -> Tensor:
         """Any other family: transformers' own layers, with our attention."""
-        return self._paged.run(tokens, places.positions, wanted, _Attention(self._paged, places, self._operations))
 
+        def attend(query: Tensor, pool: Tensor, scale: float, window: int | None) -> Tensor:
+            return self._operations.attend(query, pool, places, scale, window)
 
-class _Attention(SlotAttention):
-    def __init__(self, paged: PagedModel, places: Places, operations: Operations) -> None:
-        super().__init__(paged)
-        self._places, self._operations = places, operations
-
-    def slots_on(self, device: torch.device) -> Tensor:
-        return self._places.slots
-
-    def attend(self, query: Tensor, pool: Tensor, scale: float, window: int | None) -> Tensor:
-        return self._operations.attend(query, pool, self._places, scale, window)
+        attention = SlotAttention(self._paged, lambda device: places.slots, attend)
+        return self._paged.run(tokens, places.positions, wanted, attention)
