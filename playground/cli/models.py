@@ -4,6 +4,7 @@ import argparse
 
 from playground.cli.terminal import Screen
 from playground.engines.loading.catalogue import catalogue
+from playground.engines.loading.hub import is_downloaded
 from playground.runs.figures.digest import Table
 
 
@@ -12,13 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    listing = catalogue().listing()
-    rows = [
-        (it.name, it.kind, "yes" if it.downloaded else "no (gated)" if it.gated else "no", it.source, it.description)
-        for it in listing
-    ]
+    entries = catalogue().entries.values()
+    rows = []
+    for it in entries:
+        downloaded = "yes" if is_downloaded(it) else "no (gated)" if it.gated else "no"
+        rows.append((it.name, it.kind, downloaded, it.source, it.description))
     Screen().show(Table("Models", ("name", "kind", "downloaded", "source", "description"), rows))
-    if untested := [it.name for it in listing if it.untested]:
+    if untested := [it.name for it in entries if it.untested]:
         Screen().show(f"Never run on their real weights: {', '.join(untested)}.")
     for problem in catalogue().problems:
         Screen(stderr=True).show(problem)

@@ -1,6 +1,6 @@
 import pytest
 
-from playground.decoding.score.candidates import Question, ScoreSettings, score
+from playground.decoding.score.candidates import Question, score
 from tests import definitions as plain
 from tests.fakes import Babbler
 
@@ -17,7 +17,7 @@ def summed(model, ids, start, temperature=1.0):
 @pytest.mark.parametrize(("temperature", "on_tokens"), [(1, False), (50, False), (0.5, True), (3, True)])
 def test_shares_equal_a_slow_loop(temperature, on_tokens):
     model = Babbler()
-    outputs = score(model, [Question(texts, 1) for texts in QUESTIONS], NAMES, ScoreSettings(temperature, on_tokens))
+    outputs = score(model, [Question(texts, 1) for texts in QUESTIONS], NAMES, temperature, on_tokens)
     for output, texts in zip(outputs, QUESTIONS, strict=True):
         sums = [summed(model, ids, len(texts[1])) for ids in texts]
         tempered = [summed(model, ids, len(texts[1]), temperature) for ids in texts]
@@ -32,11 +32,11 @@ def test_shares_equal_a_slow_loop(temperature, on_tokens):
 @pytest.mark.parametrize("on_tokens", [False, True])
 def test_temperature_zero_gives_everything_to_the_best_untempered_sum(on_tokens):
     model, texts = Babbler(), [[0, token, 5 - token] for token in range(6)]
-    [output] = score(model, [Question(texts, 1)], list("abcdef"), ScoreSettings(0, on_tokens))
+    [output] = score(model, [Question(texts, 1)], list("abcdef"), 0, on_tokens)
     best = max(texts, key=lambda ids: summed(model, ids, 1))
     assert list(output.probabilities.values()) == [ids == best for ids in texts]
 
 
 def test_a_lone_candidate_gets_everything():
-    [output] = score(Babbler(), [Question([[0, 1]], 1)], ["a"], ScoreSettings(1, on_tokens=False))
+    [output] = score(Babbler(), [Question([[0, 1]], 1)], ["a"], 1, on_tokens=False)
     assert output.probabilities == {"a": 1}

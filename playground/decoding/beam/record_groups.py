@@ -7,7 +7,6 @@ from playground.decoding.beam.record import Recorder
 from playground.decoding.beam.records import BeamStep, GroupCut, Hypothesis
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import Round
-from playground.decoding.beam.sentences import groups_named
 from playground.protocols import Ids, Tokenizer
 
 
@@ -40,4 +39,10 @@ class GroupRecorder:
             return ""
         if len(groups) == 1:
             return f"Each group {next(iter(groups))}"
-        return " ".join(f"{groups_named(some)} {how}" for how, some in groups.items())
+        return " ".join(f"{_named(some)} {how}" for how, some in groups.items())
+
+
+def _named(groups: list[int]) -> str:
+    """The subject of a sentence."""
+    *others, last = (str(group + 1) for group in groups)
+    return f"Groups {', '.join(others)} and {last} each" if others else f"Group {last}"

@@ -48,10 +48,6 @@ class BeamRules:
         """How many extensions a step ranks: enough that `width` remain even if every beam takes every stop token."""
         return max(2, 1 + len(self.stop_ids)) * self.width
 
-    @property
-    def taken_back(self) -> Ids:
-        return self.constraint.taken_back if self.constraint else ()
-
     def ends(self, new_ids: Ids) -> bool:
         """With a stop token or a stop string, or because the constraint allows nothing more."""
         if new_ids[-1] in self.stop_ids or (self.stop_strings and self.stop_strings.ends(new_ids)):
@@ -60,7 +56,8 @@ class BeamRules:
 
     def written(self, tokenizer: Tokenizer, prompt: Ids, new_ids: Ids) -> tuple[str, str | None]:
         """The text of these tokens without what stopped it, and the stop string if that was one."""
-        text = text_after(tokenizer, prompt, new_ids[:-1] if new_ids[-1] in self.stop_ids else new_ids, self.taken_back)
+        taken_back = self.constraint.taken_back if self.constraint else ()
+        text = text_after(tokenizer, prompt, new_ids[:-1] if new_ids[-1] in self.stop_ids else new_ids, taken_back)
         return self.stop_strings.cut(text) if self.stop_strings else (text, None)
 
     def divisor(self, length: int) -> float:

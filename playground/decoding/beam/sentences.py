@@ -1,7 +1,5 @@
 """Phrases that the record of a search and the report on a path both use."""
 
-from collections.abc import Sequence
-
 from playground.decoding.beam.scoring import BeamRules
 from playground.wording import count, decimal
 
@@ -20,9 +18,3 @@ def sum_of(total: float, adjusted: float | None, rules: BeamRules) -> str:
         return f"sum of {decimal(total)} ({decimal(adjusted)} with its noise)"
     takers = count(round((total - adjusted) / rules.diversity_penalty), "earlier beam")
     return f"sum of {decimal(total)} ({decimal(adjusted)} after the penalty for {takers} with this token)"
-
-
-def groups_named(groups: Sequence[int]) -> str:
-    """The subject of a sentence."""
-    *others, last = (str(group + 1) for group in groups)
-    return f"Groups {', '.join(others)} and {last} each" if others else f"Group {last}"

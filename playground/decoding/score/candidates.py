@@ -15,13 +15,6 @@ ROWS_A_CALL = 128
 
 
 @dataclass(frozen=True)
-class ScoreSettings:
-    temperature: float
-    """0 gives everything to the best."""
-    on_tokens: bool
-
-
-@dataclass(frozen=True)
 class Question:
     texts: Sequence[Ids]
     """One context, followed by each candidate. All begin with a token that they share."""
@@ -35,28 +28,29 @@ def score(
     model: LanguageModel,
     questions: Sequence[Question],
     names: Sequence[str],
-    settings: ScoreSettings,
+    temperature: float,  # 0 gives everything to the best
+    on_tokens: bool,
     report: Callable[[float], None] = lambda share: None,
 ) -> Iterator[ScoreOutput]:
     """`report` hears what share of the candidates' tokens has been read, if they take more than one call."""
     shared = [shared_length(*question.texts) for question in questions]
-    on_tokens = settings.on_tokens and settings.temperature > 0
+    on_tokens = on_tokens and temperature > 0
     # Reading the shared part first leaves it in the engine's cache, where every candidate finds it.
     heads = [question.texts[0][:size] for question, size in zip(questions, shared, strict=True)]
     for start in range(0, len(heads), ROWS_A_CALL):
         model.logits(heads[start : start + ROWS_A_CALL])
     tails = [(ids, size) for question, size in zip(questions, shared, strict=True) for ids in question.texts]
-    sums = _summed(model, tails, settings.temperature if on_tokens else 1.0, report).view(len(questions), len(names), 2)
+    sums = _summed(model, tails, temperature if on_tokens else 1.0, report).view(len(questions), len(names), 2)
     # Candidates may begin alike. Those tokens do not change the shares, but they are part of each one's own sum.
     common = _summed(model, [(head, it.context_size or len(head)) for it, head in zip(questions, heads, strict=True)])
     for question, size, (plain, tempered), lead in zip(questions, shared, sums.transpose(1, 2), common, strict=True):
         own = plain + lead[0] if question.context_size else _summed_from_the_opening(model, question)
         if not (plain + own).isfinite().all():
             raise PlaygroundError("candidates: the model gives one of them no chance at all. Leave it out.")
-        if settings.temperature == 0:
+        if temperature == 0:
             shares = torch.zeros_like(plain).index_fill_(0, plain.argmax(), 1)
         else:
-            shares = (tempered if on_tokens else plain / settings.temperature).softmax(0)
+            shares = (tempered if on_tokens else plain / temperature).softmax(0)
         unshared, whole = ([len(ids) - start for ids in question.texts] for start in (size, question.context_size))
         columns = (shares.tolist(), plain.tolist(), unshared, own.tolist(), whole)
         yield ScoreOutput(*(dict(zip(names, column, strict=True)) for column in columns))

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from playground.engines.loading import checkpoint, hub
@@ -13,20 +13,7 @@ from playground.paths import MODELS
 from playground.settings import settings, variable
 from playground.wording import nearest
 
-__all__ = ["Catalogue", "Entry", "Kind", "Listing", "catalogue"]
-
-
-@dataclass(frozen=True)
-class Listing:
-    """One line of `playground models`."""
-
-    name: str
-    kind: Kind
-    source: str
-    description: str
-    gated: bool
-    untested: bool
-    downloaded: bool
+__all__ = ["Catalogue", "Entry", "Kind", "catalogue"]
 
 
 class Catalogue:
@@ -46,12 +33,6 @@ class Catalogue:
 
     def names(self, kind: Kind) -> list[str]:
         return [name for name, entry in self.entries.items() if entry.kind == kind]
-
-    def listing(self) -> list[Listing]:
-        return [
-            Listing(it.name, it.kind, it.source, it.description, it.gated, it.untested, hub.is_downloaded(it))
-            for it in self.entries.values()
-        ]
 
     def find(self, name: str, *, trusted: bool) -> Entry:
         """A visitor's name is looked up and nothing more. A trusted one may also be a hub id, folder or model file."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +33,8 @@ def read_model(entry: Entry, folder: Path, device: str, precision: str, size: in
 
     model = None
     if "attn_implementation" not in options and devices.can_use_flash_attention(device, precision):
-        try:
+        with suppress(ValueError, ImportError):  # Not every architecture has it.
             model, report = auto.from_pretrained(folder, attn_implementation="flash_attention_2", **options)
-        except (ValueError, ImportError):  # Not every architecture has it.
-            model = None
     if model is None:
         model, report = auto.from_pretrained(folder, **options)  # SDPA, wherever the architecture has it
 

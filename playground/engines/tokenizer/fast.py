@@ -1,23 +1,19 @@
 """A tokenizer of the `tokenizers` library as a `protocols.Tokenizer`."""
 
-from __future__ import annotations
-
 import copy
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import tokenizers
 
 from playground.engines.tokenizer.chat_template import ChatTemplate, Messages
 from playground.engines.tokenizer.plain_text import PlainTokenizer, encoding_of
 from playground.errors import PlaygroundError
+from playground.protocols import Ids
 from playground.wording import spelt
-
-if TYPE_CHECKING:
-    from playground.protocols import Ids
 
 UNUSED = re.compile(r"\[unused\d+\]|<unused\d+>")
 FALLBACK_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
@@ -69,13 +65,13 @@ class FastTokenizer:
             raise PlaygroundError("messages needs a chat model, and this one has no chat template. Use prompt.")
         return self._template
 
-    def with_template(self, **changes: Any) -> FastTokenizer:
+    def with_template(self, **changes: Any) -> Self:
         """A copy with other settings of its `ChatTemplate`, if it has one. It shares this one's vocabulary."""
         changed = copy.copy(self)
         changed._template = replace(self._template, **changes) if self._template else None
         return changed
 
-    def with_start_token(self) -> FastTokenizer:
+    def with_start_token(self) -> Self:
         """A copy that opens every prompt with the start token, as some chat models' own tokenizers fail to."""
         if self.start_id is None:
             raise PlaygroundError("its tokenizer has no start token to add. Name one under special_tokens.")

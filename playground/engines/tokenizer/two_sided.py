@@ -1,15 +1,10 @@
 """The tokenizer of an encoder-decoder model, whose source and output begin and end in different ways."""
 
-from __future__ import annotations
-
 import itertools
-from typing import TYPE_CHECKING
 
 from playground.engines.tokenizer.fast import FastTokenizer, added_around
 from playground.engines.tokenizer.plain_text import encoding_of
-
-if TYPE_CHECKING:
-    from playground.protocols import Ids
+from playground.protocols import Ids
 
 
 class TwoSidedTokenizer(FastTokenizer):

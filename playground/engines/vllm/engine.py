@@ -41,8 +41,8 @@ class VllmEngine(TextEngine):
         self._closed = False
         process = _start(self._arguments)
         self._process: VllmProcess | None = process
-        self.vocab_size = process.sizes.vocabulary
-        self.context_length = process.sizes.max_model_len - 1  # vLLM wants room for the token that it samples.
+        self.vocab_size = process.vocab_size
+        self.context_length = process.max_model_len - 1  # vLLM wants room for the token that it samples.
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         obstacle = self._try_the_tap()
         self.tapped = obstacle is None

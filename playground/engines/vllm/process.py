@@ -12,7 +12,6 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from playground.engines.vllm import tap
@@ -30,12 +29,6 @@ class VllmFailure(Exception):
     """vLLM raised an error, or its process ended."""
 
 
-@dataclass(frozen=True)
-class Sizes:
-    vocabulary: int
-    max_model_len: int
-
-
 class VllmProcess:
     """The playground's end. After any exception from `call`, the only thing left to do is `stop`."""
 
@@ -51,7 +44,7 @@ class VllmProcess:
                 start_new_session=True,  # so that `stop` can end its workers with it
             )
         try:
-            self.sizes: Sizes = self._exchange(dict(arguments))
+            self.vocab_size, self.max_model_len = self._exchange(dict(arguments))
         except BaseException:
             self.stop()
             raise
@@ -95,7 +88,7 @@ def serve(connection: int, buffer: int) -> None:
             channel.send(VllmFailure(" ".join(str(error).split())[:400] or type(error).__name__))
             raise SystemExit(traceback.format_exc()) from None
         try:
-            channel.send(Sizes(llm.model_config.get_vocab_size(), llm.model_config.max_model_len))
+            channel.send((llm.model_config.get_vocab_size(), llm.model_config.max_model_len))
             while True:
                 function, given = channel.receive()
                 try:

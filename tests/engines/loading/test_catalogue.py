@@ -24,7 +24,8 @@ def test_the_shipped_catalogue_is_whole_and_in_menu_order():
 
 def test_listing_the_models_imports_neither_torch_nor_transformers():
     script = (
-        "import sys; from playground.engines.loading.catalogue import catalogue; assert catalogue().listing();"
+        "import sys; from playground.engines.loading import catalogue, hub;"
+        "assert [hub.is_downloaded(entry) for entry in catalogue.catalogue().entries.values()];"
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -46,9 +46,9 @@ def test_only_the_needed_files_are_downloaded_with_progress_and_in_silence(hub, 
 
 
 def test_a_downloaded_model_loads_in_a_new_process_without_opening_a_connection(hub, published):
-    assert not {row.name: row.downloaded for row in catalogue().listing()}["tiny"]
+    assert not is_downloaded(catalogue().entries["tiny"])
     use()
-    assert {row.name: row.downloaded for row in catalogue().listing()}["tiny"]
+    assert is_downloaded(catalogue().entries["tiny"])
     script = """
 import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(7))

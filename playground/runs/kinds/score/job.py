@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from playground.decoding.context import shared_length
-from playground.decoding.score.candidates import ROWS_A_CALL, Question, ScoreSettings, score
+from playground.decoding.score.candidates import ROWS_A_CALL, Question, score
 from playground.decoding.score.records import ScoreOutput
 from playground.decoding.spacing import spaced_after
 from playground.decoding.stages.temperature import zero_if_greedy
@@ -41,11 +41,11 @@ class ScoreJob(Job[ScoreOutput]):
 
     def steps(self) -> Iterator[ScoreOutput]:
         request, done = self.request, 0
-        settings = ScoreSettings(zero_if_greedy(request.temperature), on_tokens=request.temperature_on == "token")
+        temperature, on_tokens = zero_if_greedy(request.temperature), request.temperature_on == "token"
         self._report(done)
         for block in self._blocks():
             report = partial(self._report, done, len(block))
-            yield from score(self.loaded.model, block, request.candidates, settings, report)
+            yield from score(self.loaded.model, block, request.candidates, temperature, on_tokens, report)
             done += len(block)
             self._report(done)
 
