@@ -26,8 +26,8 @@ export const series = (index) => ({
  */
 export const plain = (text) => String(text).replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
-/** @type {Promise<any> | null} */
-let library = null;
+/** @type {Promise<any> | undefined} */
+let library;
 let source = "";
 /** @param {string} url */
 export const plotlyFrom = (url) => (source = url);
@@ -36,8 +36,8 @@ const loaded = () => Reflect.get(window, "Plotly");
 
 /** @returns {Promise<any>} */
 function plotly() {
-  if (loaded()) return Promise.resolve(loaded());
   return (library ??= new Promise((resolve) => {
+    if (loaded()) return resolve(loaded());
     document.head.append(h("script", { src: source, onload: () => resolve(loaded()) }));
   }));
 }

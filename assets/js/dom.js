@@ -77,16 +77,12 @@ export const scroller = (label, ...body) => h(".scroller", { tabindex: 0, role: 
  * @param {(Child[] | Element)[]} rows
  */
 export function table(label, headings, rows) {
-  /** @param {number} column */
-  const numeric = (column) => [Array.isArray(headings[column]) && "number"];
-  /** @type {(tag: string, row: Child[]) => HTMLElement} */
+  /** @type {(tag: string, row: Child[]) => HTMLElement[]} */
   const cells = (tag, row) =>
-    h(
-      "tr",
-      row.map((cell, column) => h(tag, { class: numeric(column) }, tag === "th" ? glossed(cell) : cell)),
-    );
-  const body = rows.map((row) => (Array.isArray(row) ? cells("td", row) : row));
-  return scroller(label, h("table.data", h("thead", cells("th", headings)), h("tbody", body)));
+    row.map((cell, column) => h(tag, { class: [Array.isArray(headings[column]) && "number"] }, cell));
+  const body = rows.map((row) => (Array.isArray(row) ? h("tr", cells("td", row)) : row));
+  const titles = headings.map((heading) => glossed(heading));
+  return scroller(label, h("table.data", h("thead", h("tr", cells("th", titles))), h("tbody", body)));
 }
 
 /**
@@ -119,19 +115,16 @@ export function roving(group) {
     next.focus();
     next.click();
   });
-  group.addEventListener(
-    "focusin",
-    ({ target }) =>
-      (target instanceof HTMLElement || target instanceof SVGElement) &&
-      target.matches(".pick") &&
-      tabStop(group, target),
-  );
+  group.addEventListener("focusin", (event) => {
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (target.matches(".pick")) tabStop(group, target);
+  });
   return group;
 }
 
 /**
  * @param {HTMLElement} group
- * @param {HTMLElement | SVGElement} [pick]
+ * @param {HTMLElement} [pick]
  */
 export function tabStop(group, pick = within(group, ".pick.selected")[0] ?? within(group, ".pick")[0]) {
   for (const other of within(group, '.pick[tabindex="0"]')) other.tabIndex = -1;
@@ -163,8 +156,26 @@ export function keepInView(box, part) {
   );
 }
 
-/** @type {(key: string | number, onclick: (event: MouseEvent) => unknown) => Attributes} */
-export const pickable = (key, onclick) => ({ role: "button", tabindex: -1, "data-key": key, onclick });
+/** @type {(name?: string) => Attributes} A name for the pointer's tooltip and for screen readers. */
+export const named = (name) => ({ title: name, "aria-label": name });
+
+/** @type {(key: string | number, onclick: (event: MouseEvent) => unknown, name?: string) => Attributes} */
+export const pickable = (key, onclick, name) => ({
+  role: "button",
+  tabindex: -1,
+  "data-key": key,
+  onclick,
+  ...named(name),
+});
+
+/** @type {(share: number) => Attributes} The width of a bar, as a share of its track. */
+export const wide = (share) => ({ style: { width: `${100 * share}%` } });
+
+/** @type {(root: Element, name: string, nodes: (Element | null | undefined)[]) => void} Give a class to these only. */
+export function markOnly(root, name, nodes) {
+  for (const old of within(root, `.${name}`)) old.classList.remove(name);
+  for (const node of nodes) node?.classList.add(name);
+}
 
 /**
  * @param {string} name
@@ -174,4 +185,12 @@ export function download(name, content) {
   const href = typeof content === "string" ? content : URL.createObjectURL(content);
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A file that stands alone is dark when the system is. @param {Element} node */
+export function followTheme(node) {
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+  const follow = () => node.classList.toggle("dark", dark.matches);
+  dark.addEventListener("change", follow);
+  follow();
 }

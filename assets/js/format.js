@@ -64,22 +64,29 @@ export function distinctLabels(texts, size) {
       return [line, clipped(`…${before.replace(/^\S* /, "")}${line.slice(same)}`, size)];
     }),
   );
+  return numbered(lines.map((line) => labelOf.get(line) ?? ""));
+}
+
+/** @type {(labels: string[]) => string[]} A label that is used again gets a number, as in "Yes (2)". */
+export function numbered(labels) {
   /** @type {Map<string, number>} */
   const uses = new Map();
-  return lines.map((line) => {
-    const label = labelOf.get(line) ?? "";
+  return labels.map((label) => {
     const use = (uses.get(label) ?? 0) + 1;
     uses.set(label, use);
     return use > 1 ? `${label} (${use})` : label;
   });
 }
 
-/** @param {string} a */
-function sharedLength(a, b = "") {
+/** @type {(a: ArrayLike<string>, b?: ArrayLike<string>) => number} How many characters two texts share at the start. */
+export function sharedLength(a, b = "") {
   let at = 0;
   while (at < a.length && a[at] === b[at]) at += 1;
   return at;
 }
+
+/** @param {{ text: string }[]} tokens */
+export const textOf = (tokens) => tokens.map(({ text }) => text).join("");
 
 /** @param {number[]} values */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

@@ -1,17 +1,14 @@
 // @ts-check
 // Starts an exported file: draws each run that it holds, with its note.
 
-import { fill, fold, h, help, within } from "./dom.js";
+import { fill, fold, followTheme, h, help, within } from "./dom.js";
 import { caption, machinery, notices, titleOf, viewFor } from "./views/index.js";
 import { settings } from "./views/settings.js";
 
 /** @param {string} id */
 const embedded = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "");
 const [{ title, runs }, fields] = [embedded("runs"), embedded("fields")];
-const dark = matchMedia("(prefers-color-scheme: dark)");
-const follow = () => document.body.classList.toggle("dark", dark.matches);
-dark.addEventListener("change", follow);
-follow();
+followTheme(document.body);
 
 /** @param {{ trace: import("#trace").Trace, note: string }} run */
 const section = ({ trace, note }) =>

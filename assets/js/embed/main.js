@@ -1,7 +1,7 @@
 // @ts-check
 // Starts an embedded chart: the text so far, the bars, and the sliders. playground/runs/figures/embed.py gives its data.
 
-import { button, fill, h, within } from "../dom.js";
+import { button, fill, followTheme, h, wide, within } from "../dom.js";
 import { count, percent, visible, whole } from "../format.js";
 import { chancesAfter, unpacked } from "./chances.js";
 
@@ -16,10 +16,7 @@ const logits = await unpacked(embed.logits);
 const stages = structuredClone(embed.stages); // the sliders change these, and Reset goes back to the run's
 
 const [main] = within(document, "main");
-const dark = matchMedia("(prefers-color-scheme: dark)");
-const follow = () => main.classList.toggle("dark", dark.matches);
-dark.addEventListener("change", follow);
-follow();
+followTheme(main);
 
 const chart = h(".chart", { role: "table", "aria-label": "The probabilities of the next token" });
 const kept = h("strong", { role: "status" });
@@ -27,7 +24,7 @@ const kept = h("strong", { role: "status" });
 /** @type {(name: string, p: number, final: number, removedBy?: string | null) => HTMLElement} */
 function row(name, p, final, removedBy) {
   /** @type {(kind: string, share: number) => HTMLElement} */
-  const bar = (kind, share) => h(`span.bar.${kind}`, { style: { width: `${100 * share}%` } });
+  const bar = (kind, share) => h(`span.bar.${kind}`, wide(share));
   /** @type {(kind: string, text: string) => HTMLElement} */
   const number = (kind, text) => h(`span.number.${kind}`, { role: "cell", class: [text.length > 7 && "long"] }, text);
   return h(

@@ -4,11 +4,12 @@
 import { Constraint } from "./constraint.js";
 import { differ } from "./form.js";
 import { promptFields, promptValues } from "./knobs.js";
+import { asLines } from "./newlines.js";
 import { run } from "./server.js";
 import { Tab } from "./tab.js";
-import { PLAIN, stopValues, variationFields, variationMoved, variationValues } from "./variation.js";
+import { PLAIN, variationFields, variationMoved, variationValues } from "./variation.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
+/** @import { Request } from "./state/state.js" */
 
 const RULES = [
   "beam_width",
@@ -149,7 +150,7 @@ export class BeamTab extends Tab {
   write(request, whole) {
     const rules = RULES.filter((name) => whole === request || name !== "beam_width");
     this.form.write({ ...promptValues(request), ...Object.fromEntries(rules.map((name) => [name, request[name]])) });
-    this.form.write({ ...stopValues(request), ...(whole === request && variationValues(request)) });
+    this.form.write({ stop: asLines(request.stop ?? []), ...(whole === request && variationValues(request)) });
     this.constraint.restore(request);
     if (whole !== request) this.draw();
   }

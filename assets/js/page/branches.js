@@ -2,15 +2,14 @@
 // Branching a sampled run: forcing a token, looking at one step again, and the earlier branches.
 
 import { button, h, refill } from "../dom.js";
+import { textOf } from "../format.js";
 import { sequencesOf } from "../views/tokens.js";
 import { distinctLabels } from "./branchlabels.js";
 import { same } from "./form.js";
 import { distribution } from "./server.js";
 import { checkAlike, stateAt } from "./stages/recorded.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Branch} Branch */
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Branch, Request, Trace } from "./state/state.js" */
 /** @typedef {{trace: {request: Request}, sequence: number, ids: number[]}} Place A step, by the tokens before it. */
 /** @typedef {{id: number}[]} Tokens */
 
@@ -54,16 +53,13 @@ export const roomAfter = (written, limit, most) =>
   written < limit ? limit : Math.max(written, Math.min(written + limit, most));
 
 /** @type {(trace: Trace, sequence?: number) => string} */
-export const textOf = (trace, sequence = 0) =>
-  sequencesOf(trace)
-    [sequence].map((/** @type {{text: string}} */ step) => step.text)
-    .join("");
+export const writtenIn = (trace, sequence = 0) => textOf(sequencesOf(trace)[sequence]);
 
 /** @type {(branches: Branch[]) => string[]} */
 export const labelsOf = (branches) =>
   distinctLabels(
     branches.map(
-      ({ trace, turns }) => turns?.map(({ content }) => content).join(" / ") ?? (trace ? textOf(trace) : null),
+      ({ trace, turns }) => turns?.map(({ content }) => content).join(" / ") ?? (trace ? writtenIn(trace) : null),
     ),
   );
 

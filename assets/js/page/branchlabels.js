@@ -1,16 +1,10 @@
 // @ts-check
 // Short names that tell the earlier branches apart.
 
-import { clipped } from "../format.js";
+import { clipped, numbered, sharedLength } from "../format.js";
 
 const SIZE = 34;
 const LEAD = 12; // characters shown before the place where two texts part
-
-/** @type {(a: string[], b: string[]) => number} */
-function sharedLength(a, b) {
-  const parting = a.findIndex((character, at) => character !== b[at]);
-  return parting < 0 ? a.length : parting;
-}
 
 /**
  * Each label shows where its text parts from the one most like it. Equal ones are numbered.
@@ -25,8 +19,5 @@ export function distinctLabels(texts) {
     if (parting < SIZE - LEAD || own.length <= SIZE) return clipped(own.join(""), SIZE) || "(empty)";
     return `…${clipped(own.slice(Math.min(parting - LEAD, own.length - SIZE + 1)).join(""), SIZE - 1)}`;
   });
-  return labels.map((label, index) => {
-    const place = labels.slice(0, index + 1).filter((other) => other === label).length;
-    return place > 1 ? `${label} (${place})` : label;
-  });
+  return numbered(labels);
 }

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { Inspector, stepTarget } from "../views/inspector.js";
 import { Timeline } from "../views/timeline.js";
 import { sequencesOf } from "../views/tokens.js";
-import { Branches, askAbout, forcing, roomAfter, textOf } from "./branches.js";
+import { Branches, askAbout, forcing, roomAfter, writtenIn } from "./branches.js";
 import { Constraint } from "./constraint.js";
 import { Conversation, ranked } from "./conversation.js";
 import { Knobs } from "./knobs.js";
@@ -14,11 +14,8 @@ import { EXAMPLE, copyOf } from "./state/state.js";
 import { stageFile } from "./stages/file.js";
 import { Tab } from "./tab.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Trace} Trace */
-/** @typedef {import("./state/state.js").Turn} Turn */
-/** @typedef {import("./branches.js").Place} Place */
-/** @typedef {import("./branches.js").Tokens} Tokens */
+/** @import { Request, Trace, Turn } from "./state/state.js" */
+/** @import { Place, Tokens } from "./branches.js" */
 
 export class ChatTab extends Tab {
   inspector = new Inspector();
@@ -34,9 +31,7 @@ export class ChatTab extends Tab {
     super(form, page);
     this.knobs = new Knobs(this);
     this.constraint = new Constraint(this);
-    this.timeline = new Timeline(
-      (/** @type {number} */ step) => this.#focus && this.#select(this.#focus.turn, this.#focus.sequence, step),
-    );
+    this.timeline = new Timeline((step) => this.#focus && this.#select(this.#focus.turn, this.#focus.sequence, step));
     this.branches = new Branches(this, (branch) => this.#reopen(branch));
     this.conversation = new Conversation({
       select: (...place) => (this.#select(...place), this.inspector.reveal()),
@@ -53,19 +48,8 @@ export class ChatTab extends Tab {
           : "The settings have changed. This reply and its branches keep the earlier ones: Retry uses the new.",
       branching: true,
     });
-    this.panel.top.append(this.knobs.cards.problem, this.branches.node);
-    const pictures = [this.timeline.mirostat.node, this.inspector.guidance.node];
-    this.side = h(
-      ".view",
-      this.timeline.allowance.node,
-      ...pictures,
-      this.inspector.card,
-      this.timeline.node,
-      this.inspector.depth,
-    );
-    this.inspector.depth.prepend(this.timeline.stops);
-    Object.assign(this.slots, { inspector: this.side, order: this.knobs.node });
-    this.slots.stages = this.knobs.cards.node;
+    this.panel.top.append(this.branches.node);
+    this.side = this.slots.inspector = h(".view", this.timeline.around(this.inspector));
   }
 
   /** @param {Request} request */
@@ -185,7 +169,7 @@ export class ChatTab extends Tab {
     const { turns } = this.state;
     const last = turn === turns.at(-1);
     if (!last) this.#keep();
-    Object.assign(turn, { sequence, content: textOf(/** @type {Trace} */ (turn.trace), sequence) });
+    Object.assign(turn, { sequence, content: writtenIn(/** @type {Trace} */ (turn.trace), sequence) });
     if (last) this.conversation.draw(turns);
     else this.#show(turns.slice(0, turns.indexOf(turn) + 1));
     this.#select(turn, sequence, 0);
@@ -242,9 +226,8 @@ export class ChatTab extends Tab {
     const update = () => {
       if (trace.outputs.length > 1) turn.sequence ??= ranked(trace)[0].sequence;
       const { sequence = 0 } = turn;
-      turn.content = textOf(trace, sequence);
+      turn.content = writtenIn(trace, sequence);
       this.conversation.draw(this.state.turns);
-      /** @type {import("#trace").SampleStep[]} */
       const steps = sequencesOf(trace)[sequence];
       if (this.#focus && !this.#focus.following) return this.#inspect();
       if (!steps.length) return trace.running || this.#deselect();
@@ -276,7 +259,7 @@ export class ChatTab extends Tab {
     const actions = { ask: askAbout, force: this.#force.bind(this), ...preventing(this) };
     this.inspector.show({
       ...stepTarget(trace, steps, sequence, step, actions),
-      point: (/** @type {number[]} */ places) => this.conversation.point(turn, sequence, places),
+      point: (places) => this.conversation.point(turn, sequence, places),
       passing: following && trace.running,
     });
   }

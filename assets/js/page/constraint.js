@@ -5,7 +5,7 @@
 import { button, h, help, refill } from "../dom.js";
 import { CONSTRAINTS, constraintOf } from "../views/validity.js";
 import { same } from "./form.js";
-import { escaped, unescaped } from "./newlines.js";
+import { asLines, unescaped } from "./newlines.js";
 
 /** @import { Request } from "./state/state.js" */
 /** @typedef {{ text: string, tokens: number, prompt?: string, message?: string }} Example See assets/constraints.toml. */
@@ -50,7 +50,7 @@ export class Constraint {
     const kind = constraintOf(request);
     form.write({ constraint: kind ?? "none", heal_tokens: Boolean(request.heal_tokens) });
     if (!kind || !this.movedSince(request)) return;
-    const text = kind === "choices" ? request.choices.map(escaped).join("\n") : request[kind];
+    const text = kind === "choices" ? asLines(request.choices) : request[kind];
     form.write({ [kind]: typeof text === "string" ? text : JSON.stringify(text, null, 2), "fold constraint": true });
   }
 

@@ -1,12 +1,11 @@
 // @ts-check
 // The conversation on the Chat tab.
 
-import { button, fill, fold, h, help, scrollWithin } from "../dom.js";
+import { button, fill, fold, h, help, markOnly, scrollWithin } from "../dom.js";
 import { count, decimal, sum } from "../format.js";
-import { TokenText, legend, promptTokens, sequencesOf } from "../views/tokens.js";
+import { TokenText, legend, promptTokens, sequencesOf, textList } from "../views/tokens.js";
 
-/** @typedef {import("./state/state.js").Turn} Turn */
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Trace, Turn } from "./state/state.js" */
 /** @typedef {{text: string, sequence: number, logprob: number}} Reply */
 /** @typedef {{texts: TokenText[], body: HTMLElement, node: HTMLElement, chosen?: number}} Part */
 /**
@@ -69,26 +68,22 @@ export class Conversation {
 
   /** @param {Turn} turn @param {number} sequence @param {number} step */
   select(turn, sequence, step) {
-    for (const span of this.#log.querySelectorAll(".token.selected")) span.classList.remove("selected");
+    markOnly(this.#log, "selected", []);
     this.#part(turn).texts[sequence].select(step);
     if (this.trace !== turn.trace) ((this.trace = turn.trace ?? null), this.#drawPrompt());
   }
 
   deselect() {
-    this.#log.querySelector(".token.selected")?.classList.remove("selected");
+    markOnly(this.#log, "selected", []);
     this.trace = null;
     this.#drawPrompt();
   }
 
   /** @param {Turn} turn @param {number} sequence @param {number[]} places */
   point(turn, sequence, places) {
-    for (const span of this.node.querySelectorAll(".cause")) span.classList.remove("cause");
-    const size = turn.trace?.prompt.length ?? 0;
-    for (const place of places)
-      (place < size
-        ? this.#prompt.children[place]
-        : this.#part(turn).texts[sequence].spans()[place - size]
-      )?.classList.add("cause");
+    const [size, written] = [turn.trace?.prompt.length ?? 0, this.#part(turn).texts[sequence].spans()];
+    const causes = places.map((place) => (place < size ? this.#prompt.children[place] : written[place - size]));
+    markOnly(this.node, "cause", causes);
   }
 
   #drawPrompt() {
@@ -98,24 +93,11 @@ export class Conversation {
   /** @param {Turn} turn @returns {Part} */
   #part(turn) {
     if (!this.#parts.has(turn)) {
-      /** @type {TokenText[]} */
-      const texts = turn.trace
-        ? sequencesOf(turn.trace).map(
-            (/** @type {unknown} */ _, /** @type {number} */ sequence) =>
-              new TokenText(/** @type {any} */ (turn.trace), (/** @type {number} */ step) =>
-                this.on.select(turn, sequence, step),
-              ),
-          )
+      const trace = /** @type {import("../views/types.js").SamplingTrace | undefined} */ (turn.trace);
+      const texts = trace
+        ? sequencesOf(trace).map((_, at) => new TokenText(trace, (step) => this.on.select(turn, at, step)))
         : [];
-      const body = h(
-        ".text",
-        texts.length > 1
-          ? h(
-              "ol.sequences",
-              texts.map(({ node }) => h("li", node)),
-            )
-          : (texts[0]?.node ?? turn.content),
-      );
+      const body = h(".text", textList(texts.map(({ node }) => node)) ?? turn.content);
       const who = turn.role === "user" ? "You" : "Model";
       const edit = button("Edit", () => this.#edit(turn, body)?.focus(), {
         class: ["quiet"],
@@ -130,9 +112,7 @@ export class Conversation {
   /** @param {Turn} turn @param {Trace} trace */
   #grow(turn, trace) {
     const part = this.#part(turn);
-    sequencesOf(trace).forEach((/** @type {any[]} */ steps, /** @type {number} */ sequence) =>
-      part.texts[sequence].update(steps, trace.outputs[sequence]),
-    );
+    sequencesOf(trace).forEach((steps, sequence) => part.texts[sequence].update(steps, trace.outputs[sequence]));
     if (trace.outputs.length < 2 || part.chosen === turn.sequence) return;
     part.chosen = turn.sequence;
     /** @param {Reply & {times: number}} reply */

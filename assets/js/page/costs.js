@@ -4,10 +4,10 @@
 import { button } from "../dom.js";
 import { isFreeAgainstConstrained } from "../views/validity.js";
 import { NO_CONSTRAINT } from "./constraint.js";
+import { checkedSeeds } from "./knobs.js";
 
 /** @import { Request } from "./state/state.js" */
 
-const MOST_SEEDS = 32;
 const WEIGHED_BY = ["model", "table", "prompt", "messages", "heal_tokens", ...Object.keys(NO_CONSTRAINT)];
 
 export class Costs {
@@ -34,9 +34,7 @@ export class Costs {
   }
 
   #free() {
-    const [constrained, seeds] = [this.#constrained(), this.tab.values.free_seeds];
-    if (!Number.isInteger(seeds) || seeds < 1 || seeds > MOST_SEEDS)
-      throw new Error(`Seeds must be a whole number from 1 to ${MOST_SEEDS}.`);
+    const [constrained, seeds] = [this.#constrained(), checkedSeeds(this.tab.values.free_seeds)];
     const runs = { free: { ...constrained, ...NO_CONSTRAINT }, constrained };
     return { kind: "compare", runs, seeds: Array.from({ length: seeds }, (_, index) => index + 1) };
   }
@@ -45,15 +43,7 @@ export class Costs {
   #weigh() {
     const request = this.#constrained();
     const fields = [...WEIGHED_BY, "max_new_tokens"].map((name) => [name, request[name] ?? null]);
-    return { kind: "weigh", ...Object.fromEntries(fields) };
-  }
-
-  free() {
-    return this.tab.panels.free.run(this.#free());
-  }
-
-  weigh() {
-    return this.tab.panels.weigh.run({ ...this.#weigh(), seed: this.tab.form.nextSeed() });
+    return { kind: "weigh", ...Object.fromEntries(fields), seed: this.tab.form.nextSeed() };
   }
 
   /** @param {string} tool */

@@ -2,11 +2,11 @@
 // The Denoise tab.
 
 import { button, fill, h, help } from "../dom.js";
-import { count } from "../format.js";
+import { count, sum } from "../format.js";
 import { differ } from "./form.js";
 import { Tab } from "./tab.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
+/** @import { Request } from "./state/state.js" */
 
 const SHARED = ["steps", "policy", "temperature", "top_k", "threshold"];
 /** @type {Record<string, string[]>} */
@@ -22,7 +22,6 @@ const CAVEAT =
   "The default model, ModernBERT, learnt to fill blanks. It was not trained as a diffusion model, and is best at gaps of up to about 14 tokens.";
 
 export class DenoiseTab extends Tab {
-  toolOf = { compare: "policies" };
   #pins = h(".pins", { role: "status" });
   #pinsDrawn = "";
 
@@ -113,23 +112,12 @@ export class DenoiseTab extends Tab {
   /** Doubling up to one step for each mask: more steps than masks would change nothing. */
   #quality() {
     const request = this.#fields();
-    const gaps = [...(request.text ?? "").matchAll(/\[gap[ :=]*(\d*) *\]/gi)].reduce(
-      (total, [, size]) => total + Number(size || 3),
-      0,
-    );
+    const gaps = sum([...(request.text ?? "").matchAll(/\[gap[ :=]*(\d*) *\]/gi)].map(([, size]) => Number(size || 3)));
     const masks =
       request.missing_tokens ?? (request.block_size ? Math.min(request.block_size, request.max_new_tokens) : gaps);
     const values = [...[1, 2, 4, 8, 16, 32].filter((steps) => steps < masks), Math.max(1, masks)];
     const denoise = { ...request, pins: this.#kept(), steps: 1, seed: this.form.nextSeed() };
     return { kind: "compare", runs: { denoise }, sweep: { field: "steps", values } };
-  }
-
-  compare() {
-    return this.panels.policies.run(this.#policies());
-  }
-
-  quality() {
-    return this.panels.quality.run(this.#quality());
   }
 
   /** @param {Request} request */

@@ -6,13 +6,9 @@ import { button, h } from "../dom.js";
 /** @param {string} title @param {...import("../dom.js").Child} body */
 export function dialog(title, ...body) {
   const close = button("Close", () => node.close());
+  const header = h("header", h("h2", title), close);
   /** @type {HTMLDialogElement} */
-  const node = h(
-    "dialog.pg",
-    { "aria-label": title, onclose: () => node.remove() },
-    h("header", h("h2", title), close),
-    body,
-  );
+  const node = h("dialog.pg", { "aria-label": title, onclose: () => node.remove() }, header, body);
   node.addEventListener("click", (event) => event.target === node && event.offsetX < 0 && node.close());
   document.body.append(node);
   node.showModal();

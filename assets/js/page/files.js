@@ -4,8 +4,8 @@
 import { button, download, h } from "../dom.js";
 import { lost, served } from "./server.js";
 
-/** @typedef {import("./state/state.js").Trace} Trace */
-/** @typedef {import("./tab.js").Config} Config */
+/** @import { Trace } from "./state/state.js" */
+/** @import { Config } from "./tab.js" */
 
 /** @type {(trace: Trace) => Trace} The trace as format 1 has it, without what the page adds. */
 export const stored = ({ running, fingerprint, ...trace }) => trace;
@@ -31,11 +31,8 @@ export function filePicker(label, accept, take, report) {
     if (file) take(file).catch(report);
   };
   const input = h("input", { type: "file", accept, hidden: true, onchange });
-  return h(
-    "span",
-    button(label, () => input.click()),
-    input,
-  );
+  const choose = button(label, () => input.click());
+  return h("span", choose, input);
 }
 
 /** A file that is dropped anywhere on the page. The browser would otherwise leave the page, to show it. @param {(file: File) => unknown} take */

@@ -4,7 +4,7 @@
 import { h } from "../dom.js";
 import { update } from "./gradio.js";
 
-/** @typedef {import("./state/state.js").Values} Values */
+/** @import { Values } from "./state/state.js" */
 /** @typedef {{values: Values, folds: string[], choices: Record<string, unknown[]>, labels: Record<string, string>}} Description */
 
 // Gradio pulls a typed number into its slider's range on leaving the box. That range is only the useful part of what is

@@ -9,7 +9,7 @@ import { encoded, callServer, traceIn } from "./server.js";
 import { blankWork, remember, travel } from "./state/state.js";
 import { UndoButtons } from "./undo.js";
 
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Trace } from "./state/state.js" */
 
 const MOST_RUNS = 200; // in a file that is opened
 const HELP =

@@ -3,12 +3,13 @@
 
 import { button, h, help, refill } from "../dom.js";
 import { same } from "./form.js";
-import { escaped, unescaped } from "./newlines.js";
+import { asLines, unescaped } from "./newlines.js";
 import { StageCards } from "./stages/cards.js";
 import { stageFile } from "./stages/file.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Values} Values */
+/** @import { Request, Values } from "./state/state.js" */
+
+const MOST_SEEDS = 32;
 
 export class Knobs {
   node = h(".order");
@@ -20,6 +21,7 @@ export class Knobs {
     this.config = config;
     this.onOrder = () => tab.changed(["order"]);
     this.cards = new StageCards(tab);
+    Object.assign(tab.slots, { stages: this.cards.node, order: this.node });
     this.names = Object.keys(config.knobs).filter((name) => !["preset", "order", "logit_bias"].includes(name));
     form.declare("order", config.orders.default);
   }
@@ -49,21 +51,16 @@ export class Knobs {
     return { preset, ...knobs, order: this.order, logit_bias: this.#bias(), seed: form.values.seed.trim() };
   }
 
-  /** The fields that shape the distribution, or null while one of them cannot be read. */
-  shaping() {
-    try {
-      const { preset, seed, ...chances } = this.fields();
-      return chances;
-    } catch {
-      return null;
-    }
-  }
-
   /** @param {Request} request One from an earlier release lacks the newer knobs, which were then off. */
   movedSince(request) {
     const ran = { ...this.config.knobs, ...request, order: this.#runningOrder(request.order) };
     if (stageFile.savedSince(request)) return true;
-    return Object.entries(this.shaping() ?? {}).some(([name, value]) => !same(value, ran[name]));
+    try {
+      const { preset, seed, ...knobs } = this.fields();
+      return Object.entries(knobs).some(([name, value]) => !same(value, ran[name]));
+    } catch {
+      return false; // a knob cannot be read, as while it is half typed
+    }
   }
 
   /** The fields that only a `sample` request has. */
@@ -83,7 +80,7 @@ export class Knobs {
       added: [],
       model,
       max_new_tokens,
-      stop: stop?.map(escaped).join("\n"),
+      stop: stop && asLines(stop),
       seed: String(seed),
     });
     this.arrange(request.order);
@@ -197,4 +194,10 @@ export function promptFields({ source, table, table_prompt, prompt, as_chat, mod
 export function promptValues({ table, prompt, messages, model }) {
   if (table != null) return { source: "table", table, table_prompt: prompt ?? "" };
   return { source: "model", model, as_chat: Boolean(messages), prompt: messages?.at(-1).content ?? prompt ?? "" };
+}
+
+/** @type {(count: number) => number} How many seeds a comparison runs on. It throws what the user should read. */
+export function checkedSeeds(count) {
+  if (Number.isInteger(count) && count >= 1 && count <= MOST_SEEDS) return count;
+  throw new Error(`Seeds must be a whole number from 1 to ${MOST_SEEDS}.`);
 }

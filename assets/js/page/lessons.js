@@ -9,8 +9,7 @@ import { addressWith } from "./link.js";
 import { encoded, callServer } from "./server.js";
 import { copyOf } from "./state/state.js";
 
-/** @typedef {import("./state/state.js").OpenLesson} OpenLesson */
-/** @typedef {import("./tab.js").Tab} Tab */
+/** @import { OpenLesson } from "./state/state.js" */
 /** @typedef {Record<string, any>} Card One of `lesson_cards()`, in playground/lessons. */
 
 const STAGES = ["Predict", "Look", "Challenge"];
@@ -26,21 +25,12 @@ export class Lessons {
   node = h("section.lesson", { hidden: true, "aria-label": "Lesson" });
   #result = h("div", { role: "status" });
 
-  /**
-   * @param {import("./tab.js").Config} config
-   * @param {import("./state/store.js").Store} store
-   * @param {() => void} save
-   * @param {Record<string, Tab>} tabs
-   * @param {(name: string) => Tab} enter Shows a tab and returns it.
-   */
-  constructor(config, store, save, tabs, enter) {
+  /** @param {import("./tab.js").Page} page @param {import("./state/store.js").Store} store */
+  constructor(page, store) {
     /** @type {Card[]} */
-    this.all = config.lessons;
-    this.config = config;
+    this.all = page.config.lessons;
+    this.page = page;
     this.store = store;
-    this.save = save;
-    this.tabs = tabs;
-    this.enter = enter;
     // The strip stays in view, and the picture that also does has to stay below it.
     const tellHeight = () =>
       document.documentElement.style.setProperty("--lesson-height", `${this.node.offsetHeight}px`);
@@ -82,7 +72,7 @@ export class Lessons {
     const card = this.all.find((it) => it.id.toLowerCase() === id.trim().toLowerCase());
     if (!card)
       throw new Error(`This playground has no lesson called “${clipped(id, 60)}”. Press Lessons to choose one.`);
-    if (this.#open?.id === card.id && this.#open?.stage !== "closed") this.enter(card.tab);
+    if (this.#open?.id === card.id && this.#open?.stage !== "closed") this.page.enter(card.tab);
     else this.#predict(card);
   }
 
@@ -91,7 +81,7 @@ export class Lessons {
     const moved = next?.id !== this.#open?.id || next?.stage !== this.#open?.stage;
     this.store.work.lesson = next && { ...next, mine: this.#open?.mine ?? {} };
     this.draw();
-    this.save();
+    this.page.save();
     if (moved) this.node.querySelector("h2, .btn")?.focus();
     return this.#open;
   }
@@ -102,7 +92,7 @@ export class Lessons {
     this.node.hidden = !card;
     this.node.classList.toggle("predicting", open?.stage === "predict");
     // What a tab happens to show may be the answer.
-    for (const [name, { slots }] of Object.entries(this.tabs))
+    for (const [name, { slots }] of Object.entries(this.page.tabs))
       for (const node of [slots.main, slots.inspector, slots.weigh, slots.detect_text])
         node?.classList.toggle("veiled", open?.stage === "predict" && name === card?.tab);
     if (!open || !card) return fill(this.node);
@@ -123,7 +113,7 @@ export class Lessons {
 
   /** @param {Card} card */
   #address({ id }) {
-    return addressWith(String(new URLSearchParams({ lesson: id })), this.config);
+    return addressWith(String(new URLSearchParams({ lesson: id })), this.page.config);
   }
 
   /** @param {Card} card */
@@ -139,7 +129,7 @@ export class Lessons {
 
   /** @param {Card} card @returns {string | false} Why this playground cannot run the lesson. */
   #lacking({ models }) {
-    const offered = Object.values(this.tabs).flatMap(({ form }) => form.choices.model ?? []);
+    const offered = Object.values(this.page.tabs).flatMap(({ form }) => form.choices.model ?? []);
     const missing = models.filter((/** @type {string} */ name) => !offered.includes(name));
     return missing.length > 0 && `It needs ${missing.join(" and ")}, which this playground does not offer.`;
   }
@@ -148,7 +138,7 @@ export class Lessons {
   #leaving({ mine }) {
     const back = () => {
       for (const [name, { before }] of Object.entries(mine))
-        if (before) this.tabs[name].goBackTo(before, "putting your own work back");
+        if (before) this.page.tabs[name].goBackTo(before, "putting your own work back");
       this.#go(null);
     };
     const choices = [button("Put mine back", back, { class: ["primary"] }), button("No, go on", () => this.#go(null))];
@@ -157,7 +147,7 @@ export class Lessons {
 
   /** @param {Card} card */
   #predict(card) {
-    this.enter(card.tab);
+    this.page.enter(card.tab);
     this.#go({ id: card.id, stage: "predict" });
   }
 
@@ -177,7 +167,7 @@ export class Lessons {
 
   /** @param {Card} card @param {number} [guess] */
   async #look(card, guess) {
-    const tab = this.enter(card.tab);
+    const tab = this.page.enter(card.tab);
     const open = /** @type {OpenLesson} */ (this.#go({ id: card.id, stage: "running", guess }));
     open.mine[card.tab] ??= { before: copyOf(tab.state) };
     const running = tab.repeat("loading the lesson's run", { request: card.request });
@@ -192,13 +182,10 @@ export class Lessons {
 
   /** @param {Card} card @param {OpenLesson} open */
   #progress(card, open) {
-    if (Object.values(this.tabs[card.tab].panels).some((panel) => isRunning(panel, card)))
+    if (Object.values(this.page.tabs[card.tab].panels).some((panel) => isRunning(panel, card)))
       return h("p", "Running the model…");
-    return h(
-      ".line",
-      h("p", "The run did not finish."),
-      button("Run it again", () => this.#look(card, open.guess)),
-    );
+    const again = button("Run it again", () => this.#look(card, open.guess));
+    return h(".line", h("p", "The run did not finish."), again);
   }
 
   /** @param {Card} card @param {OpenLesson} open */
@@ -240,11 +227,11 @@ export class Lessons {
   async #check(card, open) {
     const stillOpen = () => this.#open?.id === open.id && this.#open.stage === "challenge";
     try {
-      const tab = this.enter(card.tab);
+      const tab = this.page.enter(card.tab);
       await tab.settle();
       const trace = await tab.newest(card.kind);
       if (!trace) throw new Error("There is no run of yours to check yet. Try the challenge on the tab below first.");
-      const file = await encoded(await traceFile(trace, this.config), { lesson: card.id });
+      const file = await encoded(await traceFile(trace, this.page.config), { lesson: card.id });
       const { verdict } = await callServer("challenge", file);
       if (verdict.passed) this.store.tick(card.id);
       if (stillOpen()) this.#go({ ...open, hint: false, verdict });

@@ -6,8 +6,7 @@ import { labelsOf } from "./branches.js";
 import { copyable, dialog } from "./dialog.js";
 import { callServer } from "./server.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Request, Trace } from "./state/state.js" */
 /**
  * @typedef {object} View What the sender saw, beyond what the request says. See playground/files/links.py.
  * @property {number} [steps] The run was stopped after this many.

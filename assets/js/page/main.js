@@ -72,9 +72,10 @@ export async function start(trigger, forms) {
   };
   /** @type {HandIn} */
   const handIn = new HandIn(config, save, (trace) => opener.present(trace, "From your hand-in"));
-  const lessons = new Lessons(config, store, save, tabs, enter);
-  const opener = new Opener(config, enter, handIn, lessons, report);
-  const page = { config, save, handIn, examples, tabs, enter, openLesson: lessons.start.bind(lessons) };
+  /** @type {import("./tab.js").Page} */
+  const page = { config, save, handIn, examples, tabs, enter, openLesson: (id) => lessons.start(id) };
+  const lessons = new Lessons(page, store);
+  const opener = new Opener(page, report);
   for (const [name, Kind] of Object.entries({ start: StartTab, ...TABS }))
     tabs[name] = new Kind(new Form(name, forms[name], trigger), page);
 
@@ -169,13 +170,6 @@ function report(error) {
 
 /** @type {(node: HTMLElement, looks: string, text?: string | null) => void} */
 function tellOf(node, looks, text) {
-  fill(
-    node,
-    text &&
-      h(
-        `p.line.${looks}`,
-        text,
-        button("Dismiss", () => fill(node)),
-      ),
-  );
+  const dismiss = button("Dismiss", () => fill(node));
+  fill(node, text && h(`p.line.${looks}`, text, dismiss));
 }

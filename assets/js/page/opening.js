@@ -8,7 +8,7 @@ import { comparedWithSender } from "./link.js";
 import { connection, encoded, callServer, traceIn } from "./server.js";
 import { PREFIX } from "./state/store.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
+/** @import { Request } from "./state/state.js" */
 
 const LINK = /^\s*(?:\S*#)?\d{1,4}\.[\w-]/;
 const FOLLOWED = `${PREFIX}followed`;
@@ -40,18 +40,9 @@ function tabFor(request) {
 }
 
 export class Opener {
-  /**
-   * @param {import("./tab.js").Config} config
-   * @param {(name: string) => import("./tab.js").Tab} enter Shows a tab and returns it.
-   * @param {import("./handin.js").HandIn} handIn
-   * @param {import("./lessons.js").Lessons} lessons
-   * @param {(error: unknown) => void} report
-   */
-  constructor(config, enter, handIn, lessons, report) {
-    this.config = config;
-    this.enter = enter;
-    this.handIn = handIn;
-    this.lessons = lessons;
+  /** @param {import("./tab.js").Page} page @param {(error: unknown) => void} report */
+  constructor(page, report) {
+    this.page = page;
     this.report = report;
   }
 
@@ -66,7 +57,7 @@ export class Opener {
         followed(location.hash);
         leave();
         this.report(null);
-        await (lesson == null ? this.#link(read.link) : this.lessons.start(lesson));
+        await (lesson == null ? this.#link(read.link) : this.page.openLesson(lesson));
       } catch (error) {
         if (/** @type {Error} */ (error).cause === "lost") connection.addEventListener("back", follow, { once: true });
         this.report(error);
@@ -87,7 +78,7 @@ export class Opener {
     const branches = link.branches.filter(
       ({ kind, messages }) => kind === "sample" && (name === "sampler" || messages),
     );
-    const { panel, trace } = await this.enter(name).repeat("opening a link", { ...link, branches });
+    const { panel, trace } = await this.page.enter(name).repeat("opening a link", { ...link, branches });
     if (trace) for (const remark of comparedWithSender(link, trace)) panel.remark(remark);
   }
 
@@ -95,11 +86,11 @@ export class Opener {
   async file(file) {
     const opening = await new Response(file.slice(0, 300)).text();
     const [page, copy] = [/^\s*<(?:!doctype|html|!--)/i.test(opening), /^\s*\{\s*"title"\s*:/.test(opening)];
-    checkSize(file, this.config.uploadBytes * (page || copy ? HAND_IN_UPLOADS : 1));
+    checkSize(file, this.page.config.uploadBytes * (page || copy ? HAND_IN_UPLOADS : 1));
     if (page || copy) {
       const json = page ? runsIn(await file.text()) : await file.text();
       if (json == null) throw new Error("This web page is not a hand-in or a replay: choose one that was saved here.");
-      await this.handIn.take(json);
+      await this.page.handIn.take(json);
       return this.report(null);
     }
     if (LINK.test(opening)) return this.#link((await callServer("read_link", await file.text())).link);
@@ -109,7 +100,7 @@ export class Opener {
   /** @param {import("./state/state.js").Trace} trace @param {string} origin */
   present(trace, origin) {
     this.report(null);
-    this.enter(tabFor(trace.request)).present("opening a saved run", trace, origin);
+    this.page.enter(tabFor(trace.request)).present("opening a saved run", trace, origin);
   }
 }
 

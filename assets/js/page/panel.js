@@ -9,8 +9,7 @@ import { connection, run } from "./server.js";
 import { shareBar } from "./share.js";
 import { EXAMPLE, UNKNOWN_BASIS, basisOf } from "./state/state.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Request, Trace } from "./state/state.js" */
 /**
  * @typedef {object} PanelOptions
  * @property {object} [actions] What the view may ask of a live model.

@@ -15,9 +15,8 @@ import { stateAt } from "./stages/recorded.js";
 import { Tab } from "./tab.js";
 import { toyFields, toyValues } from "./toy.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./branches.js").Place} Place */
-/** @typedef {import("./branches.js").Tokens} Tokens */
+/** @import { Request } from "./state/state.js" */
+/** @import { Place, Tokens } from "./branches.js" */
 
 const SUBJECT = [
   "source",
@@ -74,9 +73,7 @@ export class SamplerTab extends Tab {
     this.costs = new Costs(this, this.constraint, () => this.#request());
     const detect = button("Look for it in the text", () => this.#lookForWatermark());
     this.knobs.cards.extras.set("watermark", h(".tools", detect));
-    this.panel.top.append(this.knobs.cards.problem, this.branches.node);
-    this.slots.stages = this.knobs.cards.node;
-    this.slots.order = this.knobs.node;
+    this.panel.top.append(this.branches.node);
   }
 
   get #written() {
@@ -208,7 +205,6 @@ export class SamplerTab extends Tab {
   /** The end of the text so far, less `back` tokens. @returns {Place} */
   #place(back = 0) {
     const trace = this.#written;
-    /** @type {import("#trace").SampleStep[]} */
     const steps = trace ? sequencesOf(trace)[0] : [];
     const ids = steps.slice(0, Math.max(0, steps.length - back)).map(({ choice }) => choice.token.id);
     return { trace: trace ?? { request: {} }, sequence: 0, ids };
@@ -299,14 +295,6 @@ export class SamplerTab extends Tab {
     const detector = this.page.enter("detect");
     await detector.act("take");
     setTimeout(() => detector.panel.top.scrollIntoView({ block: "center" }), 400); // once Gradio has drawn that tab
-  }
-
-  free() {
-    return this.costs.free();
-  }
-
-  weigh() {
-    return this.costs.weigh();
   }
 
   /** @param {Request} request */

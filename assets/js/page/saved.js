@@ -6,8 +6,7 @@ import { clipped, count } from "../format.js";
 import { dialog } from "./dialog.js";
 import { renewSecret } from "./secret.js";
 
-/** @typedef {import("./state/store.js").Store} Store */
-/** @typedef {import("./state/store.js").Saved} Saved */
+/** @import { Saved, Store } from "./state/store.js" */
 
 /** @param {Store} store @param {() => void} redraw Shows the store's work, once that has been replaced. */
 export function showSavedWork(store, redraw) {

@@ -4,8 +4,7 @@
 import { quotaHeaders } from "./gradio.js";
 import { secret } from "./secret.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Request, Trace } from "./state/state.js" */
 /** @typedef {Trace & import("#trace").DistributionTrace} Distribution */
 /** @typedef {[string, number | null] | null} Status What the server is doing, and the share of it that is done. */
 

@@ -9,7 +9,7 @@ import { copyLink } from "./link.js";
 import { dropDown } from "./menu.js";
 import { encoded, callServer } from "./server.js";
 
-/** @typedef {import("./state/state.js").Trace} Trace */
+/** @import { Trace } from "./state/state.js" */
 /** @typedef {(trace: Trace, tab: import("./tab.js").Tab) => void | Promise<void>} Export */
 
 /** @param {Trace} trace */
@@ -38,8 +38,8 @@ const replay = (trace) => saveReplay(`${trace.request.kind}-replay.html`, { runs
 
 /** @param {import("./panel.js").Panel} panel @returns {HTMLElement} */
 export function shareBar(panel) {
-  /** @type {(job: Export) => () => Promise<void>} */
-  const doing = (job) => async () => {
+  /** @param {Export} job */
+  const share = async (job) => {
     const { tab, name } = panel;
     menu.open = false;
     try {
@@ -51,31 +51,20 @@ export function shareBar(panel) {
       panel.report(error);
     }
   };
-  const summary = button("Summary as CSV", doing(csv("summary_csv", "summary")));
+  /** @type {(label: string, job: Export) => HTMLElement} */
+  const item = (label, job) => button(label, () => share(job));
+  const summary = item("Summary as CSV", csv("summary_csv", "summary"));
   const items = [
-    button(
-      "Add to my hand-in",
-      doing((trace, tab) => tab.page.handIn.add(trace)),
-    ),
-    button("Replay as an HTML file", doing(replay)),
-    button(
-      "Embed",
-      doing((trace) => embed(trace, panel.view)),
-    ),
-    button("Trace as JSON", doing(json)),
-    button("Table as CSV", doing(csv("steps_csv", "table"))),
+    item("Add to my hand-in", (trace, tab) => tab.page.handIn.add(trace)),
+    item("Replay as an HTML file", replay),
+    item("Embed", (trace) => embed(trace, panel.view)),
+    item("Trace as JSON", json),
+    item("Table as CSV", csv("steps_csv", "table")),
     summary,
-    button("Show as code", doing(code)),
+    item("Show as code", code),
   ];
   const menu = dropDown("Share", h(".items", items));
   menu.addEventListener("toggle", () => (summary.hidden = !panel.trace?.request.runs));
-  return h(
-    ".tools",
-    { hidden: true },
-    button(
-      "Copy link",
-      doing(() => copyLink(panel)),
-    ),
-    menu,
-  );
+  const link = item("Copy link", () => copyLink(panel));
+  return h(".tools", { hidden: true }, link, menu);
 }

@@ -8,7 +8,7 @@ import { distribution } from "./server.js";
 import { EXAMPLE } from "./state/state.js";
 import { Tab } from "./tab.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
+/** @import { Request } from "./state/state.js" */
 
 const DRAWS = 10_000;
 
@@ -23,9 +23,6 @@ export class SpeculateTab extends Tab {
       actions: { draw: this.#draw.bind(this), ...preventing(this) },
       moved: (request) => this.knobs.movedSince(request) || differ(this.#subject(), request),
     });
-    this.panel.top.append(this.knobs.cards.problem);
-    this.slots.stages = this.knobs.cards.node;
-    this.slots.order = this.knobs.node;
   }
 
   /** All of a request but its knobs. @returns {Request} */

@@ -8,10 +8,8 @@ import { blankTab, copyOf, isUsed, remember, travel, undoable } from "./state/st
 import { TranslationNote } from "./translate.js";
 import { UndoButtons } from "./undo.js";
 
-/** @typedef {import("./state/state.js").Request} Request */
-/** @typedef {import("./state/state.js").Trace} Trace */
-/** @typedef {import("./state/state.js").TabState} TabState */
-/** @typedef {import("./link.js").View} View */
+/** @import { Request, TabState, Trace } from "./state/state.js" */
+/** @import { View } from "./link.js" */
 /** @typedef {Record<string, any>} Config See playground/ui/page_files.py. */
 /**
  * @typedef {object} Page
@@ -29,8 +27,6 @@ export class Tab {
   slots = {};
   /** @type {Record<string, Panel>} "main", and one for each tool. */
   panels = {};
-  /** @type {Record<string, string>} The tool that a button belongs to, where their names differ. */
-  toolOf = {};
   /** @type {import("./knobs.js").Knobs | undefined} */
   knobs;
   /** @type {import("./constraint.js").Constraint | undefined} */
@@ -78,6 +74,7 @@ export class Tab {
   /** @param {string} name @param {import("./panel.js").PanelOptions} options */
   addPanel(name, options) {
     this.slots[name] = (this.panels[name] = new Panel(this, name, options)).node;
+    if (name === "main" && this.knobs) this.panel.top.append(this.knobs.cards.problem);
   }
 
   /** Call this after any change to the state. It is saved, and what describes it is brought up to date. */
@@ -134,12 +131,17 @@ export class Tab {
     if (isUsed(this.state)) remember(this.history, label);
   }
 
-  /** A button was pressed. Its method may throw what the user should read. @param {string} action */
+  /**
+   * A button was pressed. It calls the method of its name, or else runs what the panel of its name asks for.
+   * @param {string} action
+   */
   async act(action) {
+    const panel = this.panels[action] ?? this.panel;
+    const method = /** @type {any} */ (this)[action];
     try {
-      await /** @type {any} */ (this)[action]();
+      await (method ? method.call(this) : panel.run(/** @type {Request} */ (panel.options.asks?.())));
     } catch (error) {
-      (this.panels[this.toolOf[action] ?? action] ?? this.panel).refuse(error);
+      panel.refuse(error);
     }
   }
 

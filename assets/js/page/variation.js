@@ -2,7 +2,7 @@
 // The Beam tab's kind of search and its stop strings: from their controls to a request's fields, and back.
 
 import { differ } from "./form.js";
-import { escaped, unescaped } from "./newlines.js";
+import { unescaped } from "./newlines.js";
 
 /** @import { Form } from "./form.js" */
 /** @import { Request } from "./state/state.js" */
@@ -31,6 +31,3 @@ export function variationValues({ beam_groups, diversity_penalty, stochastic, se
   if (beam_groups > 1) return { variation: "groups", beam_groups, diversity_penalty, "fold variation": true };
   return { variation: "plain" };
 }
-
-/** @param {Request} request */
-export const stopValues = ({ stop = [] }) => ({ stop: stop.map(escaped).join("\n") });

@@ -2,7 +2,7 @@
 // The strip under a constrained text: how much of the model's probability was allowed at each step.
 
 import { figure } from "../chart.js";
-import { fill, h, pickable, roving, tabStop } from "../dom.js";
+import { fill, h, markOnly, pickable, roving, tabStop } from "../dom.js";
 import { count, percent, quoted, visible } from "../format.js";
 
 /** @import { SampleStep } from "#trace" */
@@ -36,8 +36,7 @@ export class AllowanceStrip {
     if (steps !== this.#steps) fill(this.#strip);
     this.#steps = steps;
     this.#strip.append(...steps.slice(this.#strip.children.length).map((step) => this.#cell(step)));
-    this.#strip.querySelector(".selected")?.classList.remove("selected");
-    this.#strip.children[selected]?.classList.add("selected");
+    markOnly(this.#strip, "selected", [this.#strip.children[selected]]);
     tabStop(this.#strip);
     const overruled = allowances.filter((it) => it.overruled).length;
     const fixed = allowances.filter((it) => it.no_choice).length;
@@ -51,7 +50,7 @@ export class AllowanceStrip {
     const title = `${quoted(token.text)}: ${facts.filter(Boolean).join(", ")}`;
     return h(
       ".pick",
-      { ...pickable(step, () => this.onStep(step)), title, "aria-label": title },
+      pickable(step, () => this.onStep(step), title),
       h(".marks", overruled && h("span.overruled", "✕"), no_choice && "="),
       h(".well", h("span", { style: { height: `${100 * mass}%` } })),
       h(".word", visible(token.text)),

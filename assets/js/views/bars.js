@@ -1,7 +1,7 @@
 // @ts-check
 // One step's distribution: the funnel, the bars, and the dart.
 
-import { h } from "../dom.js";
+import { h, named, wide } from "../dom.js";
 import { clipped, count, decimal, percent, quoted, sum, visible, whole } from "../format.js";
 import { chip } from "./tokens.js";
 
@@ -59,22 +59,11 @@ export function funnel(choice, onStage) {
     const line = filters ? ` The least likely token that it kept had ${percent(cut)}.` : "";
     const onclick = () => onStage(`${row.label}: ${row.reason}.${line}`);
     const edge = filters && !NO_CUT_LINE.includes(row.stage) ? `, cut at ${percent(cut)}` : "";
-    const effect = filters
-      ? `holding ${percent(row.mass)}${edge}`
-      : row.skipped
-        ? "skipped"
-        : `${removes ? "and " : ""}shifts the probabilities`;
+    const otherwise = row.skipped ? "skipped" : `${removes ? "and " : ""}shifts the probabilities`;
+    const effect = filters ? `holding ${percent(row.mass)}${edge}` : otherwise;
     const attributes = { type: "button", "data-key": row.stage, "data-stage": row.stage, onclick };
-    return h(
-      "li",
-      h(
-        "button.stage",
-        attributes,
-        h("strong", row.label),
-        (filters || removes) && ` keeps ${whole(row.kept)}, `,
-        h("small", effect),
-      ),
-    );
+    const kept = (filters || removes) && ` keeps ${whole(row.kept)}, `;
+    return h("li", h("button.stage", attributes, h("strong", row.label), kept, h("small", effect)));
   };
   return h(
     "ol.funnel",
@@ -112,7 +101,7 @@ export function bars(choice, { chosen, counts = {}, draws, explained, onExplain,
     ...[...tokens, others].flatMap((it) => [it.p, it.final, draws ? (hits(it) ?? 0) / draws : 0]),
   );
   /** @type {(kind: string, p: number) => HTMLElement} */
-  const bar = (kind, p) => h(`span.bar.${kind}`, { style: { width: `${(100 * p) / longest}%` } });
+  const bar = (kind, p) => h(`span.bar.${kind}`, wide(p / longest));
   const knobs = choice.funnel.length > 0;
   /** @param {Share} it */
   const track = (it) =>
@@ -135,8 +124,7 @@ export function bars(choice, { chosen, counts = {}, draws, explained, onExplain,
     const title = force ? `Force ${quoted(token.text)} and continue from there` : `Explain ${quoted(token.text)}`;
     const take = {
       type: "button",
-      title,
-      "aria-label": title,
+      ...named(title),
       "data-key": `take ${token.id}`,
       onclick: force ? () => force(token) : explain,
     };
@@ -179,6 +167,19 @@ export function bars(choice, { chosen, counts = {}, draws, explained, onExplain,
 }
 
 /**
+ * A row of a chart that has one bar for each token.
+ * @param {import("../dom.js").Child} name
+ * @param {number | null} p Null if it is unknown.
+ * @param {number} longest
+ * @param {{ looks?: string | false, hatched?: boolean, click?: object }} options With `click`, it is a button.
+ */
+export function singleBar(name, p, longest, { looks, hatched, click }) {
+  const bar = h("span.bar.solo", { class: [hatched && "hatched"], ...wide((p ?? 0) / longest) });
+  const take = h(click ? "button.take" : "span.take", click ?? {}, h("span.name", name), h("span.track", bar));
+  return h(".row", { class: [looks] }, take, h("span.number", p == null ? "unknown" : percent(p)));
+}
+
+/**
  * The tokens laid end to end from 0 to 1.
  * @param {Choice} choice
  * @param {boolean} thrown Whether to show the dart.
@@ -194,7 +195,7 @@ export function dartBar(choice, thrown) {
   const slice = (token) =>
     h(
       "span.slice",
-      { style: { width: share(token.final) }, title: `${quoted(token.text)}: ${percent(token.final)}` },
+      { ...wide(token.final), title: `${quoted(token.text)}: ${percent(token.final)}` },
       token.final > 0.04 && visible(token.text),
     );
   const landing = `The dart landed at ${decimal(choice.dart, 3)}, on ${quoted(hit.text)}`;
@@ -205,7 +206,7 @@ export function dartBar(choice, thrown) {
       ".board",
       { "aria-hidden": "true" },
       slices.map(slice),
-      rest > 0 && h("span.slice.rest", { style: { width: share(rest) } }, rest > 0.08 && "others"),
+      rest > 0 && h("span.slice.rest", wide(rest), rest > 0.08 && "others"),
       thrown && h("span.hit", { style: { left: share(choice.hit_start), width: share(hit.final) } }),
       thrown && h("span.dart", { style: { left: share(choice.dart) } }),
     ),

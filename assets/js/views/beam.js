@@ -248,19 +248,9 @@ export class BeamView {
     const sum =
       totals.length === tokens.length &&
       ` Sum ${decimal(totals.at(-1))}${score == null || this.trace.request.stochastic ? "" : `, score ${decimal(score, 3)}`}.`;
-    return h(
-      ".lookup",
-      shortened &&
-        h(
-          "p.notice",
-          `Your text is over the length limit, so this is about its first ${count(tokens.length, "token")} only. Raise the limit to score all of it.`,
-        ),
-      h(
-        "p",
-        tokens.map(({ text }) => chip(text)),
-        sum,
-      ),
-      h("p", h("strong", VERDICTS[verdict]), ` ${why}`, this.#scoredAt()),
-    );
+    const tooLong = `Your text is over the length limit, so this is about its first ${count(tokens.length, "token")} only. Raise the limit to score all of it.`;
+    const chips = tokens.map(({ text }) => chip(text));
+    const ruling = h("p", h("strong", VERDICTS[verdict]), ` ${why}`, this.#scoredAt());
+    return h(".lookup", shortened && h("p.notice", tooLong), h("p", chips, sum), ruling);
   }
 }

@@ -2,7 +2,7 @@
 // What the key-value cache saves: a row for each pass, with the tokens that it computes and those that it reuses.
 
 import { figure } from "../chart.js";
-import { fill, fold, h } from "../dom.js";
+import { fill, fold, h, wide } from "../dom.js";
 import { count, decimal, whole } from "../format.js";
 import { chip } from "./tokens.js";
 
@@ -44,7 +44,7 @@ export class CachePicture {
     const shown = passes.slice(0, MOST_ROWS);
     const longest = shown[shown.length - 1].needed;
     /** @type {(looks: string, tokens: number) => HTMLElement} */
-    const bar = (looks, tokens) => h(`span.${looks}`, { style: { width: `${(100 * tokens) / longest}%` } });
+    const bar = (looks, tokens) => h(`span.${looks}`, wide(tokens / longest));
     fill(
       this.#rows,
       shown.map(({ token, needed, computed }, at) => [

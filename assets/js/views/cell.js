@@ -3,10 +3,10 @@
 
 import { askFor, button, h, help } from "../dom.js";
 import { percent, quoted, sum } from "../format.js";
+import { singleBar } from "./bars.js";
 import { chip } from "./tokens.js";
 
 /** @import { Cell, ContinueTrace, InfillTrace, TokenProbability, Recheck, Token } from "#trace" */
-/** @import { Child } from "../dom.js" */
 /** @import { Actions, Live } from "./types.js" */
 
 /** @typedef {Live<InfillTrace | ContinueTrace>} DenoiseTrace */
@@ -63,34 +63,16 @@ export function explainCell(trace, shown, { index, position }, resume) {
     : [...cell.leaders, { ...cell, p: cell.confidence }];
   const others = Math.max(0, 1 - sum(tokens.map(({ p }) => p)));
   const longest = Math.max(others, tokens[0].p);
-  /** @type {(name: Child, p: number) => HTMLElement[]} */
-  const bar = (name, p) => [
-    h("span.name", name),
-    h("span.track", h("span.bar.solo", { style: { width: `${(100 * p) / longest}%` } })),
-  ];
   /** @param {TokenProbability} token */
   const row = ({ id, text, p }) => {
-    const attributes = {
-      type: "button",
-      title: `Pin ${quoted(text)} here and denoise from this step`,
-      "data-key": `pin ${id}`,
-      onclick: () => pin(id),
-    };
-    return h(
-      ".row",
-      { class: [id === cell.id && "chosen"] },
-      resume ? h("button.take", attributes, bar(chip(text), p)) : h("span.take", bar(chip(text), p)),
-      h("span.number", percent(p)),
-    );
+    const title = `Pin ${quoted(text)} here and denoise from this step`;
+    const click = resume && { type: "button", title, "data-key": `pin ${id}`, onclick: () => pin(id) };
+    return singleBar(chip(text), p, longest, { looks: id === cell.id && "chosen", click });
   };
   return [
     h("header", h("h3", `Step ${index + 1}, position ${position + 1}: `, chip(cell.text)), again),
     h("p.sentence", { role: "status" }, cell.why, cell.recheck && [" ", recheck(cell, cell.recheck)]),
-    h(
-      ".bars.single",
-      tokens.map(row),
-      h(".row.others", h("span.take", bar("all other tokens", others)), h("span.number", percent(others))),
-    ),
+    h(".bars.single", tokens.map(row), singleBar("all other tokens", others, longest, { looks: "others" })),
     resume
       ? askFor("Pin", "click a bar, or type a word", "Pin it", (word) => word && pin(word))
       : help("Pinning or masking a token needs the model, and a replay has none."),

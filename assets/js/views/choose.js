@@ -7,7 +7,7 @@ import { agreement, votes } from "./consensus.js";
 import { Inspector, stepTarget } from "./inspector.js";
 import { TokenText, legend, sequencesOf } from "./tokens.js";
 
-/** @import { ChooseOutput, ChooseTrace, SampleStep, SampleTrace } from "#trace" */
+/** @import { ChooseOutput, ChooseTrace, SampleTrace } from "#trace" */
 /** @import { Actions, Live } from "./types.js" */
 
 /** @type {Record<ChooseOutput["rule"], { name: string, column: string, how: string, show: (score: number) => string }>} */
@@ -76,14 +76,10 @@ export class ChooseView {
       ? []
       : sequencesOf(this.sampled).map((_, index) => new TokenText(this.sampled, (step) => this.#open(index, step)));
     const cells = texts?.map((text) => h(".words", text || h("span.help", "(empty)"))) ?? [];
-    this.rows = [...cells, ...this.drawn.map(({ node }) => h(".text", node))].map((text, index) =>
-      h(
-        "tr",
-        h("td", this.#link(index, index + 1)),
-        h("td", text),
-        rules.map(() => h("td.number")),
-      ),
-    );
+    this.rows = [...cells, ...this.drawn.map(({ node }) => h(".text", node))].map((text, index) => {
+      const scores = rules.map(() => h("td.number"));
+      return h("tr", h("td", this.#link(index, index + 1)), h("td", text), scores);
+    });
     const likelihoods = rules.includes("likelihood") || rules.includes("per_token");
     const subject = (!texts || likelihoods) && (messages?.at(-1)?.content ?? prompt);
     const pool = h(
@@ -110,17 +106,15 @@ export class ChooseView {
       if ("rule" in step) this.#add(step);
       else this.sampled.steps.push(step);
     this.#seen = steps.length;
-    /** @type {SampleStep[][]} */
     const sequences = sequencesOf(this.sampled);
     this.drawn.forEach((text, index) => text.update(sequences[index], running ? undefined : details.samples[index]));
     this.#winners.hidden = !this.#outputs.length;
     if (!running && !this.#outputs.length) fill(this.#remark, "The run was stopped before any rule had chosen.");
   }
 
-  /** @type {(index: number, label: string | number) => HTMLElement} */
-  #link(index, label) {
-    return button(label, () => this.#open(index, 0), { class: ["link"], title: `Open text ${index + 1}` });
-  }
+  /** @type {import("./consensus.js").Link} */
+  #link = (index, label) =>
+    button(label, () => this.#open(index, 0), { class: ["link"], title: `Open text ${index + 1}` });
 
   /** @param {ChooseOutput} output */
   #add(output) {
@@ -132,10 +126,8 @@ export class ChooseView {
       fill(row.children[column], wins && "★ ", score == null ? "–" : RULES[rule].show(score));
     });
     this.#winners.append(this.#winner(output));
-    /** @type {(index: number, label: string | number) => HTMLElement} */
-    const link = (index, label) => this.#link(index, label);
-    if (rule === "vote") this.#pictures.prepend(votes(output, this.trace.request.answer, link));
-    if (rule === "mbr") this.#pictures.append(agreement(output, link));
+    if (rule === "vote") this.#pictures.prepend(votes(output, this.trace.request.answer, this.#link));
+    if (rule === "mbr") this.#pictures.append(agreement(output, this.#link));
   }
 
   /** @param {ChooseOutput} output */

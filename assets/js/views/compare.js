@@ -17,6 +17,8 @@ import { freeAgainstConstrained, isFreeAgainstConstrained, validity } from "./va
 const MEASURES =
   "Perplexity is how surprised the model is by a text: low is predictable, which is not the same as good. " +
   "Distinct is the share of a text's single tokens, pairs and triples that are not repeats.";
+const OVER_MANY =
+  " Perplexity is taken over all of a decoder's tokens together. Loop rate is the share of texts that say a phrase again and again. Passes and time are means.";
 
 /** @param {Trial} trial */
 const facts = ({ seed, perplexity }) => `${seed == null ? "" : `seed ${seed} · `}perplexity ${decimal(perplexity, 1)}`;
@@ -74,11 +76,8 @@ export class CompareView {
       return void fill(this.#body, freeAgainstConstrained(this.trace, text), legend());
     if (many)
       fill(this.#body, outputs.length ? this.#measures() : help(`${count(steps.length, "text")} written so far.`));
-    else
-      fill(
-        this.#body,
-        this.runs.length === 2 && steps.length <= 2 && !request.sweep ? this.#sideBySide() : this.#trials(denoised),
-      );
+    else if (this.runs.length === 2 && steps.length <= 2 && !sweep) fill(this.#body, this.#sideBySide());
+    else fill(this.#body, this.#trials(denoised));
     if (!outputs.length) return;
     if (this.kinds.has("text"))
       this.#draw(
@@ -216,25 +215,9 @@ export class CompareView {
       decimal(it.forward_passes, 0),
       duration(it.latency_ms),
     ];
-    const headings = [
-      "Decoder",
-      ["Texts"],
-      ...(judged ? [["Valid"]] : []),
-      ["Perplexity"],
-      ["Distinct 1"],
-      ["Distinct 2"],
-      ["Distinct 3"],
-      ["Loop rate"],
-      ["Passes"],
-      ["Time"],
-    ];
-    const how = fold(
-      "What the measures mean",
-      help(
-        MEASURES,
-        " Perplexity is taken over all of a decoder's tokens together. Loop rate is the share of texts that say a phrase again and again. Passes and time are means.",
-      ),
-    );
+    const measures = ["Perplexity", "Distinct 1", "Distinct 2", "Distinct 3", "Loop rate", "Passes", "Time"];
+    const headings = ["Decoder", ["Texts"], ...(judged ? [["Valid"]] : []), ...measures.map((name) => [name])];
+    const how = fold("What the measures mean", help(MEASURES, OVER_MANY));
     return h(
       "section.card",
       help("Click a decoder to read its texts."),

@@ -2,7 +2,7 @@
 // The pictures of the two rules that ask the other texts: the votes as bars, and MBR's matrix of agreement.
 
 import { figure } from "../chart.js";
-import { h, scroller } from "../dom.js";
+import { h, scroller, wide } from "../dom.js";
 import { clipped, count, decimal } from "../format.js";
 
 /** @import { ChooseOutput } from "#trace" */
@@ -32,12 +32,7 @@ export function votes({ answers = [] }, part, link) {
         voters.length > 1 ? "texts " : "text ",
         voters.map((index) => [link(index, index + 1), " "]),
       ),
-      h(
-        "span.track",
-        h(answer == null ? "span.bar.model" : "span.bar.solo", {
-          style: { width: `${(100 * voters.length) / answers.length}%` },
-        }),
-      ),
+      h("span.track", h(answer == null ? "span.bar.model" : "span.bar.solo", wide(voters.length / answers.length))),
       h("span.number", `${voters.length} of ${answers.length}`),
     );
   const alone = answers.length > 1 && answered.length === answers.length;

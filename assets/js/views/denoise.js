@@ -2,15 +2,14 @@
 // Denoising: the text at any step, the heat map, one cell's reasons, and the schedule.
 
 import { BLUE, Chart, GREY, figure, upright } from "../chart.js";
-import { button, fill, h, help, pickable, refill, roving, scrollWithin, tabStop } from "../dom.js";
-import { count, percent, quoted, sum } from "../format.js";
+import { button, fill, h, help, refill, roving, scrollWithin, tabStop } from "../dom.js";
+import { count, percent, quoted, sum, textOf } from "../format.js";
 import { explainCell, recheck, settledBy } from "./cell.js";
 import { Dock } from "./dock.js";
-import { BAND, HeatMap, Overview, blockSizeOf } from "./heatmap.js";
+import { BAND, HeatMap, blockSizeOf, overviewSpec } from "./heatmap.js";
 import { Stepper } from "./stepper.js";
-import { chip, ending, legend, marked, tint } from "./tokens.js";
+import { chip, ending, legend, pickableToken, tint } from "./tokens.js";
 
-/** @import { DenoiseStep } from "#trace" */
 /** @import { DenoiseTrace, Spot } from "./cell.js" */
 /** @import { Actions } from "./types.js" */
 
@@ -39,19 +38,15 @@ export class DenoiseView {
       if (trace.steps[index]?.cells.some((cell) => cell.position === position)) this.#select({ index, position });
     };
     this.map = new HeatMap(trace, onCell);
-    this.overview = sum(trace.details.gaps) > BAND ? new Overview(trace, onCell) : null;
+    this.overview = new Chart("Confidence by step and position", 260, ({ x, y }) => onCell(y - 1, x - 1));
     const map = figure(
       "Every mask at every step",
       "A cell shows the model's guess for one blank, and its confidence in %. A frame marks the step that filled the blank. Click a cell to see why.",
       this.map.node,
     );
+    const tints = "Tint is confidence, a dot is a commit, and a dashed line parts two blocks.";
     const overview =
-      this.overview &&
-      figure(
-        "The whole heat map at a glance",
-        "Tint is confidence, a dot is a commit, and a dashed line parts two blocks.",
-        this.overview.chart,
-      );
+      sum(trace.details.gaps) > BAND ? figure("The whole heat map at a glance", tints, this.overview) : null;
     const schedule = figure(
       "Masks left",
       "The schedule starts slowly and speeds up, but every step fills at least one mask. Use fewer steps than masks to see it.",
@@ -72,7 +67,7 @@ export class DenoiseView {
   update() {
     for (const part of this.stepwise) part.hidden = !this.trace.steps.length && !this.trace.running;
     this.#stepper.extend(this.trace.steps.length);
-    this.overview?.draw();
+    this.overview.draw(() => overviewSpec(this.trace, this.overview.node));
     this.#drawClashes();
   }
 
@@ -130,24 +125,14 @@ export class DenoiseView {
         position === this.#selected?.position && "selected",
       );
       const title = `${quoted(token.text)}: ${token.confidence == null ? "pinned" : `${percent(token.confidence)}, step ${token.index + 1}`}`;
-      return [
-        boundary,
-        h(
-          "span.token.pick",
-          { ...pickable(position, choose), ...looks, title, "aria-label": title },
-          marked(token.text),
-        ),
-      ];
+      return [boundary, pickableToken(position, choose, title, looks, token.text)];
     };
     let next = 0;
     const gap = (size = 0) =>
       Array.from({ length: size }, () => next++)
         .filter((position) => position < end)
         .map(place);
-    const unseen = prompt
-      .slice(0, hidden)
-      .map(({ text }) => text)
-      .join("");
+    const unseen = textOf(prompt.slice(0, hidden));
     /** @type {(text: string, index: number) => unknown[] | string} */
     const given = (text, index) =>
       index === 0 && text.startsWith(unseen) ? [h("span.outside", unseen), text.slice(unseen.length)] : text;
@@ -196,35 +181,18 @@ export class DenoiseView {
 
   /** @param {number} shown */
   #scheduleSpec(shown) {
-    /** @param {(step: DenoiseStep) => number} value */
-    const points = (value) =>
-      this.trace.steps.flatMap((step, index) => [
-        ...(step.step
-          ? []
-          : [
-              [index, null],
-              [index, step.cells.length],
-            ]),
-        [index + 1, value(step)],
-      ]);
-    /** @type {(name: string, pairs: (number | null)[][], looks: object) => object} */
-    const line = (name, pairs, looks) => ({ name, x: pairs.map(([x]) => x), y: pairs.map(([, y]) => y), ...looks });
-    const steps = this.trace.steps.length;
+    const { steps } = this.trace;
+    // Each block's line starts afresh, from all its masks. The null parts it from the line of the block before.
+    const x = steps.flatMap(({ step }, index) => (step ? [index + 1] : [index, index, index + 1]));
+    /** @param {"cosine" | "remaining"} field */
+    const masks = (field) => steps.flatMap((it) => (it.step ? [it[field]] : [null, it.cells.length, it[field]]));
     return {
       data: [
-        line(
-          "cosine schedule",
-          points((step) => step.cosine),
-          { mode: "lines", line: { color: GREY, dash: "dash" } },
-        ),
-        line(
-          "masks left",
-          points((step) => step.remaining),
-          { mode: "lines+markers", line: { color: BLUE } },
-        ),
+        { name: "cosine schedule", x, y: masks("cosine"), mode: "lines", line: { color: GREY, dash: "dash" } },
+        { name: "masks left", x, y: masks("remaining"), mode: "lines+markers", line: { color: BLUE } },
       ],
       layout: {
-        xaxis: { title: "step", ...(steps < 12 && { dtick: 1 }) },
+        xaxis: { title: "step", ...(steps.length < 12 && { dtick: 1 }) },
         yaxis: { title: "masks", rangemode: "tozero" },
         shapes: [upright(shown, { color: GREY, width: 1, dash: "dot" })],
       },

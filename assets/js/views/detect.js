@@ -7,7 +7,7 @@ import { decimal, visible } from "../format.js";
 import { GreenText, colourOf } from "./green_text.js";
 
 /** @import { DetectStep, DetectTrace } from "#trace" */
-/** @typedef {DetectTrace & { running?: boolean }} Growing */
+/** @import { Live } from "./types.js" */
 
 const CROWDED = 300; // tokens; past this, the markers would hide the line
 const MARKERS = {
@@ -51,7 +51,7 @@ export class DetectView {
   );
 
   /**
-   * @param {Growing} trace
+   * @param {Live<DetectTrace>} trace
    * @param {object & { ownText?: boolean }} options With `ownText`, the page draws the text itself, in a box to type in.
    */
   constructor(trace, { ownText } = {}) {
@@ -61,7 +61,7 @@ export class DetectView {
     this.update();
   }
 
-  /** @param {Growing} trace */
+  /** @param {Live<DetectTrace>} trace */
   show(trace) {
     this.trace = trace;
     this.update();

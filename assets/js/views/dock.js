@@ -30,11 +30,8 @@ function inSight() {
 export class Dock {
   /** @param {HTMLElement} card */
   constructor(card) {
-    this.sheet = h(
-      ".sheet",
-      card,
-      button("Close", () => this.release(), { class: ["undock"] }),
-    );
+    const close = button("Close", () => this.release(), { class: ["undock"] });
+    this.sheet = h(".sheet", card, close);
     /** Holds the card's place, so that nothing moves under the visitor's finger. */
     this.node = h(".dock", this.sheet);
   }

@@ -1,8 +1,8 @@
 // @ts-check
 // The step × position heat map: each mask's candidate and confidence, until the step that commits it.
 
-import { Chart, ORANGE, plain, stepAxis, upright } from "../chart.js";
-import { h, keepInView, pickable, refill, roving, scroller, tabStop, within } from "../dom.js";
+import { ORANGE, plain, stepAxis, upright } from "../chart.js";
+import { h, keepInView, markOnly, pickable, refill, roving, scroller, tabStop, within } from "../dom.js";
 import { percent, quoted, sum, visible } from "../format.js";
 import { marked, tint } from "./tokens.js";
 
@@ -56,8 +56,7 @@ export class HeatMap {
       row.classList.toggle("future", Number(row.dataset.step) >= shown);
       row.classList.toggle("present", Number(row.dataset.step) === shown - 1);
     }
-    this.#whole.querySelector(".selected")?.classList.remove("selected");
-    if (selected) this.#cellAt(selected)?.classList.add("selected");
+    markOnly(this.#whole, "selected", [selected && this.#cellAt(selected)]);
     tabStop(this.#whole);
   }
 
@@ -99,15 +98,8 @@ export class HeatMap {
           positions.map((position) => h("td", { class: edge(position) }, this.#cell(index, cells.get(position)))),
         );
       const block = blockSize && h("caption", `Block ${Math.floor(positions[0] / blockSize) + 1}`);
-      return (
-        present.length > 0 &&
-        h(
-          "table.heat",
-          block,
-          h("thead", h("tr", h("th", "step"), positions.map(heading))),
-          h("tbody", present.map(row)),
-        )
-      );
+      const head = h("thead", h("tr", h("th", "step"), positions.map(heading)));
+      return present.length > 0 && h("table.heat", block, head, h("tbody", present.map(row)));
     };
     refill(this.#whole, bands(size, blockSize ?? size).map(band));
     this.#built = steps.length;
@@ -120,11 +112,7 @@ export class HeatMap {
   #cell(index, cell) {
     if (!cell) return null;
     const title = `Step ${index + 1}, position ${cell.position + 1}: ${quoted(cell.text)}, ${percent(cell.confidence)}${cell.committed ? ", committed" : ""}`;
-    const attributes = {
-      ...pickable(`${index}.${cell.position}`, () => this.onCell(index, cell.position)),
-      title,
-      "aria-label": title,
-    };
+    const attributes = pickable(`${index}.${cell.position}`, () => this.onCell(index, cell.position), title);
     const looks = tint(cell.confidence, cell.committed && "committed", cell.recheck?.clash && "clash");
     const confidence = Math.min(99, Math.round(100 * cell.confidence)) || "<1";
     return h(
@@ -136,70 +124,58 @@ export class HeatMap {
   }
 }
 
-/** The same map without its words, so that a long text fits in one picture. */
-export class Overview {
-  /**
-   * @param {DenoiseTrace} trace
-   * @param {OnCell} onCell
-   */
-  constructor(trace, onCell) {
-    this.trace = trace;
-    this.chart = new Chart("Confidence by step and position", 260, ({ x, y }) => onCell(y - 1, x - 1));
-  }
-
-  draw() {
-    this.chart.draw(() => {
-      const { steps, details } = this.trace;
-      const size = sum(details.gaps);
-      const blockSize = blockSizeOf(this.trace) ?? size;
-      /** @param {(cell: Cell) => unknown} value */
-      const grid = (value) =>
-        steps.map(({ cells }) =>
-          cells.reduce((row, cell) => ((row[cell.position] = value(cell)), row), Array(size).fill(null)),
-        );
-      const commits = steps.flatMap(({ cells }, index) =>
-        cells.filter((cell) => cell.committed).map((cell) => [cell.position + 1, index + 1]),
-      );
-      const style = getComputedStyle(this.chart.node);
-      const [low, high, ink] = ["--low", "--high", "--ink"].map((name) => style.getPropertyValue(name).trim());
-      const blocks = Array.from(
-        { length: Math.ceil(size / blockSize) - 1 },
-        (_, block) => (block + 1) * blockSize + 0.5,
-      );
-      return {
-        data: [
-          {
-            type: "heatmap",
-            x0: 1,
-            y0: 1,
-            zmin: 0,
-            zmax: 1,
-            xgap: 1,
-            ygap: steps.length > 40 ? 0 : 1,
-            hoverongaps: false,
-            hoverinfo: "text",
-            z: grid((cell) => cell.confidence),
-            text: grid((cell) => plain(`${visible(cell.text)}: ${percent(cell.confidence)}`)),
-            colorscale: [
-              [0, low],
-              [1, high],
-            ],
-            colorbar: { tickformat: ".0%", thickness: 10, outlinewidth: 0 },
-          },
-          {
-            x: commits.map(([x]) => x),
-            y: commits.map(([, y]) => y),
-            mode: "markers",
-            marker: { color: ink, size: 6 },
-            hoverinfo: "skip",
-          },
+/**
+ * The same map without its words, so that a long text fits in one picture.
+ * @param {DenoiseTrace} trace
+ * @param {Element} node The chart's, which has the theme's colours.
+ */
+export function overviewSpec(trace, node) {
+  const { steps, details } = trace;
+  const size = sum(details.gaps);
+  const blockSize = blockSizeOf(trace) ?? size;
+  /** @param {(cell: Cell) => unknown} value */
+  const grid = (value) =>
+    steps.map(({ cells }) =>
+      cells.reduce((row, cell) => ((row[cell.position] = value(cell)), row), Array(size).fill(null)),
+    );
+  const commits = steps.flatMap(({ cells }, index) =>
+    cells.filter((cell) => cell.committed).map((cell) => [cell.position + 1, index + 1]),
+  );
+  const style = getComputedStyle(node);
+  const [low, high, ink] = ["--low", "--high", "--ink"].map((name) => style.getPropertyValue(name).trim());
+  const blocks = Array.from({ length: Math.ceil(size / blockSize) - 1 }, (_, block) => (block + 1) * blockSize + 0.5);
+  return {
+    data: [
+      {
+        type: "heatmap",
+        x0: 1,
+        y0: 1,
+        zmin: 0,
+        zmax: 1,
+        xgap: 1,
+        ygap: steps.length > 40 ? 0 : 1,
+        hoverongaps: false,
+        hoverinfo: "text",
+        z: grid((cell) => cell.confidence),
+        text: grid((cell) => plain(`${visible(cell.text)}: ${percent(cell.confidence)}`)),
+        colorscale: [
+          [0, low],
+          [1, high],
         ],
-        layout: {
-          xaxis: { ...stepAxis(size, "position"), showgrid: false, zeroline: false },
-          yaxis: { ...stepAxis(steps.length), range: [steps.length + 0.5, 0.5], showgrid: false, zeroline: false },
-          shapes: blocks.map((x) => upright(x, { color: ORANGE })),
-        },
-      };
-    });
-  }
+        colorbar: { tickformat: ".0%", thickness: 10, outlinewidth: 0 },
+      },
+      {
+        x: commits.map(([x]) => x),
+        y: commits.map(([, y]) => y),
+        mode: "markers",
+        marker: { color: ink, size: 6 },
+        hoverinfo: "skip",
+      },
+    ],
+    layout: {
+      xaxis: { ...stepAxis(size, "position"), showgrid: false, zeroline: false },
+      yaxis: { ...stepAxis(steps.length), range: [steps.length + 0.5, 0.5], showgrid: false, zeroline: false },
+      shapes: blocks.map((x) => upright(x, { color: ORANGE })),
+    },
+  };
 }

@@ -2,13 +2,12 @@
 // The server holds back text that may be the start of a stop string or a marker, and sends it with a later token.
 // Shown there, it would wear that token's probability, so it is handed back to the tokens that wrote it.
 
+import { textOf } from "../format.js";
+
 /**
  * @template Owner
  * @typedef {{ owner: Owner, text: string }} Part
  */
-
-/** @param {{ text: string }[]} debts */
-const textOf = (debts) => debts.map(({ text }) => text).join("");
 
 /** @template Owner */
 export class HeldBack {

@@ -8,8 +8,7 @@ import { bars, dartBar, dartFate, fate, funnel, stageOf } from "./bars.js";
 import { TailCurve, arithmetic, dialects, earlierUses, lookup } from "./depth.js";
 import { Dock } from "./dock.js";
 import { GuidancePicture } from "./guidance.js";
-import { ownPrevention } from "./prevent.js";
-import { Preventer } from "./preventer.js";
+import { Preventer, ownPrevention } from "./prevent.js";
 import { chip } from "./tokens.js";
 
 /** @import { Candidate, DistributionOutput, Lookup, SampleStep, Trace } from "#trace" */
@@ -33,8 +32,8 @@ function likelierFirst(lookups) {
 
 export class Inspector {
   guidance = new GuidancePicture();
-  /** @type {Target | null} */
-  #target = null;
+  /** @type {Target | null} The step that is on show. */
+  target = null;
   #word = "";
   #draws = 0;
   /** @type {number | null} The id of the token whose number was clicked. */
@@ -92,11 +91,6 @@ export class Inspector {
     return { node, body, draw };
   }
 
-  /** The step that is on show. */
-  get target() {
-    return this.#target;
-  }
-
   /** The visitor has tapped a token or moved a knob, and should see what that did even on a phone. */
   reveal() {
     return this.#dock.reveal();
@@ -109,8 +103,8 @@ export class Inspector {
 
   /** @param {Target} target */
   show(target) {
-    if (target.title !== this.#target?.title) this.#explained = null;
-    this.#target = target;
+    if (target.title !== this.target?.title) this.#explained = null;
+    this.target = target;
     this.#draw(target);
     const drawn = target.sampled && target.thrown && !target.given && !target.passing;
     const inReplay = target.ask ? undefined : async () => help(NEEDS_MODEL);
@@ -144,7 +138,7 @@ export class Inspector {
   }
 
   async #deepen(again = false) {
-    const target = this.#target;
+    const target = this.target;
     if (target?.ask && (again || !target.detail)) {
       const needed = again || Boolean(this.#word || this.#draws) || this.#folds.some(({ node }) => node.open);
       const turn = (target.turn = (target.turn ?? 0) + 1);
@@ -155,7 +149,7 @@ export class Inspector {
       if (turn !== target.turn) return;
       Object.assign(target, news);
     }
-    if (target && target === this.#target) this.#draw(target);
+    if (target && target === this.target) this.#draw(target);
   }
 
   /** @param {Target} target */

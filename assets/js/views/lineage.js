@@ -1,7 +1,7 @@
 // @ts-check
 // A beam search's extensions as a family tree, and what became of each line.
 
-import { count, decimal, tail } from "../format.js";
+import { count, decimal, tail, textOf } from "../format.js";
 
 /** @import { BeamStep, Extension } from "#trace" */
 
@@ -40,9 +40,6 @@ export function lineage(node) {
   for (let at = node; at.parent; at = at.parent) path.push(at);
   return path.reverse();
 }
-
-/** @param {{ text: string }[]} tokens */
-export const textOf = (tokens) => tokens.map(({ text }) => text).join("");
 
 /** @type {(node: Pick<Extension, "total" | "adjusted">) => number} What it was ranked by. */
 export const meritOf = ({ total, adjusted }) => adjusted ?? total;

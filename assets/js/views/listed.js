@@ -4,6 +4,7 @@
 import { figure } from "../chart.js";
 import { askFor, fill, h, help } from "../dom.js";
 import { percent, quoted, whole } from "../format.js";
+import { singleBar } from "./bars.js";
 import { Dock } from "./dock.js";
 import { lacksTemperature, listedCuts } from "./listed_cuts.js";
 import { QUESTION, cutRow } from "./prevention.js";
@@ -101,23 +102,9 @@ function known({ token, p, listed, place }) {
 function bars(step) {
   const tokens = known(step);
   const longest = Math.max(step.rest, ...tokens.map(({ p }) => p ?? 0)) || 1;
-  /** @type {(name: Child, p: number | null, looks: string, row: string) => HTMLElement} */
-  const row = (name, p, looks, row) =>
-    h(
-      ".row",
-      { class: [row] },
-      h(
-        "span.take",
-        h("span.name", name),
-        h("span.track", h(`span.bar.${looks}`, { style: { width: `${(100 * (p ?? 0)) / longest}%` } })),
-      ),
-      h("span.number", p == null ? "unknown" : percent(p)),
-    );
-  return h(
-    ".bars.single",
-    tokens.map(({ text, p, chosen }) => row(chip(text), p, "solo", chosen ? "chosen" : "")),
-    step.rest > 0 && row("not listed", step.rest, "solo.hatched", "others"),
-  );
+  const rows = tokens.map(({ text, p, chosen }) => singleBar(chip(text), p, longest, { looks: chosen && "chosen" }));
+  const rest = step.rest > 0 && singleBar("not listed", step.rest, longest, { looks: "others", hatched: true });
+  return h(".bars.single", rows, rest);
 }
 
 /** @param {ResponseStep} step */

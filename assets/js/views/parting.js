@@ -1,6 +1,8 @@
 // @ts-check
 // Where two texts part ways.
 
+import { sharedLength } from "../format.js";
+
 /** @typedef {Pick<import("#trace").Trial, "tokens" | "first_difference">} Text */
 
 /**
@@ -11,8 +13,8 @@ export function parting(first, second) {
   const at = second.first_difference;
   if (at == null) return { inFirst: null, sentence: "They wrote the same text." };
   const [one, other] = [first.tokens.join(""), second.tokens.join("")];
-  let [shared, length] = [0, 0];
-  while (shared < one.length && one[shared] === other[shared]) shared++;
+  const shared = sharedLength(one, other);
+  let length = 0;
   const inFirst = first.tokens.findIndex((token) => (length += token.length) > shared);
   if (shared === one.length) return { inFirst: null, sentence: "They agree until the first text ends." };
   if (shared === other.length) return { inFirst, sentence: "They agree until the second text ends." };

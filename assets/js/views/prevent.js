@@ -1,12 +1,13 @@
 // @ts-check
-// A `prevent` trace: its text, and what would have prevented the token that it asks about.
+// What would have prevented a token of one of our own runs: the button that asks, and the `prevent` trace that answers.
 
-import { fill, h, help } from "../dom.js";
+import { button, fill, h, help } from "../dom.js";
 import { QUESTION, cutRow } from "./prevention.js";
 import { chip, legend, marked, readable, tint } from "./tokens.js";
 
 /** @import { PreventTrace } from "#trace" */
 /** @import { Live } from "./types.js" */
+/** @typedef {() => Promise<import("../dom.js").Child>} Answer */
 
 const TRIED =
   "Each setting was tried on this text as it stands, with the run's other knobs as they were. Once a token changes, so does all that follows it.";
@@ -45,5 +46,32 @@ export class PreventView {
     );
     fill(this.#text, tokens);
     fill(this.#answer, outputs.length > 0 && ownPrevention(this.trace));
+  }
+}
+
+/** The button, and the place of its answer. It stays open from one token to the next. */
+export class Preventer {
+  /** @type {Answer | undefined} */
+  #answer;
+  #open = false;
+  #button = button(QUESTION, () => this.#toggle(), { "aria-pressed": "false" });
+  #place = h(".prevention", { role: "status" });
+  nodes = [h(".tools", this.#button), this.#place];
+
+  /** @param {Answer} [answer] For the token on show. With none, the question is not offered. */
+  async show(answer) {
+    this.#answer = answer;
+    this.#button.hidden = !answer;
+    if (!answer || !this.#open) return void fill(this.#place);
+    fill(this.#place, help("Asking the model…"));
+    const told = await answer().catch((error) => h("p.error", error.message));
+    if (answer === this.#answer && this.#open) fill(this.#place, told);
+  }
+
+  async #toggle() {
+    this.#open = !this.#open;
+    this.#button.setAttribute("aria-pressed", String(this.#open));
+    await this.show(this.#answer);
+    this.#place.scrollIntoView({ block: "nearest" });
   }
 }

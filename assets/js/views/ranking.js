@@ -90,14 +90,8 @@ export class Ranking {
       decimal(this.#base(text) ** penalty, 3),
       h("strong", decimal(this.#score(text, penalty), 3)),
     ];
-    fill(
-      this.#table,
-      table(
-        "Finished texts",
-        [["#"], "Text", ["Sum"], ["Length"], ["Divisor"], ["Score"]],
-        this.#ranked(penalty).map(row),
-      ),
-    );
+    const headings = [["#"], "Text", ["Sum"], ["Length"], ["Divisor"], ["Score"]];
+    fill(this.#table, table("Finished texts", headings, this.#ranked(penalty).map(row)));
     const swaps = this.#swaps();
     const changes = swaps.length
       ? `The winner changes at a penalty of ${swaps.map(({ at }) => tippingPoint(at)).join(", and at ")}.`
@@ -140,10 +134,8 @@ export class Ranking {
   #plot(swaps) {
     const x = Array.from({ length: 81 }, (_, index) => this.low + (index * (this.high - this.low)) / 80);
     const ranked = this.#ranked(this.penalty);
-    const texts = [...new Set([this.#ranked(this.low)[0], ...swaps.map(({ text }) => text), ...ranked])].slice(
-      0,
-      Math.max(PLOTTED, swaps.length + 1),
-    );
+    const winnersFirst = new Set([this.#ranked(this.low)[0], ...swaps.map(({ text }) => text), ...ranked]);
+    const texts = [...winnersFirst].slice(0, Math.max(PLOTTED, swaps.length + 1));
     const names = distinctLabels(
       texts.map(({ text }) => text),
       22,

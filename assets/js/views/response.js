@@ -1,10 +1,10 @@
 // @ts-check
 // Another server's response: the suspects first, then its tinted text, and the inspector on one token.
 
-import { button, fill, h, help, keepInView, pickable, roving, tabStop } from "../dom.js";
+import { button, fill, h, help, keepInView, markOnly, roving, tabStop } from "../dom.js";
 import { percent, quoted, tail } from "../format.js";
 import { ListedInspector } from "./listed.js";
-import { legend, markLoop, marked, partial, tint } from "./tokens.js";
+import { legend, markLoop, numberedList, partial, pickableToken, textList, tint } from "./tokens.js";
 
 /** @import { ResponseStep, ResponseTrace } from "#trace" */
 /** @import { Actions, Live } from "./types.js" */
@@ -33,18 +33,16 @@ export class ResponseView {
     this.#replies = outputs.map((_, sequence) => steps.filter((step) => step.sequence === sequence));
     this.#spans = this.#replies.map((reply) => reply.map((step) => this.#token(step)));
     const suspects = outputs.flatMap((output, sequence) => output.suspects.map((it) => ({ ...it, sequence })));
-    const entries = suspects.map(({ sequence, step, why }) =>
-      h(
-        "li",
-        button([several && `Reply ${sequence + 1}: `, why], () => this.choose(sequence, step), { class: ["link"] }),
-      ),
-    );
+    const entries = suspects.map(({ sequence, step, why }) => {
+      const label = [several && `Reply ${sequence + 1}: `, why];
+      return button(label, () => this.choose(sequence, step), { class: ["link"] });
+    });
     const texts = outputs.map(({ finish_reason, loop }, sequence) => {
       const ending = CUT_OFF.includes(finish_reason ?? "") && h("span.badge", "cut off");
       const spans = this.#spans[sequence];
       const text = roving(h("span.sequence", spans, markLoop(spans, loop), ending));
       tabStop(text);
-      return several ? h("li", text) : text;
+      return text;
     });
     fill(
       this.node,
@@ -56,15 +54,11 @@ export class ResponseView {
             ? "These tokens were picked although another was likelier. The biggest upset is first."
             : "None. No token is known to have beaten a likelier one.",
         ),
-        suspects.length > 0 && h("ol.sequences", entries),
+        suspects.length > 0 && numberedList(entries),
       ),
       h(
         "section.card",
-        h(
-          ".text.story",
-          request.prompt && h("span.around", tail(request.prompt, PROMPT_SHOWN)),
-          several ? h("ol.sequences", texts) : texts,
-        ),
+        h(".text.story", request.prompt && h("span.around", tail(request.prompt, PROMPT_SHOWN)), textList(texts)),
         h(".underline", legend("the probability that the server reported"), help("Click a token to see why.")),
       ),
       this.inspector.dock.node,
@@ -77,8 +71,7 @@ export class ResponseView {
   #token({ sequence, step, token, text, p }) {
     const title = `${quoted(token)}: ${p == null ? "unknown" : percent(p)}`;
     const looks = p == null ? { class: ["hatched"] } : tint(p, partial(token, text));
-    const picking = pickable(step, () => this.choose(sequence, step));
-    return h("span.token.pick", { ...picking, ...looks, title, "aria-label": title }, marked(text).filter(Boolean));
+    return pickableToken(step, () => this.choose(sequence, step), title, looks, text);
   }
 
   /** @param {number} sequence @param {number} step */
@@ -90,8 +83,7 @@ export class ResponseView {
   /** @param {number} sequence @param {number} step */
   #select(sequence, step) {
     const span = this.#spans[sequence][step];
-    this.node.querySelector(".token.selected")?.classList.remove("selected");
-    span.classList.add("selected");
+    markOnly(this.node, "selected", [span]);
     keepInView(/** @type {Element} */ (span.closest(".story")), span);
     this.inspector.show(this.#replies[sequence], step);
   }

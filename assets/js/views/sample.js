@@ -1,13 +1,13 @@
 // @ts-check
 // A sampled text, a given text or a single distribution: the tokens, and the inspector on one of them.
 
-import { button, fill, fold, h, help } from "../dom.js";
+import { button, fill, fold, h, help, markOnly } from "../dom.js";
 import { count, decimal } from "../format.js";
 import { CachePicture } from "./cache.js";
 import { Inspector, stepTarget } from "./inspector.js";
 import { hasSource, sourceOf } from "./source.js";
 import { Timeline } from "./timeline.js";
-import { TokenText, legend, promptTokens, sequencesOf, trailingSpace } from "./tokens.js";
+import { TokenText, legend, promptTokens, sequencesOf, textList, trailingSpace } from "./tokens.js";
 
 /** @import { DistributionTrace, SampleOutput, TextOutput } from "#trace" */
 /** @import { Actions, SamplingTrace, Target } from "./types.js" */
@@ -37,17 +37,9 @@ export class SampleView {
   constructor(trace, actions = {}) {
     this.trace = trace;
     this.actions = actions;
-    this.node = h(
-      ".view",
-      h("section.card", this.#head, this.#body, this.#foot),
-      this.#timeline.allowance.node,
-      this.#timeline.mirostat.node,
-      this.inspector.guidance.node,
-      this.inspector.card,
-      this.#timeline.node,
-      this.inspector.depth,
-    );
-    this.inspector.depth.prepend(this.#timeline.stops, this.#cache.node);
+    this.inspector.depth.prepend(this.#cache.node);
+    const text = h("section.card", this.#head, this.#body, this.#foot);
+    this.node = h(".view", text, this.#timeline.around(this.inspector));
     this.show(trace);
   }
 
@@ -67,13 +59,7 @@ export class SampleView {
       hasSource(trace) && [sourceOf(trace), h("h3", "Output")],
       folded && fold(`The whole prompt, as ${count(prompt.length, "token")}`, h(".text", this.#prompt)),
     );
-    const sequences =
-      this.#texts.length > 1
-        ? h(
-            "ol.sequences",
-            this.#texts.map(({ node }) => h("li", node)),
-          )
-        : this.#texts[0].node;
+    const sequences = textList(this.#texts.map(({ node }) => node));
     fill(this.#body, folded ? ending : !hasSource(trace) && this.#prompt, sequences);
     this.#body.classList.toggle("pasted", request.kind === "text");
     this.#body.classList.toggle("stepping", Boolean(this.actions.stepping?.()));
@@ -160,9 +146,9 @@ export class SampleView {
 
   /** @param {number[]} places */
   #point(places) {
-    for (const span of this.node.querySelectorAll(".cause")) span.classList.remove("cause");
     const spans = [...this.#prompt, ...this.#texts[this.#focus.sequence].spans()];
-    for (const place of places) spans[place]?.classList.add("cause");
+    const causes = places.map((place) => spans[place]);
+    markOnly(this.node, "cause", causes);
   }
 
   #summary() {

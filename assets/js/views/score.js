@@ -2,7 +2,7 @@
 // Ranked candidate answers: bars for one context, and a table of all.
 
 import { figure } from "../chart.js";
-import { button, fill, h, help, refill, table } from "../dom.js";
+import { button, fill, h, help, refill, table, wide } from "../dom.js";
 import { count, decimal, distinctLabels, percent, whole } from "../format.js";
 import { tint } from "./tokens.js";
 
@@ -55,7 +55,7 @@ export class ScoreView {
       h(
         ".row",
         h("span.name.words", name),
-        h("span.track", h("span.bar.solo", { style: { width: `${100 * probabilities[name]}%` } })),
+        h("span.track", h("span.bar.solo", wide(probabilities[name]))),
         h("span.number", h("strong", percent(probabilities[name]))),
         h("span.number.was", evidence(output, name)),
       );

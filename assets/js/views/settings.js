@@ -45,14 +45,9 @@ function line(title, request, fields, hidden) {
 }
 
 /** @type {(request: Request) => Request} Given texts were not drawn, so no knob has acted on them. */
-const withoutKnobs = ({ kind, messages, table, rules, answer, judge }) => ({
-  kind,
-  messages,
-  table,
-  rules,
-  answer,
-  judge,
-});
+function withoutKnobs({ kind, messages, table, rules, answer, judge }) {
+  return { kind, messages, table, rules, answer, judge };
+}
 
 /** @type {(request: Request, fields: Fields) => unknown[]} */
 export const settings = (request, fields) => [

@@ -1,7 +1,7 @@
 // @ts-check
 // A few distributions over the same tokens, side by side and on one scale.
 
-import { h } from "../dom.js";
+import { h, wide } from "../dom.js";
 import { percent } from "../format.js";
 
 /** @import { Child } from "../dom.js" */
@@ -16,27 +16,15 @@ import { percent } from "../format.js";
 export function sideBySide(label, columns, rows, subject = "Token") {
   const longest = Math.max(...rows.flatMap(({ shares }) => shares.map((p) => p ?? 0))) || 1;
   /** @type {(p: number | null, column: number) => HTMLElement} */
-  const cell = (p, column) =>
-    h(
-      "td",
-      p == null
-        ? h("span.gone", "removed")
-        : h(
-            ".share",
-            h("span.number", percent(p)),
-            h("span.lane", h(`span.${columns[column].looks}`, { style: { width: `${(100 * p) / longest}%` } })),
-          ),
-    );
+  const cell = (p, column) => {
+    if (p == null) return h("td", h("span.gone", "removed"));
+    const bar = h(`span.${columns[column].looks}`, wide(p / longest));
+    return h("td", h(".share", h("span.number", percent(p)), h("span.lane", bar)));
+  };
   const headings = columns.map(({ title }) => h("th", { scope: "col" }, title));
-  return h(
-    "table.side-by-side",
-    { "aria-label": label },
-    h("thead", h("tr", h("th", { scope: "col" }, subject), headings)),
-    h(
-      "tbody",
-      rows.map(({ name, shares, marked }) =>
-        h("tr", { class: [marked && "marked"] }, h("th", { scope: "row" }, name), shares.map(cell)),
-      ),
-    ),
+  const head = h("thead", h("tr", h("th", { scope: "col" }, subject), headings));
+  const body = rows.map(({ name, shares, marked }) =>
+    h("tr", { class: [marked && "marked"] }, h("th", { scope: "row" }, name), shares.map(cell)),
   );
+  return h("table.side-by-side", { "aria-label": label }, head, h("tbody", body));
 }

@@ -12,7 +12,6 @@ export const hasSource = ({ source }) => Boolean(source?.length);
 
 /** @param {{ source?: Token[] }} trace */
 export function sourceOf({ source = [] }) {
-  if (!source.length) return null;
   const how = `The model reads these ${count(source.length, "token")} once. It does not continue them, but writes a new text.`;
   return h(".source", h("header", h("h3", "Source"), help(how)), h(".text", { tabindex: 0 }, promptTokens(source)));
 }

@@ -1,11 +1,10 @@
 // @ts-check
 // A speculative run: its text, a row for each round, and the cards that explain one position and the cost.
 
-import { fill, h, help, keepInView, pickable, roving, tabStop, within } from "../dom.js";
+import { fill, h, help, keepInView, markOnly, pickable, roving, tabStop, within } from "../dom.js";
 import { count, quoted, tail } from "../format.js";
 import { Dock } from "./dock.js";
-import { ownPrevention } from "./prevent.js";
-import { Preventer } from "./preventer.js";
+import { Preventer, ownPrevention } from "./prevent.js";
 import { costCard } from "./speculate_cost.js";
 import { DrawsCard } from "./speculate_draws.js";
 import { positionCard } from "./speculate_position.js";
@@ -89,8 +88,7 @@ export class SpeculateView {
       const text = marked(position.reasoning + position.text);
       this.#written.append(h(`span.token.${origin}`, { "data-key": step, onclick: () => this.#select(step) }, text));
       const label = `${quoted(token.text)}: ${ORIGINS[origin]}`;
-      const looks = { class: ["pick", origin], title: label, "aria-label": label };
-      const own = chip(token.text, { ...pickable(step, () => this.#select(step)), ...looks });
+      const own = chip(token.text, { ...pickable(step, () => this.#select(step), label), class: ["pick", origin] });
       if (origin !== "replacement") return [own];
       const refused = { class: ["refused"], title: ORIGINS.refused, onclick: () => this.#select(step) };
       return [chip(round.draft[at].text, refused), h("span.help", "→"), own];
@@ -113,8 +111,7 @@ export class SpeculateView {
 
   #show() {
     const place = this.#places[this.#step];
-    for (const old of within(this.node, ".selected")) old.classList.remove("selected");
-    for (const token of within(this.node, `[data-key="${this.#step}"]`)) token.classList.add("selected");
+    markOnly(this.node, "selected", within(this.node, `[data-key="${this.#step}"]`));
     tabStop(this.#rounds);
     const reveal = () => {
       keepInView(this.#story, this.#story.querySelector(".selected"));

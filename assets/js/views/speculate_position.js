@@ -1,7 +1,7 @@
 // @ts-check
 // One position of a speculative run: the target's probabilities p over the draft's q, the test, and the residual.
 
-import { glossed, h, help } from "../dom.js";
+import { glossed, h, help, wide } from "../dom.js";
 import { decimal, percent, quoted } from "../format.js";
 import { chip } from "./tokens.js";
 
@@ -34,9 +34,6 @@ function verdict({ origin }, { p, q, dart }) {
   return `${both} ${chance} ${origin === "kept" ? "" : redrawn}`;
 }
 
-/** @type {(share: number) => { style: object }} */
-const wide = (share) => ({ style: { width: `${100 * share}%` } });
-
 /** @param {Test} test */
 function testLine({ p, q, dart }) {
   const chance = Math.min(1, p / q);
@@ -65,16 +62,11 @@ function bars({ bars, others, test, token }) {
       h(".lanes", test ? [lane(p, overlap, ".wanted"), lane(q, overlap, ".surplus")] : lane(p, p, ".wanted")),
       (test ? [p, q, test.overlap < 1 ? residual : 0] : [p]).map((share) => h(".number", percent(share))),
     );
-  const headings = test ? ["target p", "draft q", "residual"] : ["target p"];
+  const headings = (test ? ["target p", "draft q", "residual"] : ["target p"]).map((it) => h(".number", it));
   return h(
     ".bars",
     { class: [test ? "versus" : "alone"] },
-    h(
-      ".row.head",
-      h("span"),
-      h("span", test && "p above, q below"),
-      headings.map((heading) => h(".number", heading)),
-    ),
+    h(".row.head", h("span"), h("span", test && "p above, q below"), headings),
     bars.map((bar) => row(chip(bar.text), bar, [bar.id === token.id ? "chosen" : bar.id === test?.guess && "removed"])),
     others.p + others.q > 0 && row("all others", others, ["others"]),
   );

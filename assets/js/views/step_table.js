@@ -2,8 +2,8 @@
 // One step of a beam search as a table: its best extensions and the cut line, group by group.
 
 import { h, pickable, table } from "../dom.js";
-import { decimal, tail } from "../format.js";
-import { cutOf, lineage, meritOf, textOf } from "./lineage.js";
+import { decimal, tail, textOf } from "../format.js";
+import { cutOf, lineage, meritOf } from "./lineage.js";
 import { chip } from "./tokens.js";
 
 /** @import { BeamRequest, BeamStep } from "#trace" */

@@ -1,7 +1,7 @@
 // @ts-check
 // A slider through the steps of a run, with Play.
 
-import { button, h } from "../dom.js";
+import { button, h, named } from "../dom.js";
 
 export class Stepper {
   /** Whether the visitor has moved it. Until then it follows the newest step. */
@@ -28,7 +28,7 @@ export class Stepper {
     this.player = button("Play", () => (this.#timer ? this.#pause() : this.#play()), { class: ["play"] });
     this.label = h("span.where");
     /** @type {(sign: string, name: string, by: number) => HTMLElement} */
-    const nudge = (sign, name, by) => button(sign, () => this.go(this.step + by), { "aria-label": name, title: name });
+    const nudge = (sign, name, by) => button(sign, () => this.go(this.step + by), named(name));
     this.node = h(
       ".stepper",
       this.player,

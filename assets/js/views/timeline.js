@@ -30,6 +30,12 @@ export class Timeline {
     this.stops = fold("Why won't it stop?", figure("The chance of stopping", explanation, this.stopping));
   }
 
+  /** These pictures and an inspector's, in their order on the page. @param {import("./inspector.js").Inspector} inspector */
+  around({ guidance, card, depth }) {
+    depth.prepend(this.stops);
+    return [this.allowance.node, this.mirostat.node, guidance.node, card, this.node, depth];
+  }
+
   /**
    * @param {SampleStep[]} steps
    * @param {number} selected

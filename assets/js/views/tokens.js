@@ -1,7 +1,7 @@
 // @ts-check
 // Tokens on the page: one at a time as chips, and in running text tinted by probability.
 
-import { button, h, pickable, roving, tabStop } from "../dom.js";
+import { button, h, markOnly, pickable, roving, tabStop } from "../dom.js";
 import { ENDINGS, percent, quoted, visible } from "../format.js";
 import { HeldBack } from "./heldback.js";
 import { validity } from "./validity.js";
@@ -33,6 +33,19 @@ export const tint = (p, ...classes) => ({
   style: { "--p": p },
   class: ["tinted", p < UNLIKELY && "unlikely", ...classes],
 });
+
+/** @type {(key: string | number, onclick: () => unknown, name: string, looks: object, text?: string) => HTMLElement} */
+export const pickableToken = (key, onclick, name, looks, text = "") =>
+  h("span.token.pick", { ...pickable(key, onclick, name), ...looks }, marked(text));
+
+/** @param {HTMLElement[]} items */
+export function numberedList(items) {
+  const entries = items.map((item) => h("li", item));
+  return h("ol.sequences", entries);
+}
+
+/** @param {HTMLElement[]} texts */
+export const textList = (texts) => (texts.length > 1 ? numberedList(texts) : texts[0]);
 
 /** @param {string} reason */
 export const ending = (reason) => ENDINGS[reason] && h("span.badge.ending", ENDINGS[reason]);
@@ -81,14 +94,10 @@ export const partial = (label, text) => !text && label.includes("<0x") && "bytes
 /** @param {Token[]} tokens */
 export function promptTokens(tokens) {
   const texts = readable(tokens.map(({ text }) => text));
-  /** @type {(token: Token, at: number) => HTMLElement} */
-  const token = ({ id, text }, at) =>
-    h(
-      "span.token.given",
-      { title: `${quoted(text)}, token ${id}`, class: [partial(text, texts[at])] },
-      marked(texts[at]),
-    );
-  return tokens.map(token);
+  return tokens.map(({ id, text }, at) => {
+    const looks = { title: `${quoted(text)}, token ${id}`, class: [partial(text, texts[at])] };
+    return h("span.token.given", looks, marked(texts[at]));
+  });
 }
 
 /**
@@ -98,14 +107,8 @@ export function promptTokens(tokens) {
  */
 export function trailingSpace({ request, source }, heal) {
   if (source?.length) return null;
-  if (request.heal_tokens)
-    return (
-      heal &&
-      h(
-        ".tools",
-        button("Turn token healing off", () => heal(false)),
-      )
-    );
+  const turnOff = heal && button("Turn token healing off", () => heal(false));
+  if (request.heal_tokens) return turnOff && h(".tools", turnOff);
   const warning = "The prompt ends with a space. Most tokens bring their own, so the model now expects something odd. ";
   const offer = heal && button("Fix it with token healing", () => heal(true));
   return !request.table && request.prompt?.endsWith(" ") && h("p.notice", warning, offer);
@@ -157,8 +160,7 @@ export class TokenText {
 
   /** @param {number} step */
   select(step) {
-    this.node.querySelector(".selected")?.classList.remove("selected");
-    this.#spans[step]?.classList.add("selected");
+    markOnly(this.node, "selected", [this.#spans[step]]);
     if (this.#spans[step]) tabStop(this.node, this.#spans[step]);
   }
 
@@ -173,9 +175,7 @@ export class TokenText {
     this.healed = this.healed.slice(token.text.length);
     const notes = [forced && "forced", token.removed_by && "the knobs would remove it"].filter(Boolean);
     const title = [`${quoted(token.text)}: ${percent(token.p)}`, ...notes].join(", ");
-    const looks = tint(token.p, forced && "forced");
-    const attributes = { ...pickable(step, () => this.onSelect(step)), ...looks, title, "aria-label": title };
-    const span = h("span.token.pick", attributes);
+    const span = pickableToken(step, () => this.onSelect(step), title, tint(token.p, forced && "forced"));
     this.#spans.push(span);
     if (partial(token.text, text || reasoning)) span.classList.add("bytes");
     if (text && reasoning) this.thoughts.append(reasoning);

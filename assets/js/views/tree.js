@@ -1,10 +1,9 @@
 // @ts-check
 // The search tree. Tokens with no fork between them share a box, and dropped twigs fold away behind a count.
 
-import { button, h, keepInView, pickable, refill, roving, tabStop, within } from "../dom.js";
-import { count, decimal, percent, quoted, sum } from "../format.js";
-import { textOf } from "./lineage.js";
-import { marked, tint } from "./tokens.js";
+import { button, h, keepInView, named, refill, roving, tabStop, within } from "../dom.js";
+import { count, decimal, percent, quoted, sum, textOf } from "../format.js";
+import { marked, pickableToken, tint } from "./tokens.js";
 
 /** @import { Token } from "#trace" */
 /** @import { Child } from "../dom.js" */
@@ -63,7 +62,7 @@ export class Tree {
     /** @type {HTMLElement} */
     this.node = h(".viewport", { tabindex: 0, role: "group", "aria-label": "The search tree" }, this.#canvas);
     /** @type {(sign: string, name: string, by: number) => HTMLElement} */
-    const zoom = (sign, name, by) => button(sign, () => this.#zoomBy(by), { "aria-label": name, title: name });
+    const zoom = (sign, name, by) => button(sign, () => this.#zoomBy(by), named(name));
     const unfold = button("Unfold all", () => {
       this.#all = !this.#all;
       this.#unfolded.clear();
@@ -181,11 +180,7 @@ export class Tree {
     const p = Math.exp(node.logprob);
     const title = `${quoted(node.text)}: ${percent(p)}, ${node.fate} at step ${node.step + 1}`;
     const looks = tint(p, node === this.#state.selected && "selected");
-    return h(
-      "span.token.pick",
-      { ...pickable(node.key, () => this.onSelect(node)), ...looks, title, "aria-label": title },
-      marked(node.text),
-    );
+    return pickableToken(node.key, () => this.onSelect(node), title, looks, node.text);
   }
 
   /** @param {TreeNode} node */
@@ -213,11 +208,8 @@ export class Tree {
       this.bringIntoView(hidden ? folded.flat() : run.filter((node) => node.parent !== undefined));
     };
     const title = hidden ? `Show ${count(hidden, "dropped twig")}` : "Fold the dropped twigs away";
-    return h(
-      "button.twigs",
-      { type: "button", title, "aria-label": title, "data-key": `twigs ${run[0].key}`, onclick: toggle },
-      hidden ? `+${hidden}` : "−",
-    );
+    const attributes = { type: "button", ...named(title), "data-key": `twigs ${run[0].key}`, onclick: toggle };
+    return h("button.twigs", attributes, hidden ? `+${hidden}` : "−");
   }
 
   /** @param {number} zoom */
@@ -237,14 +229,11 @@ export class Tree {
     node.addEventListener("pointermove", (event) => {
       if (event.pointerType === "mouse" && event.buttons === 1) node.scrollBy(-event.movementX, -event.movementY);
     });
-    node.addEventListener(
-      "wheel",
-      (event) => {
-        if (!event.ctrlKey) return; // a pinch on a touchpad arrives as a wheel with Ctrl
-        event.preventDefault();
-        this.#zoomBy(Math.exp(-event.deltaY / 400));
-      },
-      { passive: false },
-    );
+    // A pinch on a touchpad arrives as a wheel with Ctrl.
+    node.addEventListener("wheel", (event) => {
+      if (!event.ctrlKey) return;
+      event.preventDefault();
+      this.#zoomBy(Math.exp(-event.deltaY / 400));
+    });
   }
 }

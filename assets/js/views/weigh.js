@@ -54,13 +54,9 @@ export class WeighView {
         "No knob is on for either.",
       h(".texts", sideBySide("The probabilities of whole texts", columns, rows, "Text")),
     );
-    card.append(
-      h("p.sentence", this.#verdict(subject, sampled), " ", sampled ? this.#effective() : this.#exactness()),
-      fold(
-        "Why do they differ?",
-        WHY.map((it) => help(it)),
-      ),
-    );
+    const why = WHY.map((it) => help(it));
+    const finding = [this.#verdict(subject, sampled), " ", sampled ? this.#effective() : this.#exactness()];
+    card.append(h("p.sentence", finding), fold("Why do they differ?", why));
     fill(this.node, card);
   }
 

@@ -59,7 +59,7 @@ def build(form: Form, menu: Menu) -> None:
         )
         form.add("policies", policies)
         with gr.Row(elem_classes="actions"):
-            form.button("compare", "Compare the policies", primary=True)
+            form.button("policies", "Compare the policies", primary=True)
         form.slot("policies")
     with form.fold("quality", "Do more steps write better text?"):
         with gr.Row(elem_classes="actions"):

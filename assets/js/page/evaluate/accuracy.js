@@ -9,15 +9,13 @@ import { Constraint } from "../constraint.js";
 import { checkSize, filePicker } from "../files.js";
 import { same } from "../form.js";
 import { Knobs } from "../knobs.js";
-import { escaped } from "../newlines.js";
+import { asLines } from "../newlines.js";
 import { preventing } from "../prevention.js";
 import { questionsIn, questionsText } from "../questions.js";
-import { Tool } from "./tool.js";
+import { BEAM, MINE, Tool } from "./tool.js";
 
 /** @import { Request, Trace } from "../state/state.js" */
 
-const MINE = "my knobs";
-const BEAM = "beam, width 4";
 const DIFFERS =
   "Written again just now, this is not quite the text that was marked: the model, or its rounding, has changed.";
 
@@ -39,7 +37,6 @@ export class AccuracyTool extends Tool {
     const whyNot = (why_not) =>
       this.panels.reply.run({ ...this.panels.reply.trace?.request, why_not, add_spaces: true }, { undoable: false });
     this.addPanel("reply", { actions: { ask: askAbout, prevent, apply: applyToMine, whyNot } });
-    this.showKnobs();
     this.#takeFiles();
   }
 
@@ -163,15 +160,13 @@ export class AccuracyTool extends Tool {
     const { model, max_new_tokens, stop, seed } = mine ?? vote ?? all[0];
     this.constraint.restore(mine ?? vote ?? all[0]);
     this.form.write({
-      ...{
-        questions: questionsText(questions),
-        check,
-        vote_on: vote_on ?? "check",
-        chatting: as_chat,
-        system,
-        voters: vote?.n,
-      },
-      ...{ model, max_new_tokens, stop: stop.map(escaped).join("\n"), seed: seed == null ? null : String(seed) },
+      questions: questionsText(questions),
+      check,
+      vote_on: vote_on ?? "check",
+      chatting: as_chat,
+      system,
+      voters: vote?.n,
+      ...{ model, max_new_tokens, stop: asLines(stop), seed: seed == null ? null : String(seed) },
       decoders: Object.entries(ticks).flatMap(([name, ticked]) => (ticked ? [name] : [])),
       presets: presets.filter((name) => name !== "greedy"),
     });

@@ -5,7 +5,7 @@ import { viewFor } from "../../views/index.js";
 import { askAbout } from "../branches.js";
 import { Constraint } from "../constraint.js";
 import { Knobs, promptFields, promptValues } from "../knobs.js";
-import { escaped, unescaped } from "../newlines.js";
+import { asLines, unescaped } from "../newlines.js";
 import { preventing } from "../prevention.js";
 import { Tool } from "./tool.js";
 
@@ -26,7 +26,6 @@ export class ChooseTool extends Tool {
       },
     });
     this.addPanel("text", { actions: { ask: askAbout } });
-    this.showKnobs();
   }
 
   modes() {
@@ -63,7 +62,7 @@ export class ChooseTool extends Tool {
   write(request) {
     const { texts, n, rules, answer, judge } = request;
     this.form.write({ ...promptValues(request), rules, answer, judge: judge ?? "" });
-    if (texts) return this.form.write({ pool: "pasted", texts: texts.map(escaped).join("\n") });
+    if (texts) return this.form.write({ pool: "pasted", texts: asLines(texts) });
     this.form.write({ pool: "drawn", n });
     this.constraint.restore(request);
     return this.knobs.restore(request);

@@ -4,17 +4,14 @@
 import { numbersIn } from "../../numbers.js";
 import { Constraint } from "../constraint.js";
 import { same } from "../form.js";
-import { Knobs, promptFields, promptValues } from "../knobs.js";
-import { escaped, unescaped } from "../newlines.js";
+import { Knobs, checkedSeeds, promptFields, promptValues } from "../knobs.js";
+import { asLines, escaped, unescaped } from "../newlines.js";
 import { MERGING } from "../state/comparisons.js";
 import { explaining } from "../trials.js";
-import { Tool } from "./tool.js";
+import { BEAM, MINE, Tool } from "./tool.js";
 
 /** @import { Request, Values } from "../state/state.js" */
 
-const MINE = "my knobs";
-const BEAM = "beam, width 4";
-const MOST_SEEDS = 32;
 const MERGED =
   "“Compare two” and “Measure decoders” are now this one tool. You had work in both: Undo shows the other's.";
 
@@ -25,7 +22,6 @@ export class CompareTool extends Tool {
     this.knobs = new Knobs(this);
     this.constraint = new Constraint(this);
     this.addPanel("main", { asks: () => this.request(), actions: explaining(page) });
-    this.showKnobs();
   }
 
   draw() {
@@ -60,9 +56,7 @@ export class CompareTool extends Tool {
 
   /** They count up from the one in the box. The server names the fault in one that is not a number. */
   #seeds() {
-    const [length, first] = [this.values.seeds, this.values.seed.trim()];
-    if (!Number.isInteger(length) || length < 1 || length > MOST_SEEDS)
-      throw new Error(`Seeds must be a whole number from 1 to ${MOST_SEEDS}.`);
+    const [length, first] = [checkedSeeds(this.values.seeds), this.values.seed.trim()];
     return /^\d+$/.test(first) ? Array.from({ length }, (_, at) => String(BigInt(first) + BigInt(at))) : [first];
   }
 
@@ -121,7 +115,7 @@ export class CompareTool extends Tool {
     if (base?.order) this.knobs.restore(base);
     this.constraint.restore(first);
     const { prompt, table_prompt, ...source } = promptValues(first);
-    const lines = (prompts.length ? prompts : [prompt ?? table_prompt]).map(escaped).join("\n");
+    const lines = asLines(prompts.length ? prompts : [prompt ?? table_prompt]);
     const beam = Object.values(runs).some(({ kind }) => kind === "beam");
     const variation = sweep
       ? { vary_knob: sweep.field, vary_values: sweep.values.join(" ") }
@@ -131,7 +125,7 @@ export class CompareTool extends Tool {
       [prompt == null ? "table_prompt" : "prompt"]: lines,
       decoders: sweep ? [] : [...(mine ? ["mine"] : []), ...presets, ...(beam ? ["beam"] : [])],
       max_new_tokens: first.max_new_tokens,
-      stop: (first.stop ?? []).map(escaped).join("\n"),
+      stop: asLines(first.stop ?? []),
       seed: String(seeds[0] ?? first.seed ?? this.values.seed),
       seeds: seeds.length || 1,
       ...{ vary_from: "mine", vary_model: "same", vary_knob: "none" },

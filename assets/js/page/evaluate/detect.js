@@ -3,7 +3,7 @@
 
 import { DetectView } from "../../views/detect.js";
 import { GreenText } from "../../views/green_text.js";
-import { textOf } from "../branches.js";
+import { writtenIn } from "../branches.js";
 import { differ } from "../form.js";
 import { Tool } from "./tool.js";
 
@@ -102,7 +102,7 @@ export class DetectTool extends Tool {
     if (trace?.request.kind !== "sample") throw new Error("There is no text yet. Press Run on the Sampler first.");
     if (trace.request.table != null) throw new Error("The detector reads a real model's tokens, and not a toy's.");
     this.remember("replacing the text to check");
-    this.write({ ...this.config.knobs, ...trace.request, text: textOf(trace) });
+    this.write({ ...this.config.knobs, ...trace.request, text: writtenIn(trace) });
     await this.#check();
     if (!trace.request.watermark_bias)
       this.panel.remark("That text was written with no watermark. On the Sampler, add that stage and press Run.");

@@ -11,26 +11,16 @@ import { ResponseTool } from "./response.js";
 import { SurpriseTool } from "./surprise.js";
 
 /** By the names of their forms, in playground/ui/tabs/evaluate.py. */
-export const TOOLS = {
-  choose: ChooseTool,
-  rank: RankTool,
-  surprise: SurpriseTool,
-  compare: CompareTool,
-  accuracy: AccuracyTool,
-  detect: DetectTool,
-  response: ResponseTool,
-};
-
-/** @type {Record<string, string>} */
-const TITLES = {
-  choose: "Choose among samples",
-  rank: "Rank answers",
-  surprise: "Surprise",
-  compare: "Compare decoders",
-  accuracy: "Accuracy",
-  detect: "Watermark",
-  response: "Open a response",
-};
+const OFFERED = [
+  { name: "choose", title: "Choose among samples", Kind: ChooseTool },
+  { name: "rank", title: "Rank answers", Kind: RankTool },
+  { name: "surprise", title: "Surprise", Kind: SurpriseTool },
+  { name: "compare", title: "Compare decoders", Kind: CompareTool },
+  { name: "accuracy", title: "Accuracy", Kind: AccuracyTool },
+  { name: "detect", title: "Watermark", Kind: DetectTool },
+  { name: "response", title: "Open a response", Kind: ResponseTool },
+];
+export const TOOLS = Object.fromEntries(OFFERED.map(({ name, Kind }) => [name, Kind]));
 
 export class ToolSwitch {
   node = h(".tool-switch");
@@ -43,7 +33,7 @@ export class ToolSwitch {
 
   /** @param {string} shown */
   draw(shown) {
-    const buttons = Object.entries(TITLES).map(([name, title]) =>
+    const buttons = OFFERED.map(({ name, title }) =>
       button(title, () => this.onChoose(name), { "aria-pressed": String(name === shown), "data-key": name }),
     );
     refill(this.node, h(".tools", { role: "group", "aria-label": "Tools" }, buttons));

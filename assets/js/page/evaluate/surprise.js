@@ -14,7 +14,6 @@ export class SurpriseTool extends Tool {
     this.knobs = new Knobs(this);
     this.addPanel("main", { asks: () => this.request(), actions: { ask: askAbout } });
     this.addPanel("overlay", { asks: () => this.request() });
-    this.showKnobs();
   }
 
   /** @returns {Request} */

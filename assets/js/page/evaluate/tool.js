@@ -6,6 +6,9 @@ import { Tab } from "../tab.js";
 
 /** @import { Request } from "../state/state.js" */
 
+/** The labels of two decoders that several tools offer. */
+export const [MINE, BEAM] = ["my knobs", "beam, width 4"];
+
 export class Tool extends Tab {
   get home() {
     return "evaluate";
@@ -14,13 +17,6 @@ export class Tool extends Tab {
   /** @returns {Request} What the controls ask for. It may throw what the user should read. */
   request() {
     throw new TypeError("Each tool makes its own request.");
-  }
-
-  /** Give the knobs' own elements their places. */
-  showKnobs() {
-    const { cards, node } = /** @type {import("../knobs.js").Knobs} */ (this.knobs);
-    this.panel.top.append(cards.problem);
-    Object.assign(this.slots, { stages: cards.node, order: node });
   }
 
   run() {

@@ -3,7 +3,7 @@
 
 import { h, help } from "../../dom.js";
 import { same } from "../form.js";
-import { escaped, unescaped } from "../newlines.js";
+import { asLines, unescaped } from "../newlines.js";
 
 /** @import { Knob } from "./added.js" */
 
@@ -49,7 +49,7 @@ export function control(id, { title, help: explanation, control: kind, slider },
     show(value) {
       if (box instanceof HTMLSelectElement && ![...box.options].some((option) => option.value === value))
         box.append(h("option", { value }, value)); // as from a link that another host made
-      const text = kind === "lines" ? value.map(escaped).join("\n") : value;
+      const text = kind === "lines" ? asLines(value) : value;
       for (const input of inputs)
         if (!same(read(input), value)) Object.assign(input, kind === "switch" ? { checked: value } : { value: text });
     },

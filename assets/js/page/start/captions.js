@@ -53,19 +53,10 @@ export const captions = (openLesson, openSampler) =>
   );
 
 /** @param {(name: string) => unknown} enter */
-export const otherTabs = (enter) =>
-  h(
-    "nav.start-onward",
-    { "aria-label": "The other tabs" },
-    h("h3", "The other tabs"),
-    h(
-      "ul",
-      Object.entries(TAB_LINES).map(([tab, line]) =>
-        h(
-          "li",
-          link(tab, () => enter(tab.toLowerCase())),
-          h("p", line),
-        ),
-      ),
-    ),
-  );
+export function otherTabs(enter) {
+  const items = Object.entries(TAB_LINES).map(([tab, line]) => {
+    const open = link(tab, () => enter(tab.toLowerCase()));
+    return h("li", open, h("p", line));
+  });
+  return h("nav.start-onward", { "aria-label": "The other tabs" }, h("h3", "The other tabs"), h("ul", items));
+}

@@ -23,7 +23,7 @@ export const PROBLEMS = {
     "Some saved work is damaged, or comes from a newer version of the playground. It was left as it is, under “Saved work”.",
 };
 
-/** @typedef {import("./state.js").Work} Work */
+/** @import { Work } from "./state.js" */
 /** @typedef {Pick<import("./database.js").Database, "read" | "write" | "remove" | "names">} Parts */
 /**
  * @typedef {object} Saved
