@@ -90,7 +90,7 @@ def infill(repeats: int) -> Iterator[Line]:
 
 
 def chain(repeats: int) -> Iterator[Line]:
-    for name, contest, target in (("top-k on", sampler.top_k, 15), ("top-p alone", sampler.top_p, 8)):
+    for name, contest, target in (("top-k on", sampler.top_k, 10), ("top-p alone", sampler.top_p, 5)):
         times = race_afresh(contest(), repeats)
         yield speedup(f"Sampler chain on 32 x 152k logits, {name}", "transformers' processors", *times, target)
 

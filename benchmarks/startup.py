@@ -1,16 +1,13 @@
 """Seconds from `playground serve` to a visitor's first token, with the weights on disk.
 
 And seconds to a usable Start tab in Chromium, with no model on disk. The download runs meanwhile, and is thrown away.
-Given the folder of another checkout, it starts that one and this one in turns.
 """
 
 import argparse
 import asyncio
-import contextlib
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
@@ -54,29 +51,19 @@ def start_tab_row(rounds: int) -> str:
         seconds = [start_tab_seconds(browser) for _ in range(rounds)]
     target = f"under {START_TAB_TARGET} s"
     verdict = target if statistics.median(seconds) < START_TAB_TARGET else f"**{target}, missed**"
-    return f"| . | {spread(seconds)} | {verdict} |"
+    return f"| To a usable Start tab, with no model downloaded | {spread(seconds)} | {verdict} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.startup", description=__doc__)
-    parser.add_argument("other", nargs="?", type=Path, help="the folder of another checkout")
-    parser.add_argument("--rounds", type=int, default=3, help="starts of each, after one that is not timed (default 3)")
+    parser.add_argument("--rounds", type=int, default=3, help="starts, after one that is not timed (default 3)")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    if arguments.other and not (arguments.other / "playground").is_dir():
-        parser.error(f"{arguments.other} has no playground folder: name a checkout of this project")
-    times: dict[Path, list[tuple[float, float]]] = {folder: [] for folder in (Path(), arguments.other) if folder}
-    for _ in range(1 + arguments.rounds):  # the first start may download the weights, and compile the kernels
-        for folder, rounds in times.items():
-            with contextlib.chdir(folder):  # `python -m` looks there first
-                rounds.append(first_token_seconds())
-    print("| Checkout | To the first token | Processor time |\n|---|---|---|")
-    for folder, rounds in times.items():
-        clock, processor = zip(*rounds[1:], strict=True)
-        span = f"{statistics.median(clock):.1f} s ({min(clock):.1f} to {max(clock):.1f})"
-        print(f"| {folder} | {span} | {statistics.median(processor):.1f} s |")
-    print("\n| Checkout | To a usable Start tab, with no model downloaded | Target |\n|---|---|---|")
+    first_token_seconds()  # The first start may download the weights, and compile the kernels.
+    clock, processor = zip(*(first_token_seconds() for _ in range(arguments.rounds)), strict=True)
+    print("| From the start | Time | Target |\n|---|---|---|")
+    print(f"| To the first token | {spread(clock)}, with {spread(processor)} of processor time | |")
     print(start_tab_row(arguments.rounds))
 
 

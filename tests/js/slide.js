@@ -6,8 +6,8 @@ const answers = [];
 for (const { html, moves } of JSON.parse(readFileSync(0, "utf8"))) {
   const inside = (opening) => JSON.parse(html.split(opening)[1].split("</script>")[0]);
   const [embed, { imports }] = [inside('id="embed">'), inside('type="importmap">')];
-  const { chancesAfter, unpacked } = await import(imports["embed/chances.js"]);
-  const { percent } = await import(imports["format.js"]);
+  const { chancesAfter, unpacked } = await import(imports["file:///js/embed/chances.js"]);
+  const { percent } = await import(imports["file:///js/format.js"]);
   const logits = await unpacked(embed.logits);
   const after = (move) => {
     const stages = embed.stages.map((stage) => ({ ...stage, value: move[stage.name] ?? stage.value }));

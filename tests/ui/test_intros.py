@@ -50,6 +50,7 @@ CLAIMS = {
     "The same words, shuffled": lambda trace: trace.outputs[0].perplexity > 1000,
     "A penalty ends a loop": lambda trace: [output.loop_rate for output in trace.outputs] == [1, 0],
     "Two models": lambda trace: ["Tokyo" in trial.text for trial in trace.steps] == [True, False],
+    "Four decoders, measured": lambda trace: max(trace.outputs, key=lambda it: it.perplexity).label == "raw",
     "Hotter is less predictable": lambda trace: all(a.perplexity < b.perplexity for a, b in pairwise(trace.outputs)),
     "Too few questions to tell": lambda trace: gap(trace).losses >= 2 and not gap(trace).more_than_noise,
     "Enough to tell": lambda trace: gap(trace).wins == 0 and gap(trace).more_than_noise,

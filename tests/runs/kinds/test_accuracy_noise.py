@@ -6,7 +6,7 @@ import pytest
 
 from playground.runs.kinds.accuracy.noise import interval, p_value
 from playground.runs.kinds.accuracy.records import Attempt, MarkedReply
-from playground.runs.kinds.accuracy.tally import tally
+from playground.runs.kinds.accuracy.tally import finished_by_all, tally
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def tallied(**marks):
         for label, row in marks.items()
         for question, mark in enumerate(row)
     ]
-    return tally(replies, list(marks))
+    return tally(finished_by_all(replies))
 
 
 def test_the_same_two_accuracies_differ_by_more_than_noise_only_if_the_pairs_say_so():
@@ -81,6 +81,6 @@ def test_three_pairs_share_the_risk():
     assert (c.differences[0].threshold, c.differences[0].verdict[:19]) == (0.05 / 3, "“a” won 7 questions")
 
 
-def test_a_pair_is_compared_only_on_the_questions_that_both_answered():
+def test_decoders_are_compared_only_on_the_questions_that_all_answered():
     a, b = tallied(a="101", b="10", c="")
-    assert (a.answered, b.answered, b.differences[0].losses) == (3, 2, 0)
+    assert (a.answered, b.answered, b.differences[0].losses) == (2, 2, 0)
