@@ -28,21 +28,27 @@ class StageResult(NamedTuple):
     before: Tensor
     after: Tensor
     skipped: bool
+    summary: Summary  # of `after`
 
 
 def stage_results(stages: Sequence[Stage], chain: Sequence[Candidates]) -> list[StageResult]:
     """For a batch of one row."""
     rows = [it.whole()[0] for it in chain]
-    skips = [bool(it.skipped) for it in chain[1:]]
-    return list(map(StageResult, stages, rows, rows[1:], skips))
+    return [
+        StageResult(stage, before, after, bool(it.skipped), Summary(*it.summary[0].tolist()))
+        for stage, before, after, it in zip(stages, rows, rows[1:], chain[1:], strict=False)
+    ]
 
 
-def candidate(token: int, text: str, path: Sequence[float], p: float, final: float, stages: Sequence[str]) -> Candidate:
+def candidate(
+    token: int, text: str, path: Sequence[float], raw: Summary, final: Summary, stages: Sequence[str]
+) -> Candidate:
     """`path` is the token's logit at every point of the chain."""
     removed_by = None
     if path[-1] == -math.inf:  # The last stage that it reached removed it. A user's stage can bring a token back.
         removed_by = next((stages[at] for at in reversed(range(len(stages))) if path[at] > -math.inf), None)
-    return Candidate(token, text, p, final, path[0] if path[0] > -math.inf else None, removed_by)
+    logit = path[0] if path[0] > -math.inf else None
+    return Candidate(token, text, raw.probability(path[0]), final.probability(path[-1]), logit, removed_by)
 
 
 @dataclass(frozen=True)
@@ -73,8 +79,7 @@ class Recorder:
             raise PlaygroundError(NOT_NUMBERS)
 
         def seen(token: int) -> Candidate:
-            p, final_p = raw.probability(paths[token][0]), final.probability(paths[token][-1])
-            return candidate(token, self.label(token), paths[token], p, final_p, names)
+            return candidate(token, self.label(token), paths[token], raw, final, names)
 
         chosen, hit, *leading = measures.tokens
         leaders = [seen(token) for token in sorted(set(leading), key=lambda token: (-paths[token][0], token))]

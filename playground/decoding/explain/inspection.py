@@ -15,7 +15,8 @@ from playground.decoding.stages.constraint import Constrain
 from playground.decoding.stages.repeats import LooksBack
 from playground.decoding.stages.stage import History
 from playground.decoding.stages.temperature import Temperature
-from playground.kernels.rows import count_above
+from playground.kernels import summarise
+from playground.kernels.rows import Summary, count_above, largest
 from playground.wording import percent
 
 CURVE_POINTS = 120
@@ -33,30 +34,34 @@ class Inspection:
         label: Callable[[int], str],
     ) -> None:
         self.logits = [logits, *(result.after for result in results)]
-        self.probs = [row.double().softmax(-1) for row in self.logits]
+        self.summaries = [Summary(*summarise(logits[None])[0].tolist()), *(result.summary for result in results)]
         self.history, self.choice, self.label = history, choice, label
         self.stages = [result.stage for result in results]
 
     def candidates(self, tokens: Sequence[int]) -> list[Candidate]:
         ids, names = list(tokens), [stage.name for stage in self.stages]
         paths = zip(*(row[ids].tolist() for row in self.logits), strict=True)
-        facts = zip(ids, paths, self.probs[0][ids].tolist(), self.probs[-1][ids].tolist(), strict=True)
-        return [candidate(token, self.label(token), path, p, final, names) for token, path, p, final in facts]
+        raw, final = self.summaries[0], self.summaries[-1]
+        return [candidate(it, self.label(it), path, raw, final, names) for it, path in zip(ids, paths, strict=True)]
+
+    def probs(self, place: int) -> Tensor:  # [vocab]
+        return self.logits[place].double().softmax(-1)
 
     def explain(self, token: int) -> Explanation:
         [it] = self.candidates([token])
         places = {place for stage in self.stages for place in stage.occurrences(token, self.history)}
-        after = [float(probs[token]) for probs in self.probs[1:]]
-        rank, why = int(count_above(self.logits[0][None], self.logits[0][None, [token]])) + 1, self._why(it)
-        return Explanation(it.id, it.text, it.p, it.final, it.logit, it.removed_by, rank, after, why, sorted(places))
+        path = [
+            summary.probability(float(row[token])) for summary, row in zip(self.summaries, self.logits, strict=True)
+        ]
+        rank, why = int(count_above(self.logits[0][None], self.logits[0][None, [token]])) + 1, self._why(it, path)
+        return Explanation(it.id, it.text, it.p, it.final, it.logit, it.removed_by, rank, path[1:], why, sorted(places))
 
-    def _why(self, it: Candidate) -> str:
+    def _why(self, it: Candidate, path: Sequence[float]) -> str:
         if it.logit is None and not it.final:
             return "The model gives it no chance at all."
         for place, row in enumerate(self.choice.funnel):
             if row.stage == it.removed_by:
-                had = percent(float(self.probs[place][it.id]))
-                return f"Removed by {row.label}, which it reached with {had}: {row.reason}."
+                return f"Removed by {row.label}, which it reached with {percent(path[place])}: {row.reason}."
         if not self.stages:
             return f"No knob is on, so it keeps the model's own {percent(it.p)}."
         return f"It survives every stage, and goes from the model's {percent(it.p)} to {percent(it.final)}."
@@ -71,7 +76,7 @@ class Inspection:
         total = float(exps.sum())
         rows = [
             Working(t, self.label(t), float(logits[t]), float(scaled[t]), float(exps[t]), float(exps[t]) / total)
-            for t in scaled.topk(min(LEADERS, len(scaled))).indices.tolist()
+            for t in largest(scaled[None], min(LEADERS, len(scaled)))[1][0].tolist()
             if scaled[t] > -math.inf
         ]
         return Arithmetic(self._label_before(place), temperature, total, rows)
@@ -80,12 +85,12 @@ class Inspection:
         by_text = LooksBack, Constrain  # These pick tokens by what they say, and not by how likely they are.
         cutters = [at for at, stage in enumerate(self.stages) if stage.filters and not isinstance(stage, by_text)]
         place = cutters[0] if cutters else len(self.stages)
-        alive = int(self.logits[place].isfinite().sum())
-        ranked = np.sort(self.probs[place].numpy())[::-1]  # numpy sorts a whole vocabulary ten times as fast as torch
+        alive = int(self.summaries[place].size)
+        ranked = np.sort(self.probs(place).numpy())[::-1]  # numpy sorts a whole vocabulary ten times as fast as torch
         cuts = {}
         for at in cutters:
             row = self.choice.funnel[at]
-            if row.kept < self.logits[at].isfinite().sum() and _keeps_a_run(self.logits[place], self.logits[at + 1]):
+            if row.kept < self.summaries[at].size and _keeps_a_run(self.logits[place], self.logits[at + 1]):
                 cuts[row.stage] = row.kept
         ranks = sorted({round(alive ** (i / CURVE_POINTS)) for i in range(CURVE_POINTS + 1)} | set(cuts.values()))
         totals = ranked.cumsum()[np.array(ranks) - 1].clip(max=1)
@@ -97,8 +102,8 @@ class Inspection:
 
 def _keeps_a_run(logits: Tensor, after: Tensor) -> bool:
     """Whether the tokens left in `after` are the likeliest of `logits`."""
-    kept = after.isfinite()
-    return bool(logits[kept].min() >= logits.masked_fill(kept, -math.inf).max())
+    row, kept = logits.numpy(), np.isfinite(after.numpy())
+    return bool(row[kept].min() >= row[~kept].max())
 
 
 def count_hits(probs: Tensor, dice: Sequence[int | str], throws: Sequence[int]) -> Tensor:  # [vocab]

@@ -83,6 +83,6 @@ def test_a_stage_that_removes_the_leaders_has_no_cut_line():
 
 
 def test_many_darts_follow_the_final_distribution():
-    counts = count_hits(inspect(FOUR, top_k=3).probs[-1], (0, 0, 0), range(9000)).tolist()
+    counts = count_hits(inspect(FOUR, top_k=3).probs(-1), (0, 0, 0), range(9000)).tolist()
     assert counts[0] == 0
     assert chisquare([counts[1], counts[2], counts[3]], [2000, 3000, 4000]).pvalue > 0.01

@@ -74,7 +74,7 @@ class EmbeddableStep:
             logits=packed(step.logits[-1][ranking].numpy()),
             stages=[_live_stage(name, self.request, name in sliders) for name in live],
             bars=bars,
-            tail=float(step.probs[0][list({*model_ranking} - {bar.id for bar in bars})].sum()),
+            tail=float(step.probs(0)[list({*model_ranking} - {bar.id for bar in bars})].sum()),
             possible=len({*model_ranking, *ranking}),
         )
 

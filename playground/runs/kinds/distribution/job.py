@@ -89,7 +89,7 @@ class InspectionJob(Job[SampleStep]):
             for side in (0, 1):
                 certain = self._inspection(request.model_copy(update={"xtc_probability": side}))
                 sides.append((certain, [throw for throw in throws if fires[throw] == side]))
-        hits = torch.stack([count_hits(side.probs[-1], dice, numbers) for side, numbers in sides]).sum(0)
+        hits = torch.stack([count_hits(side.probs(-1), dice, numbers) for side, numbers in sides]).sum(0)
         return {leader.id: int(hits[leader.id]) for leader in it.choice.leaders}
 
     @property
