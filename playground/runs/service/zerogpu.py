@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ def prepare() -> None:
         raise PlaygroundError(f"{variable('device')} must be auto or cuda on ZeroGPU, which charges for a GPU anyway.")
     import spaces  # From here on, this thread's torch pretends to have a GPU.
 
+    _never_fork_inside_openssl()
     _preload()
     _relay = _Relay(spaces.GPU, settings().kernels)
     os.environ[variable("kernels")] = "torch"  # This process must never try a GPU kernel. Its rows are on the CPU.
@@ -84,6 +86,25 @@ def events(request: Request, caller: Caller) -> Generator[Trace | Step, None, No
         return run.events(request, caller)
     # The web process keeps the log: it outlives a worker, and it alone is connected to Weights & Biases.
     return run.logged(request, _relay.events(request, caller))
+
+
+@cache
+def _never_fork_inside_openssl() -> None:
+    """`spaces` makes an HTTP client for each call to its scheduler, and OpenSSL holds a lock while that is set up.
+
+    A worker that another thread forks just then would inherit the lock, and hang when it makes a client of its own.
+    """
+    import httpx
+
+    set_up, lock = httpx.Client.__init__, threading.Lock()
+
+    @wraps(set_up)
+    def between_forks(*arguments: Any, **options: Any) -> None:
+        with lock:
+            set_up(*arguments, **options)
+
+    httpx.Client.__init__ = between_forks  # type: ignore[method-assign]
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def _preload() -> None:
