@@ -15,6 +15,8 @@ addEventListener(
   { capture: true },
 );
 
+const REDRAW_MS = 80;
+
 /** @type {(a: unknown, b: unknown) => boolean} */
 export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
@@ -83,6 +85,15 @@ export class Form {
     for (const [key, value] of Object.entries(changes))
       if (key in this.values && value != null && this.#offers(key, value)) this.#set(key, value);
     this.#send();
+  }
+
+  /**
+   * For a control that only echoes another. Any write takes Gradio a frame or two, so the bars are redrawn first.
+   * @type {(key: string, value: unknown) => void}
+   */
+  echo(key, value) {
+    this.#set(key, value);
+    if (key in this.#unsent) setTimeout(() => this.#send(), REDRAW_MS);
   }
 
   /** @param {string} key */

@@ -97,7 +97,8 @@ export class Knobs {
       if (this.#matchingPreset() === "custom") remember("choosing a preset");
       this.form.write({ ...this.#valuesOf(this.presetValues(preset)), logit_bias: "", added: [] });
       this.draw();
-    } else if (keys.some((key) => this.names.includes(key) || key === "logit_bias")) this.#namePreset();
+    } else if (keys.some((key) => this.names.includes(key) || key === "logit_bias"))
+      this.form.echo("preset", this.#matchingPreset());
   }
 
   /** @param {string} preset @returns {Request} */
@@ -113,10 +114,6 @@ export class Knobs {
       !this.form.values.logit_bias.trim() &&
       Object.entries(this.presetValues(preset)).every(([name, value]) => same(this.#value(name), value));
     return Object.keys(this.config.presets).find(matches) ?? "custom";
-  }
-
-  #namePreset() {
-    this.form.write({ preset: this.#matchingPreset() });
   }
 
   #bias() {
@@ -147,7 +144,7 @@ export class Knobs {
 
   /** Draw, from the form's values, what is not a Gradio control. */
   draw() {
-    this.#namePreset();
+    this.form.write({ preset: this.#matchingPreset() });
     this.cards.draw();
     const displaced = this.order[0] !== "constraint"; // It comes first, unless a link says otherwise.
     const listed = this.order.filter((stage) => !this.cards.hides(stage) && (stage !== "constraint" || displaced));

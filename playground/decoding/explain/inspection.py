@@ -39,20 +39,21 @@ class Inspection:
         self.stages = [result.stage for result in results]
 
     def candidates(self, tokens: Sequence[int]) -> list[Candidate]:
-        ids, names = list(tokens), [stage.name for stage in self.stages]
-        paths = zip(*(row[ids].tolist() for row in self.logits), strict=True)
-        raw, final = self.summaries[0], self.summaries[-1]
-        return [candidate(it, self.label(it), path, raw, final, names) for it, path in zip(ids, paths, strict=True)]
+        paths = zip(*(row[list(tokens)].tolist() for row in self.logits), strict=True)
+        return list(map(self._candidate, tokens, paths))
+
+    def _candidate(self, token: int, path: Sequence[float]) -> Candidate:
+        names = [stage.name for stage in self.stages]
+        return candidate(token, self.label(token), path, self.summaries[0], self.summaries[-1], names)
 
     def probs(self, place: int) -> Tensor:  # [vocab]
         return self.logits[place].double().softmax(-1)
 
     def explain(self, token: int) -> Explanation:
-        [it] = self.candidates([token])
+        logits = [float(row[token]) for row in self.logits]
+        it = self._candidate(token, logits)
         places = {place for stage in self.stages for place in stage.occurrences(token, self.history)}
-        path = [
-            summary.probability(float(row[token])) for summary, row in zip(self.summaries, self.logits, strict=True)
-        ]
+        path = [summary.probability(logit) for summary, logit in zip(self.summaries, logits, strict=True)]
         rank, why = int(count_above(self.logits[0][None], self.logits[0][None, [token]])) + 1, self._why(it, path)
         return Explanation(it.id, it.text, it.p, it.final, it.logit, it.removed_by, rank, path[1:], why, sorted(places))
 
