@@ -46,6 +46,12 @@ def test_no_tab_is_wider_than_a_phone(visit):
         assert max(edges) <= 390, tab
 
 
+def test_no_source_is_cut_off_beside_the_bars(visit):
+    switch = visit("sampler").page.locator("#sampler-source")
+    right = "it => it.getBoundingClientRect().right"
+    assert switch.locator("label").last.evaluate(right) <= switch.evaluate(right)
+
+
 def test_tokens_steps_and_cells_work_from_the_keyboard(visit):
     visitor = visit("chat")
     keys = visitor.page.keyboard

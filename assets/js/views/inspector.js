@@ -158,7 +158,7 @@ export class Inspector {
     const draws = detail && hasDraws(detail) ? this.#draws || target.draws || 0 : 0;
     const chosen = thrown ? choice.token : null;
     fill(this.#title, title, chosen && [": ", chip(chosen.text)]);
-    const facts = chosen ? `It was the model's choice no. ${whole(choice.rank)}. Entropy: ` : "Entropy: ";
+    const facts = `${chosen ? `It was the model's choice no. ${whole(choice.rank)}. ` : ""}Entropy before the knobs: `;
     const hint = force ? "Click a bar to pick that token, or its number to ask why." : "Click a row to ask why.";
     fill(this.#help, glossed(facts), `${decimal(choice.entropy, 1)} bits. `, hint);
     /** @param {Candidate} token */
