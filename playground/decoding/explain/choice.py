@@ -64,12 +64,12 @@ class Recorder:
         given = torch.tensor([[-1 if token is None else token, *self.stop_ids] for token in forced])
         numbers, layout = measure(self.stages, chain, hits, *upload(given, hits.token.device).tensor_split([1], -1))
         names, choices = [stage.name for stage in self.stages], []
+        followers = [(it, chain[at], chain[at + 1]) for at, it in enumerate(self.stages) if it.follows_steps]
         for row, (measures, history) in enumerate(zip(layout.read(numbers), histories, strict=True)):
             choices.append(choice := self.choice(measures, names, history, forced[row] is not None))
-            for stage, before, after in zip(self.stages, chain, chain[1:], strict=False):
-                if stage.follows_steps:
-                    _tell(stage, choice, before.whole()[row], after, row)
-                    stage.annotate(choice, chain[0].logits[row], history)
+            for stage, before, after in followers:
+                _tell(stage, choice, before.whole()[row], after, row)
+                stage.annotate(choice, chain[0].logits[row], history)
         return choices
 
     def choice(self, measures: Measures, names: Sequence[str], history: History, forced: bool) -> Choice:
