@@ -21,10 +21,10 @@ def site():
         yield site
 
 
-def announce(site, route, size):
+def announce(site, route, size, **headers):
     """Sends the headers of a POST, and none of its body."""
     connection = HTTPConnection("127.0.0.1", site.http.base_url.port, timeout=30)
-    connection.request("POST", route, headers={"Content-Length": str(size)})
+    connection.request("POST", route, headers={"Content-Length": str(size), **headers})
     return closing(connection)
 
 
@@ -49,8 +49,9 @@ def test_only_so_many_large_bodies_are_read_at_once_and_small_ones_pass_them(sit
     monkeypatch.setattr(transport, "UPLOADS_AT_ONCE", 2)
     with ExitStack() as uploads:
         for _ in range(2):
-            uploads.enter_context(announce(site, "/v1/completions", 20 * MB))
-        until(lambda: large() == 429)
+            upload = uploads.enter_context(announce(site, "/v1/completions", 20 * MB, Expect="100-continue"))
+            assert b"100 Continue" in upload.sock.recv(100)  # it was let in, and the server waits for its body
+        assert large() == 429
         assert site.read(site.post(TOY))["complete"]
     until(lambda: large() == 400)
 
