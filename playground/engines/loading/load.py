@@ -211,9 +211,9 @@ def _tokenizer(entry: Entry, folder: Path) -> FastTokenizer:
         raise PlaygroundError(f"its folder has no {checkpoint.TOKENIZER}. Save the tokenizer beside the weights.")
     roles = {str(role): token for role, token in entry.special_tokens.items()}
     if (folder / "tokenizer_config.json").is_file() or (checkpoint.model_type(folder) and not entry.adapter):
-        tokenizer = load_tokenizer(folder, roles, trust_remote_code=entry.trust_remote_code)
+        tokenizer = load_tokenizer(folder, roles, entry.chat_template, trust_remote_code=entry.trust_remote_code)
     else:
-        tokenizer = load_bare_tokenizer(folder / checkpoint.TOKENIZER, roles)
+        tokenizer = load_bare_tokenizer(folder / checkpoint.TOKENIZER, roles, entry.chat_template)
     if entry.kind == "masked" and tokenizer.mask_id is None:
         raise PlaygroundError("its tokenizer has no mask token. Name one under special_tokens in its model file.")
     if entry.kind == "encoder-decoder":

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
+from playground.engines.training import folder as trained
 from playground.errors import PlaygroundError, within
 from playground.wording import nearest
 
@@ -20,8 +21,10 @@ _Line = Annotated[str, Field(pattern=r"^.*\S.*$")]
 _TokenId = Annotated[StrictInt, Field(ge=0)]
 _ClassName = Annotated[str, Field(pattern=r"^.+:\w+$")]
 _Markers = tuple[_Line, _Line]
-_Roles = Mapping[Literal["start", "end", "mask"], _Line]
+_Roles = Mapping[Literal["start", "end", "mask"], _TokenId | _Line]
+_Text = Annotated[str, Field(min_length=1)]
 _SWITCH = "true or false"
+_FOR_MASKED = ("stop_strings", "layout")
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,12 @@ class Entry:
     """Whether ZeroGPU offers it when the host names no models."""
     revision: Annotated[_Line | None, "a branch, tag or commit"] = None
     stop_tokens: Annotated[tuple[_TokenId | _Line, ...], "a list of token ids or token names"] = ()
+    stop_strings: Annotated[tuple[_Text, ...], 'a list of texts, such as ["[/Answer]"]'] = ()
+    chat_template: Annotated[_Text | None, "a Jinja template, as text"] = None
+    layout: Annotated[Literal["window", "canvas"], '"window" or "canvas"'] = "window"
+    """How `continue` lays out its masks when a request does not say."""
     reasoning: Annotated[_Markers | None, 'an opening and a closing marker, such as ["<think>", "</think>"]'] = None
-    special_tokens: Annotated[_Roles, "a table that names the start, end or mask token"] = field(
+    special_tokens: Annotated[_Roles, "a table that gives the start, end or mask token's name or id"] = field(
         default_factory=dict, hash=False
     )
     add_start_token: Annotated[StrictBool, _SWITCH] = False
@@ -65,6 +72,11 @@ class Entry:
     def id(self) -> str:
         """What a trace calls the model. A folder's path is left out, since visitors read traces."""
         return self.name if self.is_folder else self.source
+
+    @property
+    def texts(self) -> Mapping[str, int]:
+        """If `playground train` made the model, each distinct line that it learnt and its count. Otherwise empty."""
+        return trained.texts(Path(self.source)) if self.is_folder else {}
 
 
 KEYS: dict[str, str] = {key: get_args(hint)[-1] for key, hint in Entry.__annotations__.items() if key != "name"}
@@ -105,6 +117,8 @@ def _entry(name: str, keys: dict[str, Any]) -> Entry:
         key = str(error.errors()[0]["loc"][0])
         complaint = "must be" if key in keys else "is missing. It is"
         raise PlaygroundError(f"{key} {complaint} {KEYS[key]}.") from None
+    if entry.kind != "masked" and (misplaced := [key for key in _FOR_MASKED if key in keys]):
+        raise PlaygroundError(f"{misplaced[0]} is for masked models only. Remove it.")
     if entry.engine and entry.adapter:
         raise PlaygroundError("an adapter is its own engine. Remove engine.")
     if "engine_arguments" in keys and not (entry.engine or entry.adapter):

@@ -15,6 +15,9 @@ from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.wording import spelt
 
+Roles = Mapping[str, str | int]
+"""The start, end and mask tokens, each by its name or its id."""
+
 UNUSED = re.compile(r"\[unused\d+\]|<unused\d+>")
 FALLBACK_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
@@ -34,9 +37,7 @@ def added_around(backend: tokenizers.Tokenizer) -> tuple[list[int], list[int]]:
 
 
 class FastTokenizer:
-    """`roles` names the start, end and mask tokens."""
-
-    def __init__(self, backend: tokenizers.Tokenizer, roles: Mapping[str, str], template: ChatTemplate | None = None):
+    def __init__(self, backend: tokenizers.Tokenizer, roles: Roles, template: ChatTemplate | None = None):
         self._backend, self._template = backend, template
         self._labels: dict[int, str] = {}
         self.opening_ids: Ids = added_around(backend)[0]
@@ -80,8 +81,9 @@ class FastTokenizer:
             changed.opening_ids = [self.start_id, *self.opening_ids]
         return changed
 
-    def id_of(self, name: str) -> int:
-        if (token := self._backend.token_to_id(name)) is None:
+    def id_of(self, name: str | int) -> int:
+        token = self._backend.token_to_id(name) if isinstance(name, str) else name
+        if token is None or token >= self.size:
             raise PlaygroundError(f"its tokenizer has no token {name!r}. Check its model file.")
         return token
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import tokenizers
 
 from playground.engines.tokenizer.chat_template import ChatTemplate
-from playground.engines.tokenizer.fast import FastTokenizer, added_around
+from playground.engines.tokenizer.fast import FastTokenizer, Roles, added_around
 from playground.errors import PlaygroundError
 
 USUAL_NAMES = {
@@ -17,15 +17,20 @@ USUAL_NAMES = {
 
 
 def load_tokenizer(
-    folder: Path, special_tokens: Mapping[str, str] | None = None, *, trust_remote_code: bool = False
+    folder: Path,
+    special_tokens: Roles | None = None,
+    chat_template: str | None = None,
+    *,
+    trust_remote_code: bool = False,
 ) -> FastTokenizer:
-    """The tokenizer as transformers sets it up. `special_tokens` overrides which tokens start, end and mask."""
+    """The tokenizer as transformers sets it up. `special_tokens` and `chat_template` override its own."""
     from transformers import AutoTokenizer
 
     loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code, local_files_only=True)
     if not hasattr(loaded, "backend_tokenizer"):
         raise PlaygroundError("its tokenizer is not one that tokenizers can run. Add a tokenizer.json.")
     backend = loaded.backend_tokenizer
+    loaded.chat_template = chat_template or loaded.chat_template
     names = {
         "start": loaded.bos_token or loaded.cls_token,
         "end": loaded.eos_token or loaded.sep_token,
@@ -36,7 +41,9 @@ def load_tokenizer(
     return FastTokenizer(backend, _corrected(roles, backend) | dict(special_tokens or {}), template)
 
 
-def load_bare_tokenizer(file: Path, special_tokens: Mapping[str, str] | None = None) -> FastTokenizer:
+def load_bare_tokenizer(
+    file: Path, special_tokens: Roles | None = None, chat_template: str | None = None
+) -> FastTokenizer:
     """A lone tokenizer.json does not say which token does what. Those not given are known by their usual names."""
     backend = tokenizers.Tokenizer.from_file(str(file))
     roles = {
@@ -45,7 +52,17 @@ def load_bare_tokenizer(file: Path, special_tokens: Mapping[str, str] | None = N
         for name in reversed(names)
         if backend.token_to_id(name) is not None
     }
-    return FastTokenizer(backend, _corrected(roles, backend) | dict(special_tokens or {}))
+    template = _template_of(chat_template, file, roles) if chat_template else None
+    return FastTokenizer(backend, _corrected(roles, backend) | dict(special_tokens or {}), template)
+
+
+def _template_of(text: str, file: Path, roles: Mapping[str, str]) -> ChatTemplate:
+    from transformers import PreTrainedTokenizerFast
+
+    names = {"bos_token": roles.get("start"), "eos_token": roles.get("end")}
+    return ChatTemplate(
+        PreTrainedTokenizerFast(tokenizer_file=str(file), chat_template=text, **names).apply_chat_template
+    )
 
 
 def _corrected(roles: dict[str, str], backend: tokenizers.Tokenizer) -> dict[str, str]:

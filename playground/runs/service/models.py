@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import torch
 from torch import Tensor
@@ -67,6 +67,10 @@ class LoadedModel:
     notices: list[str] = field(default_factory=list)
     source: tuple[int, ...] = ()
     """What an encoder-decoder model has been given to read. Its `model` and `tokenizer` are the decoder's."""
+    stop_strings: tuple[str, ...] = ()
+    """The texts that end a masked model's reply."""
+    layout: Literal["window", "canvas"] = "window"
+    """How `continue` lays out its masks when a request does not say."""
 
     def continued(self, prompt: str) -> str:
         """The text that the output goes on from. After a source, the output starts afresh."""
@@ -145,8 +149,18 @@ def _named(role: ModelRole, request: Request, caller: Caller) -> Iterator[Loaded
             it, lambda tokens: admit(tokens, caller.cancelled, caller.progress, caller.visitor), caller
         )
         with model.reservation:
-            notices = [*it.notices, *notices]
-            yield LoadedModel(it.name, info, model, it.tokenizer, it.stop_ids, it.entry.reasoning, notices, source)
+            yield LoadedModel(
+                it.name,
+                info,
+                model,
+                it.tokenizer,
+                it.stop_ids,
+                reasoning=it.entry.reasoning,
+                notices=[*it.notices, *notices],
+                source=source,
+                stop_strings=it.entry.stop_strings,
+                layout=it.entry.layout,
+            )
 
 
 def _source(loaded: Loaded, request: Request) -> tuple[tuple[int, ...], list[str]]:

@@ -54,6 +54,8 @@ def test_listing_the_models_imports_neither_torch_nor_transformers():
         (VALID + 'description = "two\\nlines"', "one line of text"),
         (VALID + 'revision = " "', "revision must be"),
         (VALID + 'stop_tokens = "</s>"', "stop_tokens must be a list"),
+        (VALID + 'stop_strings = [""]', "stop_strings must be a list"),
+        (VALID + 'layout = "canvas"', "layout is for masked models only"),
         (VALID + 'reasoning = ["<think>"]', "reasoning must be"),
         (VALID + 'special_tokens = { pad = "x" }', "special_tokens must be"),
         (VALID + 'adapter = "mine.py"', "file.py:Class"),

@@ -13,6 +13,7 @@ from playground.engines import devices
 from playground.engines.loading.catalogue import catalogue
 from playground.engines.loading.registry import registry
 from playground.engines.loading.weights import read_model
+from playground.engines.tokenizer import load_bare_tokenizer
 from playground.errors import PlaygroundError
 from tests.tiny_models import reference
 
@@ -186,3 +187,22 @@ def test_the_engine_setting_sends_causal_models_to_vllm_and_leaves_masked_ones(h
     with pytest.raises(PlaygroundError, match=r"model causal will not load.*\[vllm\]"):
         load("causal")
     assert load("masked", "masked").engine == "transformers"
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_masked_models_file_gives_its_template_stop_tokens_and_mask_id(host, bare):
+    template = "{% for m in messages %}Q {{ m.content }} {% endfor %}A"
+    folder = host.offer("mine", "bert", chat_template=template, stop_tokens=["cat"], special_tokens={"mask": 5})
+    tokenizer = load("mine", "masked").tokenizer
+    if bare:
+        tokenizer = load_bare_tokenizer(folder / "tokenizer.json", {"mask": 5}, template)
+    assert tokenizer.has_chat_template
+    assert tokenizer.decode(tokenizer.encode_chat([{"role": "user", "content": "the cat"}])) == "Q the cat A"
+    assert tokenizer.label(tokenizer.mask_id) == "[unused0]"
+    assert {tokenizer.label(token) for token in load("mine", "masked").stop_ids} == {" cat", "[SEP]"}
+
+
+def test_a_mask_id_that_the_tokenizer_lacks_is_refused(host):
+    host.offer("mine", "bert", special_tokens={"mask": 126336})
+    with pytest.raises(PlaygroundError, match="its tokenizer has no token 126336"):
+        load("mine", "masked")
