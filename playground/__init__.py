@@ -11,7 +11,7 @@ from playground.runs.registry import KINDS as _KINDS
 
 if TYPE_CHECKING:
     from playground.api import logits, run, stream
-    from playground.decoding.stages.own import stage
+    from playground.decoding.stages.own import policy, stage
     from playground.errors import PlaygroundError
     from playground.files.responses.opening import from_response
     from playground.files.traces import load
@@ -53,6 +53,7 @@ __all__ = [
     "from_response",
     "load",
     "logits",
+    "policy",
     "run",
     "stage",
     "stream",
@@ -63,6 +64,7 @@ __all__ = [
 
 _HOMES = {
     "logits": "api",
+    "policy": "decoding.stages.own",
     "stage": "decoding.stages.own",
     "run": "api",
     "stream": "api",

@@ -11,7 +11,7 @@ from typing import Any
 
 from playground.decoding.stages import own
 from playground.decoding.stages.own import files
-from playground.decoding.stages.own.definition import Definition
+from playground.decoding.stages.own.definition import STAGE, Definition
 from playground.decoding.stages.registry import STAGES
 from playground.errors import PlaygroundError
 from playground.lessons.homework.exercises import exercises_for
@@ -35,7 +35,7 @@ def own_stages(checks: object) -> str:
     loaded = files.current()
     wanted = checks if isinstance(checks, list) else []
     cards = [
-        _card(stage, exercises_for(stage.knobs) if name in loaded.stages else [], _version(loaded.source), wanted)
+        _card(stage, exercises_for(stage.knobs) if name in loaded.definitions else [], _version(loaded.source), wanted)
         for name, stage in own.available().items()
         if name not in STAGES
     ]
@@ -48,10 +48,10 @@ def _version(source: bytes | None) -> str:
 
 def _problem(loaded: files.Loaded) -> str | None:
     if loaded.error:
-        then = "The last good version keeps running." if loaded.stages else "Mend the file and save it."
+        then = "The last good version keeps running." if loaded.definitions else "Mend the file and save it."
         return f"{loaded.error.removesuffix('.')}. {then}"
-    for name in loaded.stages:
-        if name in STAGES:
+    for name, it in loaded.definitions.items():
+        if it.role == STAGE and name in STAGES:
             return f"{name} is the name of a built-in stage. To add yours, give it another, such as my_{name}."
     return None
 

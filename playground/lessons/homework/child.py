@@ -10,6 +10,7 @@ from pathlib import Path
 
 import torch
 
+from playground.decoding.stages.own.definition import STAGE
 from playground.decoding.stages.own.files import load
 from playground.errors import PlaygroundError
 from playground.lessons.homework.check import check, stage_to_check
@@ -28,7 +29,7 @@ def main(file: Path, against: str, name: str, seconds: float, folder: Path) -> N
         faulthandler.enable(stack)
         faulthandler.dump_traceback_later(seconds, exit=True, file=stack)
         try:
-            stages = load(file)
+            stages = {name: it for name, it in load(file).items() if it.role == STAGE}
             report = check(stage_to_check({name: stages[name]} if name in stages else stages, against), against)
         except PlaygroundError as error:
             report = Report(against, "error", str(error))

@@ -1,10 +1,10 @@
-"""A user's own stages. definition.py reads one, stage.py runs it, and files.py loads the host's file of them."""
+"""A user's own stages and policies. definition.py reads one, and files.py loads the host's file of them."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from playground.decoding.stages.own import files
-from playground.decoding.stages.own.definition import Definition, Value
+from playground.decoding.stages.own.definition import POLICY, STAGE, Definition, Role, Value
 from playground.decoding.stages.own.stage import OwnStage
 from playground.errors import PlaygroundError
 from playground.wording import nearest
@@ -19,22 +19,35 @@ def stage(code: Code) -> Code:
 
     Its annotated parameters with defaults are its knobs. A parameter named `history` gets the token ids so far.
     """
-    definition = Definition.of(code)
+    return _register(code, STAGE)
+
+
+def policy(code: Code) -> Code:
+    """Make a function a policy that a denoising request can name.
+
+    It gets the masks' probabilities, [masks, vocab], their candidates, [masks], and how many masks the schedule would
+    fill. It returns which masks to commit: their rows, or a true or false for each. Its knobs are as a stage's.
+    """
+    return _register(code, POLICY)
+
+
+def _register(code: Code, role: Role) -> Code:
+    definition = Definition.of(code, role)
     files.being_loaded.get(_decorated)[definition.name] = definition
     return code
 
 
-def available() -> dict[str, Definition]:
-    return files.current().stages | _decorated
+def available(role: Role = STAGE) -> dict[str, Definition]:
+    return {name: it for name, it in (files.current().definitions | _decorated).items() if it.role == role}
 
 
-def definition_of(name: str) -> Definition:
-    known = available()
+def definition_of(name: str, role: Role = STAGE) -> Definition:
+    known = available(role)
     if name not in known:
         if error := files.current().error:
-            raise PlaygroundError(f"stages: {name} is not loaded, because its file has an error. {error}")
+            raise PlaygroundError(f"{role.field}: {name} is not loaded, because its file has an error. {error}")
         advice = nearest(name, known) or " The host names its file with --stages or PLAYGROUND_STAGES."
-        raise PlaygroundError(f"stages: no stage named {name} is loaded here.{advice}")
+        raise PlaygroundError(f"{role.field}: no {role.noun} named {name} is loaded here.{advice}")
     return known[name]
 
 

@@ -21,7 +21,24 @@ _NOUNS: dict[type, str] = {bool: "true or false", int: "a whole number", float: 
 
 
 @dataclass(frozen=True)
+class Role:
+    """What a user's code is for."""
+
+    noun: str
+    """Also the name of its decorator."""
+    takes: tuple[str, ...]
+    """What is passed to it, before its knobs."""
+    field: str
+    """The field of a request that names it."""
+
+
+STAGE = Role("stage", ("the logits",), "stages")
+POLICY = Role("policy", ("the masks' probabilities", "their candidates", "the schedule's count"), "policy")
+
+
+@dataclass(frozen=True)
 class Definition:
+    role: Role
     name: str
     summary: str
     code: Callable[..., Any]
@@ -34,20 +51,22 @@ class Definition:
     """The function that is called at each step."""
 
     @classmethod
-    def of(cls, code: Callable[..., Any]) -> "Definition":
+    def of(cls, code: Callable[..., Any], role: Role = STAGE) -> "Definition":
         is_class = isinstance(code, type)
         function = inspect.unwrap(code.__call__ if is_class else code)  # type: ignore[operator]
         if not inspect.isfunction(function) or not re.fullmatch(NAME, code.__name__):
-            raise PlaygroundError("@playground.stage goes above a def, or above a class that has __call__.")
+            raise PlaygroundError(f"@playground.{role.noun} goes above a def, or above a class that has __call__.")
         call = list(inspect.signature(function, eval_str=True).parameters.values())[1 if is_class else 0 :]
-        if not call:
-            raise PlaygroundError(f"The stage {code.__name__} must take the logits as its first parameter.")
+        owner, taken = f"{role.noun} {code.__name__}", len(role.takes)
+        if len(call) < taken:
+            first = "parameter" if taken == 1 else f"{taken} parameters"
+            raise PlaygroundError(f"The {owner} must take {', '.join(role.takes)} as its first {first}.")
         init = list(inspect.signature(code, eval_str=True).parameters.values()) if is_class else []
-        knobs = {it.name: found for it in (*init, *call[1:]) if (found := _knob(code.__name__, it))}
+        knobs = {it.name: found for it in (*init, *call[taken:]) if (found := _knob(owner, it))}
         init_names = [it.name for it in init if it.name in (*knobs, "history")]
-        call_names = [it.name for it in call[1:] if it.name in (*knobs, "history")]
+        call_names = [it.name for it in call[taken:] if it.name in (*knobs, "history")]
         summary = " ".join((code.__doc__ or "").strip().partition("\n\n")[0].split())
-        return cls(code.__name__, summary, code, knobs, init_names, call_names, function.__code__)
+        return cls(role, code.__name__, summary, code, knobs, init_names, call_names, function.__code__)
 
     def completed(self, given: Mapping[str, Value]) -> dict[str, Value]:
         """A value for every knob."""
@@ -55,17 +74,26 @@ class Definition:
         for name, value in given.items():
             if name not in values:
                 advice = nearest(name, values) or f" Its knobs are: {', '.join(values) or 'none'}."
-                raise PlaygroundError(f"stages: {self.name} has no knob {name}.{advice}")
+                raise PlaygroundError(f"{self.role.field}: {self.name} has no knob {name}.{advice}")
             wanted = type(values[name])
             converts = {wanted, type(value)} == {int, float} and wanted(value) == value
             if type(value) is not wanted and not converts:
-                raise PlaygroundError(f"stages: {name} of {self.name} must be {_NOUNS[wanted]}, not {value!r}.")
+                raise PlaygroundError(
+                    f"{self.role.field}: {name} of {self.name} must be {_NOUNS[wanted]}, not {value!r}."
+                )
             values[name] = wanted(value)
         return values
 
     def failure(self, what: str, line: int | None = None) -> PlaygroundError:
         where = f"line {line or self.body.co_firstlineno} of {Path(self.body.co_filename).name}"
-        return PlaygroundError(f"The stage {self.name} failed at {where}: {what}")
+        return PlaygroundError(f"The {self.role.noun} {self.name} failed at {where}: {what}")
+
+    def guarded(self, code: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        """Call some of the user's code, and turn any error into a refusal that names its line."""
+        try:
+            return code(*arguments, **keywords)
+        except (Exception, SystemExit) as error:
+            raise self.failure(described(error), last_line_in(self.body.co_filename, error)) from error
 
 
 def last_line_in(file: str, error: BaseException) -> int | None:
@@ -79,19 +107,19 @@ def described(error: BaseException) -> str:
     return message if isinstance(error, PlaygroundError) else f"{type(error).__name__}: {message}".removesuffix(": ")
 
 
-def _knob(stage: str, parameter: inspect.Parameter) -> Knob | None:
+def _knob(owner: str, parameter: inspect.Parameter) -> Knob | None:
     name, default, annotation = parameter.name, parameter.default, parameter.annotation
     if name == "history" or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         return None
     if default is parameter.empty:
-        raise PlaygroundError(f"The stage {stage} needs a type and a default for {name}, as in `{name}: float = 0.5`.")
+        raise PlaygroundError(f"The {owner} needs a type and a default for {name}, as in `{name}: float = 0.5`.")
     kind, *extras = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
     if kind not in _NOUNS:
         return None
     if not isinstance(default, int | float if kind is float else kind) or (
         kind is float and not math.isfinite(default)
     ):
-        raise PlaygroundError(f"In the stage {stage}, the default of {name} must be {_NOUNS[kind]}, not {default!r}.")
+        raise PlaygroundError(f"In the {owner}, the default of {name} must be {_NOUNS[kind]}, not {default!r}.")
     span = next((extra for extra in extras if isinstance(extra, tuple) and len(extra) == 2), None)
     return Knob(kind(default), name, "", _slider(kind, default, span) if kind in (int, float) else ())
 

@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 
@@ -20,13 +20,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Loaded:
-    stages: dict[str, Definition] = field(default_factory=dict)
+    definitions: dict[str, Definition] = field(default_factory=dict)
     """From the last version that worked."""
     error: str | None = None
     """Why the present version does not."""
     source: bytes | None = None
     running: bytes | None = None
-    """The source of `stages`."""
+    """The source of `definitions`."""
 
 
 _loaded: dict[Path, Loaded] = {}
@@ -34,7 +34,7 @@ _loading = threading.RLock()
 
 
 def load(path: Path) -> dict[str, Definition]:
-    """Run a file, and give the stages that it defines. They are not offered to requests by this."""
+    """Run a file, and give what it defines. They are not offered to requests by this."""
     module, found = ModuleType(f"playground_stages_{path.stem}"), dict[str, Definition]()
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and inspect look there
@@ -49,7 +49,9 @@ def load(path: Path) -> dict[str, Definition]:
     finally:
         being_loaded.reset(earlier)
     if not found:
-        raise PlaygroundError(f"{path.name} defines no stage. Put @playground.stage above a function or a class.")
+        raise PlaygroundError(
+            f"{path.name} defines no stage. Put @playground.stage or @playground.policy above a function."
+        )
     return found
 
 
@@ -64,7 +66,7 @@ def current() -> Loaded:
             try:
                 _loaded[path] = Loaded(load(path), None, source, source)
             except PlaygroundError as error:
-                _loaded[path] = Loaded(last.stages if last else {}, str(error), source, last.running if last else None)
+                _loaded[path] = replace(last or Loaded(), error=str(error), source=source)
                 if last:
                     _log.warning("%s The last good version keeps running.", error)
         return _loaded[path]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from playground.decoding.stages.own.definition import Definition, Value, described, last_line_in
+from playground.decoding.stages.own.definition import Definition, Value
 from playground.decoding.stages.stage import Effect, History, Outcome, Stage
 from playground.wording import count, percent
 
@@ -66,10 +66,7 @@ class OwnStage(Stage):
         if watching:
             sys.setprofile(self._watch)
         try:
-            return code(*arguments, **keywords)
-        except (Exception, SystemExit) as error:
-            line = last_line_in(self.definition.body.co_filename, error)
-            raise self.definition.failure(described(error), line) from error
+            return self.definition.guarded(code, *arguments, **keywords)
         finally:
             if watching:
                 sys.setprofile(None)
