@@ -12,7 +12,6 @@ from typing import Any
 from pydantic_core import from_json
 
 from playground.errors import PlaygroundError
-from playground.files.charsets import ENCODINGS
 from playground.files.contexts import read_contexts
 from playground.files.questions import read_questions
 from playground.files.traces import read_trace
@@ -34,13 +33,8 @@ def _trace(file: Any) -> Trace:
 
 
 def _contexts(file: Any) -> str:
-    """`reading` is for the menu of encodings, which a Unicode file does not need."""
-    data, chosen = _bytes(file), file.get("encoding")
-    if chosen not in (None, *ENCODINGS):
-        raise PlaygroundError(f"encoding must be one of {', '.join(ENCODINGS)}.")
-    contexts, decoded = read_contexts(data, str(file.get("name")), chosen)
-    reading = {"notice": decoded.notice(), "encoding": decoded.encoding, "menu": ENCODINGS}
-    return line(contexts=contexts, reading=reading if reading["notice"] else None)
+    contexts, decoded = read_contexts(_bytes(file), str(file.get("name")))
+    return line(contexts=contexts, notice=decoded.notice())
 
 
 def _questions(file: Any) -> str:

@@ -10,7 +10,7 @@ from playground.cli import main, progress
 from tests.pythons import OPEN_BRACKETS
 from tests.traces import TOY
 
-GOOD = {"kind": "distribution", "probs": [3, 1], "labels": ["café", "b"], "preset": "raw"}
+GOOD = {"kind": "distribution", "probs": [3, 1], "labels": ["café", "Où est la crème brûlée?"], "preset": "raw"}
 LINE = json.dumps(GOOD, ensure_ascii=False)
 COMMAND = [sys.executable, "-m", "playground", "run", "-"]
 

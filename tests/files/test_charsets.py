@@ -5,7 +5,7 @@ import pytest
 
 from playground.cli import main
 from playground.errors import PlaygroundError
-from playground.files.charsets import ENCODINGS, decode
+from playground.files.charsets import decode
 from playground.files.traces import read_trace
 from playground.ui.file_calls import FILE_CALLS
 from tests.traces import changed, stored
@@ -20,6 +20,11 @@ NAIVE = "prompt\nnaïve idea\n".encode("cp1252")
         ("cp1250", CZECH),
         ("cp1251", "Столица Франции"),
         ("cp1252", "“Où est la bibliothèque?” – demanda-t-il à sa sœur"),
+        ("cp1253", "Άρης και Αφροδίτη είναι πλανήτες"),
+        ("cp1254", "Türkiye'nin başkenti İstanbul değildir"),
+        ("cp1255", "מהי בירת צרפת"),
+        ("cp949", "프랑스의 수도는 어디입니까"),
+        ("cp950", "法國的首都是哪裡"),
         ("cp932", "日本の首都は"),
         ("gb18030", "中国的首都是"),
         ("mac-roman", "Le café est très près de la forêt, à côté"),
@@ -28,7 +33,7 @@ NAIVE = "prompt\nnaïve idea\n".encode("cp1252")
 def test_a_file_that_is_not_unicode_is_read_and_its_first_such_row_is_shown(encoding, row):
     decoded = decode(f"prompt\r\nHello\r\n{row}\r\n{row}".encode(encoding))
     assert decoded.text == f"prompt\nHello\n{row}\n{row}"
-    assert decoded.notice() == f"The file was read as {ENCODINGS[encoding]}, so line 3 says “{row}”."
+    assert decoded.notice() == f"The file was read as {decoded.encoding}, so line 3 says “{row}”."
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
@@ -53,7 +58,7 @@ def test_a_notice_is_one_short_printable_line():
 
 @pytest.mark.parametrize(
     ("encoding", "cause"),
-    [("utf8", "Line 2 is not readable as UTF-8"), ("czech", "such as utf-8"), ("hex", "such as"), ("\0", "such as")],
+    [("utf8", "Line 2 is not readable as UTF8"), ("czech", "such as utf-8"), ("hex", "such as"), ("\0", "such as")],
 )
 def test_an_encoding_that_cannot_read_the_file_is_refused(encoding, cause):
     with pytest.raises(PlaygroundError, match=cause):
@@ -69,7 +74,7 @@ def test_the_command_line_names_its_guess_and_takes_another(host, tmp_path, caps
     assert main([*command, "--encoding", "windows-1252"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["request"]["prompts"] == ["naïve idea"]
-    assert "Windows-1252 (Western European), so line 2 says “naïve idea”. If that is wrong, choose" in err
+    assert "windows-1252, so line 2 says “naïve idea”. If that is wrong, choose" in err
 
 
 def test_a_file_of_requests_takes_an_encoding_too(tmp_path, capsys):
@@ -78,19 +83,16 @@ def test_a_file_of_requests_takes_an_encoding_too(tmp_path, capsys):
     assert main(["run", str(file), "--encoding", "cp1253"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["request"]["labels"] == request["labels"]
-    assert "Greek" in err
+    assert "read as cp1253" in err
 
 
-def test_the_page_chooses_from_its_menu_only():
-    def upload(data, **choice):
-        return json.loads(FILE_CALLS["contexts"]({"name": "a.csv", "data": base64.b64encode(data), **choice}))
+def test_the_page_is_told_how_a_file_was_read():
+    def upload(data):
+        return json.loads(FILE_CALLS["contexts"]({"name": "a.csv", "data": base64.b64encode(data)}))
 
-    answer = upload(NAIVE, encoding="cp1252")
-    assert (answer["contexts"]["prompts"], answer["reading"]["encoding"]) == (["naïve idea"], "cp1252")
-    assert upload(NAIVE)["reading"]["encoding"] in answer["reading"]["menu"]
-    assert upload("prompt\nnaïve".encode())["reading"] is None
-    with pytest.raises(PlaygroundError, match="encoding must be one of"):
-        upload(NAIVE, encoding="punycode")
+    answer = upload(f"prompt\n{CZECH}".encode("cp1250"))
+    assert (answer["contexts"]["prompts"], "Windows-1250" in answer["notice"]) == ([CZECH], True)
+    assert upload("prompt\nnaïve".encode())["notice"] is None
 
 
 def test_a_trace_that_was_saved_again_in_another_encoding_says_how_it_was_read():

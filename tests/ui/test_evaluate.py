@@ -79,21 +79,12 @@ def test_answers_are_ranked_for_one_question_and_for_a_file(rank):
     assert not any(cell.startswith("=") for row in rows for cell in row)
 
 
-def test_a_file_that_is_not_unicode_shows_how_it_was_read_and_takes_another_encoding_even_after_a_reload(rank):
+def test_a_file_that_is_not_unicode_shows_how_it_was_read(rank):
     czech = "Příliš žluťoučký kůň úpěl ďábelské ódy"
     rank.upload("Or upload many questions", "q.csv", f"prompt\n{czech}\n".encode("cp1250"))
     notice = rank.find(".notice", has_text="The file was read as")
-    expect(notice).to_contain_text(f"Windows-1250 (Central European), so line 2 says “{czech}”")
-    rank.page.wait_for_timeout(1000)  # for the work to be saved
-    menu = rank.reload().page.get_by_label("read it as")
-
-    menu.select_option("utf-8")
-    expect(rank.find(".error")).to_contain_text("Line 2 is not readable as UTF-8")
-    expect(menu).to_have_value("cp1250")
-    menu.select_option("cp1251")
-    misread = czech.encode("cp1250").decode("cp1251")
-    expect(notice).to_contain_text(misread)
-    assert rank.run("Rank the answers").trace()["request"]["prompts"] == [misread]
+    expect(notice).to_contain_text(f"Windows-1250, so line 2 says “{czech}”")
+    assert rank.run("Rank the answers").trace()["request"]["prompts"] == [czech]
 
 
 def test_uploaded_rows_are_ranked_each_by_itself_and_under_the_system_prompt(rank):

@@ -9,7 +9,7 @@ export const UNKNOWN_BASIS = "unknown";
 const MOST_STEPS = 20;
 
 /** What lies under these keys is large, and is never edited in place, so copies of the state share it. */
-export const BULKY = new Set(["trace", "contexts", "original", "before"]);
+export const BULKY = new Set(["trace", "contexts", "before"]);
 
 /** @typedef {Record<string, any>} Request As the page builds it. The server checks it. */
 /** @typedef {Record<string, any>} Values The controls' values, by key. */
@@ -47,8 +47,7 @@ export const BULKY = new Set(["trace", "contexts", "original", "before"]);
  * @typedef {object} Uploaded
  * @property {string} name
  * @property {Request} contexts The `prompts` or the `conversations` of a `score` request.
- * @property {{notice: string, encoding: string, menu: Record<string, string>}} [reading] If the file is not Unicode.
- * @property {object} [original] Such a file itself, so that it can be read in another encoding.
+ * @property {{notice: string}} [reading] How the file was read, if it is not Unicode.
  */
 
 /**
