@@ -1,5 +1,6 @@
 """A trace: everything that one run recorded. Every picture is drawn from it."""
 
+import gzip
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -69,8 +70,19 @@ class Trace(BaseModel):
         return self.model_dump(mode="json")
 
     def save(self, path: str | Path) -> None:
-        """Write the trace as JSON, which `playground.load` and the page can open."""
-        Path(path).expanduser().write_text(self.to_json() + "\n", encoding="utf-8")
+        """Write what the name's ending says. `playground.load` and the page can open the JSON, packed or not."""
+        file = Path(path).expanduser()
+        match file.suffix.lower() if file.suffix[1:2].isalpha() else "":  # "top-p 0.9" has no ending
+            case "" | ".json" | ".jsonl" | ".txt" | ".trace":
+                file.write_text(self.to_json() + "\n", encoding="utf-8")
+            case ".gz":
+                file.write_bytes(gzip.compress(self.to_json().encode() + b"\n"))
+            case ".csv":
+                file.write_text(self.to_csv(), encoding="utf-8-sig", newline="")
+            case ".html":
+                file.write_text(self.to_html(), encoding="utf-8")
+            case other:
+                raise PlaygroundError(f"A trace cannot be saved as {other}: end the name in .json, .csv or .html.")
 
     def to_csv(self) -> str:
         """The steps as a table in which no cell is a live formula."""

@@ -26,6 +26,22 @@ def test_a_saved_trace_opens_as_it_was(tmp_path):
     assert opened.outputs[0].text == " dog has"
 
 
+def test_a_trace_is_saved_as_its_names_ending_says_or_not_at_all(tmp_path):
+    trace = playground.run({"kind": "beam", **TOY})
+    for name in ("run", "top-p 0.9", "run.JSON", "run.json.gz"):
+        trace.save(tmp_path / name)
+        assert playground.load(tmp_path / name) == trace
+    assert json.loads(gzip.decompress((tmp_path / "run.json.gz").read_bytes())) == trace.to_dict()
+    trace.save(tmp_path / "run.csv")
+    assert (tmp_path / "run.csv").read_bytes().decode("utf-8-sig") == trace.to_csv()
+    trace.save(tmp_path / "run.html")
+    assert (tmp_path / "run.html").read_text("utf-8").lower().startswith("<!doctype html>")
+    for ending in (".png", ".pdf", ".xlsx"):
+        with pytest.raises(PlaygroundError, match=f"cannot be saved as {ending}"):
+            trace.save(tmp_path / f"run{ending}")
+        assert not (tmp_path / f"run{ending}").exists()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_trace_opens_however_it_was_saved(encoding, pack):
