@@ -101,11 +101,27 @@ AFTER_KNOBS = [
     {"token": token, "prob": top[token], "top_probs": [{"token": text, "prob": p} for text, p in top.items()]}
     for token, top in PROBS
 ]
+WITH_PROBS = list(zip(ENTRIES, PROBS, strict=True))
+TOGETHER = [
+    *({"logprobs": math.log(top[it]), "top_logprobs": {k: math.log(p) for k, p in top.items()}} for it, top in PROBS),
+    {"logprobs": 0, "finish_reason": "eos"},
+]
 SHAPES = {
     "chat": chat(),
     "chat, the client's object": ChatCompletion(**chat()),
     "chat, the client's chunks": chat_stream(),
     "chat, events": as_events(chat_stream()),
+    "chat, events whose usage has no choices": as_events(
+        [*chat_stream(), {"usage": {"total_tokens": 5}}, HEAD | {"object": "chat.completion.chunk", "choices": None}]
+    ),
+    "chat, an id for each chunk": [it.model_dump() | {"id": str(at)} for at, it in enumerate(chat_stream())],
+    "chat, the chosen token listed twice": chat(
+        [it | {"top_logprobs": [said(token, top[token]), *it["top_logprobs"]]} for it, (token, top) in WITH_PROBS]
+    ),
+    "together, events": as_events(
+        HEAD | {"choices": [{"text": it["token"], "delta": {"role": "assistant", "content": it["token"]}} | numbers]}
+        for it, numbers in zip([*ENTRIES, {"token": ""}], TOGETHER, strict=True)
+    ),
     "chat, with HTTP's headers": "$ curl -i x\nHTTP/1.1 200 OK\nx: {y}\n\n" + json.dumps(chat(), indent=2),
     "chat, a line of a batch": {"custom_id": "a", "error": None, "response": {"body": chat(), "model": "m"}},
     "legacy": Completion(**legacy()),
@@ -219,6 +235,58 @@ def test_a_chosen_token_is_counted_once_however_it_is_spelt_and_a_tie_is_not_tak
     assert (tied.token, tied.place, tied.rest) == ("c", None, pytest.approx(0.1))
 
 
+@pytest.mark.parametrize(
+    ("chosen", "top", "why"),
+    [
+        (said(" fox", 0.0001), [said(" fox", 0.6)], "“ fox” has both 0.01% and 60%"),
+        (said(" fox", 0.1) | {"id": 1}, [said(" fox", 0.6) | {"id": 1}], "has both 10% and 60%"),
+        (said(" fox", 0.5), [said(" fox", 0.6), said(" fox", 0.5)], "has both 50% and 60%"),
+        (said(" fox", 0.2), [said(" dog", 0.5), said(" cat", 0.1)], "is missing from a list"),
+        (said(" fox", 0.4), [said(" dog", 0.9)], "add up to 130%"),
+    ],
+)
+def test_numbers_that_contradict_each_other_get_a_notice_and_make_no_suspect(chosen, top, why):
+    opened = playground.from_response(chat([chosen | {"top_logprobs": top}, *ENTRIES], " fox" + TEXT))
+    for trace in (opened, playground.run(dict(opened.request) | {"temperature": 1})):
+        [notice], first = trace.notices, trace.steps[0]
+        assert ("contradict each other at 1 token" in notice, why in notice) == (True, True), notice
+        assert [it.step for it in trace.outputs[0].suspects] == [1]
+        assert (first.p, first.listed, [it.setting for it in first.thresholds]) == (None, [], [None] * 3)
+
+
+def chunks_with(**head):
+    return [it.model_dump() | head for it in chat_stream()]
+
+
+LLAMA_CPP_STREAM = [
+    {"content": it["token"], "stop": at == 2, "tokens_predicted": at, "completion_probabilities": [it]}
+    for at, it in enumerate(ENTRIES, 1)
+]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        chunks_with(id="a")[1:3] + chunks_with(id="b")[1:],
+        chunks_with(id=None)[:2] * 2 + chunks_with(id=None),
+        [*chunks_with(id="a")[:2], {"error": {"message": "Overloaded"}}, chat()],
+        responses_stream([])[:2] + responses_stream([]),
+        LLAMA_CPP_STREAM[:1] + LLAMA_CPP_STREAM,
+    ],
+    ids=["another id", "no ids", "an error, then a whole reply", "responses", "llama.cpp"],
+)
+def test_a_cut_stream_is_not_joined_to_its_retry(messages):
+    trace = playground.from_response(as_events(messages))
+    assert [(it.text, it.logprobs) for it in trace.outputs] == [(TEXT, LOGPROBS)]
+    assert trace.notices == ["A stream was cut off and then tried again. Only the last try is shown."]
+
+
+@pytest.mark.parametrize("reply", [chat(), [chat()], ChatCompletion(**chat())], ids=["dict", "list", "object"])
+def test_a_printed_python_value_is_called_that(reply):
+    with pytest.raises(PlaygroundError, match=r"Python dict or object.*json\.dumps"):
+        read_trace(repr(reply).encode())
+
+
 def test_a_responses_stream_that_fails_keeps_its_text():
     failed = {"type": "response.failed", "response": {"output": [], "status": "failed"}}
     [output] = playground.from_response([*responses_stream([])[:-1], failed]).outputs
@@ -244,10 +312,14 @@ def test_each_choice_is_an_output_and_tokens_that_differ_from_the_text_are_point
         (responses([]), "message.output_text.logprobs"),
         ({"content": "a", "stop": True}, 'no logprobs. Ask again, with "n_probs": 5'),
         ({"error": {"message": "Bad key"}}, "the server's error, and not a reply: 'Bad key'"),
-        ({"content": [{"type": "text"}], "stop_reason": "end_turn"}, "shape that is known"),
+        ({"content": [{"type": "text"}], "stop_reason": "end_turn", "usage": {}}, "shape that is known"),
         ([*responses_stream([])[:2], {"type": "error", "message": "Overloaded"}], "not a reply: 'Overloaded'"),
         (3, "shape that is known"),
         ([chat(), chat()], "more than one response"),
+        (chunks_with(id="a") + chunks_with(id="b"), "more than one response"),
+        ({"choices": [{"message": {"tool_calls": [{"id": "1"}]}, "logprobs": {"content": None}}]}, "a tool call"),
+        ({"output": [{"type": "function_call"}]}, "a tool call"),
+        ({"message": {"content": "", "tool_calls": [{}]}, "done": True}, "a tool call"),
         (as_events(chat_stream())[:400], "cannot be read. Line 7"),
         (chat([said("a", 1) | {"logprob": 12.5}]), "logits"),
         (chat([said("a", 0.9) | {"top_logprobs": [said("a", 0.9), said("b", 0.9)]}]), "add up to 1.80"),

@@ -111,7 +111,7 @@ function bars(step) {
 function standing({ p, best_rank: best, worst_rank: worst, unlisted_at_most }) {
   const had =
     p == null
-      ? `The server gave no probability for it. It had at most ${percent(unlisted_at_most)}.`
+      ? `The server gave no usable probability for it. It had at most ${percent(unlisted_at_most)}.`
       : `It had ${percent(p)}.`;
   if (best === worst) return `${had} It was ${best === 1 ? "the favourite" : `choice number ${whole(best)}`}.`;
   const range = worst == null ? `${whole(best)} or later` : `between ${whole(best)} and ${whole(worst)}`;

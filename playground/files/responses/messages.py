@@ -11,14 +11,20 @@ _SIGN = re.compile(r'"(?:choices|output|completion_probabilities|logprobs|done|t
 _TRACE = re.compile(r'"format"\s*:\s*[1-9]')  # not 0, which may be the log-probability of the token "format"
 _EVENT = re.compile(r"^[^\S\n]*data:", re.MULTILINE)
 _JSON = re.compile(r"^[^\S\n]*[{\[]", re.MULTILINE)
+_PYTHON = re.compile(r"""[\s\[]*+(?:\{\s*+'|[A-Z]\w*+\(\w++=)""")  # {'id': ...}, or ChatCompletion(id=...)
 
 
 def is_response(text: str) -> bool:
-    return bool(_SIGN.search(text)) and not _TRACE.search(text)
+    return bool(_PYTHON.match(text) or (_SIGN.search(text) and not _TRACE.search(text)))
 
 
 def messages_in(text: str) -> Iterator[Any]:
     """What is passed over leaves its line empty, so that a fault is named by its line in the file."""
+    if _PYTHON.match(text):
+        raise PlaygroundError(
+            "This is a Python dict or object as print shows it, and not JSON. Print json.dumps(reply), or "
+            "reply.model_dump_json(), or give the reply itself to playground.from_response."
+        )
     if _EVENT.search(text):
         data = (line.strip().partition("data:") for line in text.split("\n"))
         text = "\n".join("" if before or rest.strip() == "[DONE]" else rest for before, _, rest in data)

@@ -1,18 +1,22 @@
 """From a server's response, whole or streamed, to a trace."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from playground.decoding.records.base import Stats
 from playground.errors import PlaygroundError
 from playground.files.responses.messages import messages_in
-from playground.files.responses.shapes import UNKNOWN_SHAPE, Chunk, chunks_of
+from playground.files.responses.retries import last_try_starts
+from playground.files.responses.shapes import UNKNOWN_SHAPE, Chunk, chunks_of, is_error
 from playground.files.responses.tokens import Step, given_tokens, steps_in
 from playground.runs.kinds.response.reading import notices_of, outputs_of, steps_of
 from playground.runs.kinds.response.request import Reply, ResponseRequest, check_listed
 from playground.runs.kinds.response.trace import ResponseTrace
 from playground.runs.trace import FORMAT, Trace
+
+_SEVERAL = "This holds more than one response: open one at a time."
 
 
 def from_response(response: Any) -> Trace:
@@ -27,7 +31,33 @@ def from_response(response: Any) -> Trace:
         messages = [response]
     else:
         messages = response
-    return trace_of(_request([it.model_dump() if hasattr(it, "model_dump") else it for it in messages]))
+    messages = [it.model_dump() if hasattr(it, "model_dump") else it for it in messages]
+    if not messages or not all(isinstance(it, Mapping) for it in messages):
+        raise PlaygroundError(UNKNOWN_SHAPE)
+    with _damage_named():
+        start = last_try_starts(messages)
+        earlier = [chunk for message in messages[:start] if not is_error(message) for chunk in chunks_of(message)]
+        if any(chunk.finish_reason for chunk in earlier):
+            raise PlaygroundError(_SEVERAL)
+        request = _request(messages[start:])
+    trace = trace_of(request)
+    if any(chunk.text for chunk in earlier):
+        trace.notices.append("A stream was cut off and then tried again. Only the last try is shown.")
+    return trace
+
+
+@contextmanager
+def _damage_named() -> Iterator[None]:
+    try:
+        yield
+    except PlaygroundError:
+        raise
+    except KeyError as error:
+        raise PlaygroundError(f"The response is damaged: a part of it has no {str(error)[:40]}.") from None
+    except (TypeError, AttributeError, ValueError, OverflowError):
+        raise PlaygroundError(
+            "The response is damaged: a part of it is not of the type that its server writes."
+        ) from None
 
 
 def trace_of(request: ResponseRequest) -> Trace:
@@ -57,7 +87,7 @@ class _PartialReply:
     def add(self, chunk: Chunk) -> None:
         steps = list(steps_in(chunk.logprobs))
         if self.finish_reason and (steps or chunk.text):
-            raise PlaygroundError("This holds more than one response: open one at a time.")
+            raise PlaygroundError(_SEVERAL)
         if chunk.whole:
             self.texts, self.steps = [] if chunk.text else self.texts, [] if steps else self.steps
         self.texts.append(chunk.text)
@@ -69,26 +99,20 @@ class _PartialReply:
 
 
 def _request(messages: list[Any]) -> ResponseRequest:
-    if not messages or not all(isinstance(it, Mapping) for it in messages):
-        raise PlaygroundError(UNKNOWN_SHAPE)
-    try:
-        chunks = [chunk for message in messages for chunk in chunks_of(message)]
-        replies = {index: _PartialReply() for index in sorted({chunk.reply for chunk in chunks})}
-        for chunk in chunks:
-            replies[chunk.reply].add(chunk)
-        check_listed(sum(1 + len(step.listed) for it in replies.values() for step in it.steps))
-        finished = [it.reply() for it in replies.values()]
-    except PlaygroundError:
-        raise
-    except KeyError as error:
-        raise PlaygroundError(f"The response is damaged: a part of it has no {str(error)[:40]}.") from None
-    except (TypeError, AttributeError, ValueError, OverflowError):
-        raise PlaygroundError(
-            "The response is damaged: a part of it is not of the type that its server writes."
-        ) from None
+    chunks = [chunk for message in messages for chunk in chunks_of(message)]
     if not chunks:
         raise PlaygroundError("The response holds no reply, and so no logprobs.")
+    replies = {index: _PartialReply() for index in sorted({chunk.reply for chunk in chunks})}
+    for chunk in chunks:
+        replies[chunk.reply].add(chunk)
+    check_listed(sum(1 + len(step.listed) for it in replies.values() for step in it.steps))
+    finished = [it.reply() for it in replies.values()]
     if not any(it.tokens for it in finished):
+        if any(chunk.calls_tool for chunk in chunks):
+            raise PlaygroundError(
+                "The reply is a tool call, for which the server gave no logprobs. Ask again without tools, so that "
+                "the reply is text. For JSON, give a schema as response_format."
+            )
         raise PlaygroundError(f"The response has no logprobs. Ask again, with {chunks[0].how_to_ask} in the request.")
     return ResponseRequest(replies=finished, prompt=_stated(messages, "prompt"), written_by=_stated(messages, "model"))
 

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 from playground.errors import PlaygroundError
 from playground.runs.coherence import ROUNDING
-from playground.runs.kinds.response.request import GivenToken
+from playground.runs.kinds.response.request import MOST_MASS, GivenToken
 from playground.wording import spelt
 
 VERY_UNLIKELY = -9999
 """OpenAI's and vLLM's stand-in, and no measurement."""
-MOST_MASS = 1.05
-"""A server that works in half precision can pass 1 by a little."""
 
 _ESCAPED = re.compile(r"bytes:(?=.*\\x[0-9a-f]{2})", re.DOTALL)
 _BY_ID = re.compile(r"token_id:\d+")
@@ -71,8 +69,9 @@ def _log(p: float) -> float | None:
 def _place(chosen: Token, listed: Sequence[Token]) -> int | None:
     """Two tokens can be spelt alike, and llama.cpp spells a chosen one with all the bytes of its character."""
     if chosen.id is not None and all(it.id is not None for it in listed):
-        return next((at for at, it in enumerate(listed) if it.id == chosen.id), None)
-    alike = [at for at, it in enumerate(listed) if it.spelling == chosen.spelling]
+        alike = [at for at, it in enumerate(listed) if it.id == chosen.id]
+    else:
+        alike = [at for at, it in enumerate(listed) if it.spelling == chosen.spelling]
     if chosen.logprob is None:
         return alike[0] if alike else None
     gaps = {at: abs(logprob - chosen.logprob) for at in alike if (logprob := listed[at].logprob) is not None}
@@ -91,15 +90,25 @@ def _is_whole(spelling: bytes) -> bool:
     return bool(spelling) and "\ufffd" not in spelling.decode(errors="replace")
 
 
+def _once_each(listed: Sequence[Token]) -> list[Token]:
+    """Best first. vLLM may list the chosen token twice. Parts of characters can look alike, so they all stay."""
+    once: dict[object, Token] = {}
+    for at, it in enumerate(listed):
+        if it.logprob is not None:
+            once.setdefault(it if _is_whole(it.spelling) or it.id is not None else at, it)
+    return sorted(once.values(), key=lambda it: -(it.logprob or 0))
+
+
 def given_tokens(steps: Sequence[Step]) -> Iterator[GivenToken]:
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     lists_rivals = any(step.listed for step in steps)
     for chosen, listed, may_add_chosen in steps:
         if lists_rivals and not listed and chosen.logprob == 0:
             chosen = chosen._replace(logprob=None)  # llama.cpp's stand-in for a token that a draft model proposed
-        listed = sorted((it for it in listed if it.logprob is not None), key=lambda it: -(it.logprob or 0))
+        listed = _once_each(listed)
         top = [(spelt(it.spelling), it.logprob or 0.0) for it in listed]
-        if (mass := math.fsum(math.exp(logprob) for _, logprob in top)) > MOST_MASS:
+        mass = math.fsum(math.exp(logprob) for _, logprob in top)
+        if math.fsum(map(math.exp, dict(reversed(top)).values())) > MOST_MASS:  # counting each spelling once
             raise PlaygroundError(f"The probabilities at one step of the response add up to {mass:.2f}, {_LOGITS}")
         if (place := _place(chosen, listed)) is None:
             place = _place_by_probability(chosen, [logprob for _, logprob in top], mass)

@@ -8,8 +8,8 @@ from playground.decoding.records.prevention import Prevention, Threshold
 from playground.decoding.repetition import find_loop
 from playground.decoding.stages.stage import SLACK
 from playground.runs.kinds.response.records import Listed, ResponseOutput, ResponseStep, Suspect
-from playground.runs.kinds.response.request import GivenToken, Reply, ResponseRequest
-from playground.wording import percent, quoted
+from playground.runs.kinds.response.request import MOST_MASS, GivenToken, Reply, ResponseRequest
+from playground.wording import count, percent, quoted
 
 SUSPECTS = 5
 UNLIKELY = 0.1
@@ -20,7 +20,25 @@ LARGEST_VOCABULARY = 2**19
 def steps_of(request: ResponseRequest) -> Iterator[ResponseStep]:
     for sequence, reply in enumerate(request.replies):
         for step, token in enumerate(reply.tokens):
-            yield _step(sequence, step, token, request.temperature_at_cuts)
+            trusted = GivenToken(token=token.token, text=token.text) if _contradiction(token) else token
+            yield _step(sequence, step, trusted, request.temperature_at_cuts)
+
+
+def _contradiction(given: GivenToken) -> str | None:
+    """Why the numbers of a step cannot all be true, if they cannot."""
+    listed = [(text, math.exp(logprob)) for text, logprob in given.top]
+    p = None if given.logprob is None else math.exp(given.logprob)
+    if p is not None and listed:
+        rivals = [it for place, it in enumerate(listed) if place != given.place]
+        # A less likely token may be spelt alike. So may a part of a character, whose bytes some servers leave out.
+        twins = [other for text, other in rivals if text == given.token and (other > p or given.place is None)]
+        if twins and given.token.strip("\ufffd"):
+            return f"{quoted(given.token)} has both {percent(p)} and {percent(twins[0])}"
+        if given.place is None and p > listed[-1][1] * MOST_MASS:
+            return f"{quoted(given.token)} has {percent(p)}, but is missing from a list of less likely tokens"
+        listed = [*rivals, (given.token, p)]
+    total = math.fsum(p for _, p in listed)
+    return f"they add up to {total:.0%}" if total > MOST_MASS else None
 
 
 def _step(sequence: int, step: int, given: GivenToken, temperature: float | None) -> ResponseStep:
@@ -120,6 +138,11 @@ def notices_of(request: ResponseRequest) -> list[str]:
     if not any(token.top for token in tokens):
         notices.append("The response lists no rivals of its tokens. To see them, ask the server for top_logprobs too.")
     for reply in request.replies:
+        if faults := [(step, why) for step, token in enumerate(reply.tokens, 1) if (why := _contradiction(token))]:
+            notices.append(
+                f"The response's numbers contradict each other at {count(len(faults), 'token')}, so those are shown "
+                f"as unknown, and are no suspects. At token {faults[0][0]}, {faults[0][1]}."
+            )
         if not reply.finish_reason:
             notices.append("The response does not say why its reply ended, so it may have been cut short.")
         if reply.tokens and reply.tokens[0].logprob is None and not reply.tokens[0].top:

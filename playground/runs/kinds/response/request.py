@@ -9,6 +9,8 @@ from playground.runs.requests.fields import Fields, Index, Number, Request, opti
 from playground.runs.requests.needs import Workload
 
 MAX_LISTED = 60_000
+MOST_MASS = 1.05
+"""A server that works in half precision can pass 1 by a little."""
 
 Logprob = Annotated[Number, Field(le=0)]
 
