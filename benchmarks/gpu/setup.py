@@ -32,6 +32,7 @@ from playground.decoding.stages.top_k import TopK
 from playground.decoding.stages.top_p import TopP
 from playground.engines.devices import DTYPES, auto_precision
 from playground.engines.running.causal import CausalEngine
+from playground.engines.running.head import keep_logits_in_float32
 from playground.engines.sharing.batcher import Batcher
 
 QWEN3 = {
@@ -62,13 +63,14 @@ def knobs_of(visitor: int) -> list[Stage]:
 class Setup:
     def __init__(self, rehearse: bool) -> None:
         self.device, self.tokens = torch.device("cpu" if rehearse else "cuda"), 8 if rehearse else 128
-        self.precision = auto_precision(self.device.type)
+        self.precision = auto_precision(self.device.type, parameters=600_000_000)
         config = AutoConfig.for_model("qwen3", **(TINY if rehearse else QWEN3))
         torch.manual_seed(0)
         with self.device:
             self.stock: Any = AutoModelForCausalLM.from_config(config, dtype=DTYPES[self.precision]).eval()
         self.tokenizer = numbered_words(config.vocab_size)
-        self.engine = CausalEngine(copy.deepcopy(self.stock), fixed_steps=True if rehearse else None)
+        keep_logits_in_float32(ours := copy.deepcopy(self.stock))
+        self.engine = CausalEngine(ours, fixed_steps=True if rehearse else None)
         self.engine.prepare()
         self.batcher = Batcher(self.engine)
         self._rehearsal = Steps(self.device) if rehearse else None

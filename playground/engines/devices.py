@@ -13,7 +13,9 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 AMPERE = (8, 0)  # the first cards with bfloat16 arithmetic, and the first that FlashAttention 2 supports
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
-SMALL_MODEL = 10**9  # parameters
+SMALL_MODEL = 500_000_000
+"""A model with fewer parameters is quick enough in fp32, even on a CPU."""
+LARGEST_ON_A_MACS_CPU = 10**9  # parameters
 DEFAULT_CACHE_MB = {"cpu": 768, "mps": 1024, "cuda": 4096}
 
 
@@ -31,14 +33,14 @@ def best_device() -> str:
 
 def device_for(parameters: int, usual: str) -> str:
     """Unless the host has chosen a device, a Mac gives its GPU the models that are too large for its CPU."""
-    if usual == "cpu" and parameters > SMALL_MODEL and settings().device == "auto":
+    if usual == "cpu" and parameters > LARGEST_ON_A_MACS_CPU and settings().device == "auto":
         return "mps" if torch.backends.mps.is_available() else "cpu"
     return usual
 
 
-def auto_precision(device: str, model_type: str = "") -> str:
-    """Half precision moves a probability by a point or two, so it is the default only on CUDA, where it pays most."""
-    if device != "cuda":
+def auto_precision(device: str, parameters: int, model_type: str = "") -> str:
+    """Half precision moves a probability by a point or two, so only a large model on CUDA gets it by default."""
+    if device != "cuda" or parameters < SMALL_MODEL:
         return "fp32"
     if torch.cuda.get_device_capability() >= AMPERE:
         return "bf16"

@@ -37,6 +37,10 @@ class Engine(Protocol):
         """Take the cache's whole budget from the system now, so that a server's memory does not creep up to it."""
         return
 
+    def forget(self) -> None:
+        """Empty the cache."""
+        return
+
     def close(self) -> None:
         """End any process that the engine started."""
         return

@@ -22,6 +22,7 @@ from playground.decoding.stages.temperature import Temperature
 from playground.decoding.stages.top_k import TopK
 from playground.decoding.stages.top_p import TopP
 from playground.engines.running.causal import CausalEngine
+from playground.engines.running.head import keep_logits_in_float32
 from playground.engines.running.masked import MaskedEngine
 from playground.engines.tokenizer import FastTokenizer
 from playground.protocols import Ids
@@ -41,7 +42,7 @@ def precisions(device: torch.device) -> list[torch.dtype]:
 def sampling(device: torch.device, dtype: torch.dtype) -> str:
     model, tokenizer = _causal(device, dtype), numbered_words(VOCAB)
     sampler = on_device(Sampler([Temperature(0.8), TopK(40), TopP(0.9)], tokenizer.label), device)
-    engine = CausalEngine(copy.deepcopy(model))
+    engine = CausalEngine(_as_loaded(model))
     steps = list(sample(engine, tokenizer, PROMPT, sampler, SampleSettings(8, n=4)))
     found, expected = [], []
     for sequence in range(4):
@@ -57,14 +58,14 @@ def sampling(device: torch.device, dtype: torch.dtype) -> str:
 
 def beam_search(device: torch.device, dtype: torch.dtype) -> str:
     model = _causal(device, dtype)
-    *_, end = search(CausalEngine(copy.deepcopy(model)), PROMPT, BeamRules(width=4, max_new_tokens=6))
+    *_, end = search(CausalEngine(_as_loaded(model)), PROMPT, BeamRules(width=4, max_new_tokens=6))
     found = [beam.total / len(beam.ids) for beam in end.finished]
     return _agreement(found, [float(_logprobs(model, beam.ids).mean()) for beam in end.finished], dtype)
 
 
 def denoising(device: torch.device, dtype: torch.dtype) -> str:
     model = _random(AutoModelForMaskedLM, "modernbert", cls_token_id=START, sep_token_id=END).to(device, dtype)
-    denoiser = Denoiser(MaskedEngine(copy.deepcopy(model), MASK), numbered_words(VOCAB), DenoiseSettings(steps=3))
+    denoiser = Denoiser(MaskedEngine(_as_loaded(model), MASK), numbered_words(VOCAB), DenoiseSettings(steps=3))
     gap, found, expected = [MASK] * 6, [], []
     for step in infill(denoiser, [PROMPT, PROMPT], [len(gap)], {}):
         with torch.inference_mode():
@@ -91,6 +92,12 @@ def _logprobs(model: PreTrainedModel, tokens: Ids) -> Tensor:
     ids = torch.tensor([[*PROMPT, *tokens]], device=model.device)
     logits = model(ids[:, :-1], use_cache=False, logits_to_keep=len(tokens)).logits[0].float()
     return logits.log_softmax(-1).gather(1, ids[0, len(PROMPT) :, None])[:, 0].cpu()
+
+
+def _as_loaded(model: PreTrainedModel) -> PreTrainedModel:
+    """A copy, since an engine changes its model."""
+    keep_logits_in_float32(ours := copy.deepcopy(model))
+    return ours
 
 
 def _causal(device: torch.device, dtype: torch.dtype) -> PreTrainedModel:

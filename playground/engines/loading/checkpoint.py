@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,11 @@ class Weights:
     count: int
     fixed_bytes: int = 0
     """The size of the files, for a checkpoint that the precision does not change, such as a quantised one."""
+
+    @property
+    def parameters(self) -> int:
+        """At most. A quantised checkpoint may pack two of them into a byte."""
+        return 2 * self.fixed_bytes or self.count
 
 
 def detect_kind(folder: Path, name: str) -> Kind:
@@ -106,6 +112,17 @@ def count_weights(folder: Path) -> Weights:
             names = tensors.keys()
             count += sum(math.prod(tensors.get_slice(name).get_shape()) for name in names)
     return Weights(count, stored if is_quantised(folder) else 0)
+
+
+def saved_at(folder: Path, every_file: bool) -> tuple[int, ...]:
+    """When each of a model's files was last written. A log that grows beside them counts only with `every_file`."""
+    patterns = ["*"] if every_file else [*JSON_FILES, *OLDER_TOKENIZERS, "*.safetensors", "chat_template.*", "*.py"]
+    times = []
+    for file in folder.glob("*"):
+        with suppress(FileNotFoundError):  # It is being saved just now.
+            if any(map(file.match, patterns)) and file.is_file():
+                times += [file.stat().st_mtime_ns, file.stat().st_ctime_ns]  # A copy may keep the first of these.
+    return tuple(sorted(times))
 
 
 def damaged_files(folder: Path) -> list[str]:

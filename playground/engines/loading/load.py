@@ -111,20 +111,35 @@ def engine_of(entry: Entry) -> str:
     return entry.engine or (settings().engine if entry.kind == "causal" else "transformers")
 
 
+def is_small(entry: Entry) -> bool:
+    """If its file does not give its size, this downloads the model and counts."""
+    if entry.parameters:
+        return entry.parameters < devices.SMALL_MODEL
+    folder = hub.fetch(entry, silent)
+    with _explained(entry, folder):
+        return _weights(entry, folder).parameters < devices.SMALL_MODEL
+
+
 def load(
     entry: Entry, precision: str, device: str, *, threads: bool, progress: Progress, room: Callable[[int], None]
 ) -> Loaded:
     """`room` is told the most bytes that the model may take, and can wait for them. Then it is told what it took."""
-    least = devices.auto_precision(device) if precision == "auto" else precision
-    memory.check_fit(entry.name, Weights(entry.parameters), least, device)
-    folder = hub.fetch(entry, progress, lambda weights: memory.check_fit(entry.name, weights, least, device))
+
+    def chosen(weights: Weights, model_type: str = "") -> str:
+        usual = devices.auto_precision(device, entry.parameters or weights.parameters, model_type)
+        return usual if precision == "auto" else precision
+
+    def check_fit(weights: Weights) -> None:
+        memory.check_fit(entry.name, weights, chosen(weights), device)
+
+    check_fit(Weights(entry.parameters))
+    folder = hub.fetch(entry, progress, check_fit)
     progress(f"Loading {entry.name}", None)
     with _explained(entry, folder):
         _repair(entry, folder, progress)
         weights = _weights(entry, folder)
     device = devices.device_for(weights.count, device)
-    if precision == "auto":
-        precision = devices.auto_precision(device, checkpoint.model_type(folder))
+    precision = chosen(weights, checkpoint.model_type(folder))
     memory.check_fit(entry.name, weights, precision, device)
 
     size = memory.size_of(weights, precision)

@@ -34,7 +34,7 @@ def size_of(weights: Weights, precision: str) -> int:
 
 def may_fit(entry: Entry, device: str) -> bool:
     """Going by its model file alone, in `auto` precision."""
-    return size_of(Weights(entry.parameters), devices.auto_precision(device)) <= largest_model(device)
+    return size_of(Weights(entry.parameters), devices.auto_precision(device, entry.parameters)) <= largest_model(device)
 
 
 def check_fit(name: str, weights: Weights, precision: str, device: str) -> None:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
@@ -64,6 +64,9 @@ class Entry:
     trust_remote_code: Annotated[StrictBool, _SWITCH] = False
     adapter: Annotated[_ClassName | None, '"file.py:Class" or "package.module:Class"'] = None
 
+    saved_at: tuple[int, ...] = field(default=(), repr=False)
+    """No key: the registry fills it in for a folder, so that one which is saved again counts as another model."""
+
     @property
     def is_folder(self) -> bool:
         return Path(self.source).is_absolute()
@@ -79,7 +82,9 @@ class Entry:
         return trained.texts(Path(self.source)) if self.is_folder else {}
 
 
-KEYS: dict[str, str] = {key: get_args(hint)[-1] for key, hint in Entry.__annotations__.items() if key != "name"}
+KEYS: dict[str, str] = {
+    key: get_args(hint)[-1] for key, hint in Entry.__annotations__.items() if get_origin(hint) is Annotated
+}
 _VALIDATOR = TypeAdapter(Entry)
 
 

@@ -7,11 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from playground.engines import devices
 from playground.engines.loading import memory
 from playground.engines.loading.catalogue import Catalogue, Entry, Kind, catalogue
-from playground.engines.loading.checkpoint import LoadError
+from playground.engines.loading.checkpoint import LoadError, saved_at
 from playground.engines.loading.load import Loaded, OutOfMemory, Vocabulary, load, load_vocabulary
 from playground.errors import PlaygroundError
 from playground.progress import Progress, silent
@@ -38,6 +39,9 @@ class _Slot:
     settled: threading.Event = field(default_factory=threading.Event)
     loaded: Loaded | None = None
     failure: LoadError | None = None
+
+    def holds(self, entry: Entry, precision: str) -> bool:
+        return self.entry == entry and precision in (self.precision, self.loaded and self.loaded.precision)
 
 
 class Registry:
@@ -119,28 +123,36 @@ class Registry:
                 f"model {name} is {article} {entry.kind} model, and this needs a {kind} one. "
                 f"Choose from: {', '.join(self.catalogue.names(kind))}."
             )
-        return entry
+        return self._as_saved(entry)
 
     def would_load(self, name: str, precision: str) -> bool:
         """Whether using this model could take long. A sealed registry refuses at once what it does not hold."""
-        held = (it.name == name and precision in ("auto", it.precision) for it in self.resident())
+        current = (it for it in self.resident() if it.name == name and it.entry == self._as_saved(it.entry))
+        held = (precision in ("auto", it.precision) for it in current)
         return not self._sealed and not any(held)
 
     def seal(self) -> None:
         """From now on offer only what is loaded, and keep all of it: for a process that forks its workers."""
         self._sealed = True
+        for slot in self._slots:
+            slot.entry = replace(slot.entry, saved_at=())
         self.catalogue.keep({loaded.name for loaded in self.resident()})
         os.register_at_fork(after_in_child=self._renew_lock)
 
     def _renew_lock(self) -> None:
         self._lock = threading.Lock()  # Another thread may have held the old one at the fork.
 
+    def _as_saved(self, entry: Entry) -> Entry:
+        if self._sealed or not entry.is_folder:
+            return entry
+        return replace(entry, saved_at=saved_at(Path(entry.source), every_file=bool(entry.adapter)))
+
     def _acquire(self, entry: Entry, precision: str, progress: Progress) -> _Slot:
         """The first to ask does the loading. The others watch its progress."""
-        precision, thread = self._resolve(precision), threading.get_ident()
+        precision, thread = self._resolve(entry, precision), threading.get_ident()
         while True:
             with self._lock:
-                found = next((slot for slot in self._slots if (slot.entry, slot.precision) == (entry, precision)), None)
+                found = next((slot for slot in self._slots if slot.holds(entry, precision)), None)
                 if found is None and self._sealed:
                     raise PlaygroundError(f"precision {precision} is not offered on this host. Use auto.")
                 slot = found or _Slot(entry, precision)
@@ -149,6 +161,7 @@ class Registry:
                     self._slots.append(slot)
             try:
                 if found is None:
+                    self._drop_older_saves(entry)
                     self._load(slot, progress)
                 while not slot.settled.is_set():
                     if slot.status:
@@ -163,13 +176,22 @@ class Registry:
                 raise slot.failure
             # Whoever was loading it was interrupted, so take over.
 
-    def _resolve(self, precision: str) -> str:
-        if precision != "auto" and precision not in devices.DTYPES:
+    def _resolve(self, entry: Entry, precision: str) -> str:
+        if precision in devices.DTYPES:
+            return precision
+        if precision != "auto":
             raise PlaygroundError(f"precision must be one of auto, {', '.join(devices.DTYPES)}.")
-        # Whether fp16 is safe depends on the architecture, which is known only after the download.
-        if precision == "auto" and (usual := devices.auto_precision(self.device)) != "fp16":
-            return usual
-        return precision
+        # On CUDA it depends on the size, and fp16 on the architecture. The download may be the first to tell those.
+        usual = devices.auto_precision(self.device, entry.parameters)
+        return "auto" if usual == "fp16" or (self.device == "cuda" and not entry.parameters) else usual
+
+    def _drop_older_saves(self, entry: Entry) -> None:
+        """One that is still in use goes later, as any idle model does."""
+        with self._lock:
+            idle = [slot for slot in self._slots if not slot.users and slot.entry.source == entry.source]
+            gone = [slot for slot in idle if slot.entry.name == entry.name and slot.entry != entry]
+            self._slots = [slot for slot in self._slots if slot not in gone]
+        self._unload(gone)
 
     def _load(self, slot: _Slot, progress: Progress) -> None:
         interruptions: list[Exception] = []

@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoModelFo
 
 from playground.engines import devices
 from playground.engines.loading.model_file import Entry
+from playground.engines.running.head import keep_logits_in_float32
 from playground.errors import PlaygroundError
 
 # Always an Auto class: given Gemma 4's checkpoint, `Gemma4ForCausalLM` leaves its weights random.
@@ -43,6 +44,7 @@ def read_model(entry: Entry, folder: Path, device: str, precision: str, size: in
             f"its checkpoint lacks {len(missing)} of this {entry.kind} model's weights, such as {missing[0]}, "
             "and they would be random. Check its kind."
         )
+    keep_logits_in_float32(model)
     return (model if "device_map" in options else model.to(device)).eval()
 
 

@@ -130,6 +130,7 @@ def engine_arguments(source: str, dtype: str, trust_remote_code: bool, given: Ma
     if taken := sorted(fixed.keys() & given.keys()):
         raise PlaygroundError(f"The playground sets vLLM's {taken[0]} itself. Remove it from the engine's arguments.")
     arguments = {**_DEFAULTS, **given, **fixed}
+    arguments["hf_overrides"] = {"head_dtype": "float32", **given.get("hf_overrides", {})}  # See running/head.py.
     if "tensor_parallel_size" not in given:
         gpus = max(torch.cuda.device_count(), 1)
         if gpus > 1:  # vLLM deals the attention heads out evenly, and refuses a count that does not divide them.

@@ -131,7 +131,7 @@ class Request(Fields):
 class WithModel(Request):
     model: Text | None = option(None, "Model", "A name from the catalogue. Left out, the host's default.")
     precision: Literal["auto", "fp32", "bf16", "fp16"] = option(
-        "auto", "Precision", "The arithmetic that the model uses. On a CPU, auto is fp32."
+        "auto", "Precision", "The model's arithmetic. auto is fp32, except for a large model on a CUDA card."
     )
 
     def models(self) -> dict[str, ModelRole]:

@@ -67,6 +67,8 @@ class LoadedModel:
     notices: list[str] = field(default_factory=list)
     source: tuple[int, ...] = ()
     """What an encoder-decoder model has been given to read. Its `model` and `tokenizer` are the decoder's."""
+    version: int = 0
+    """It changes when the model's folder or model file does, so that older rows of logits are not used."""
     stop_strings: tuple[str, ...] = ()
     """The texts that end a masked model's reply."""
     layout: Literal["window", "canvas"] = "window"
@@ -158,6 +160,7 @@ def _named(role: ModelRole, request: Request, caller: Caller) -> Iterator[Loaded
                 reasoning=it.entry.reasoning,
                 notices=[*it.notices, *notices],
                 source=source,
+                version=hash(it.entry),
                 stop_strings=it.entry.stop_strings,
                 layout=it.entry.layout,
             )

@@ -72,7 +72,8 @@ def test_choosing_the_device_needs_neither_pydantic_nor_psutil():
 def test_precision_and_attention_follow_the_card(monkeypatch, device, capability, model_type, precision, flash):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
     monkeypatch.setattr(transformers.utils, "is_flash_attn_2_available", lambda: True)
-    assert devices.auto_precision(device, model_type) == precision
+    assert devices.auto_precision(device, 600_000_000, model_type) == precision
+    assert devices.auto_precision(device, 362_000_000, model_type) == "fp32"
     assert devices.can_use_flash_attention(device, precision) is flash
     assert not devices.can_use_flash_attention(device, "fp32")
 
@@ -111,8 +112,7 @@ def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
 def test_half_precision_is_really_used(host):
     host.offer("mine", "llama")
     full, half = (load("mine", precision=precision).model.logits([[1, 2, 3]]) for precision in ("fp32", "bf16"))
-    assert torch.equal(half, half.bfloat16().float())
-    assert 0 < (full - half).abs().max() < 0.2
+    assert 1e-4 < (full - half).abs().max() < 0.2
 
 
 def test_stop_tokens_come_from_the_checkpoint_the_tokenizer_and_the_model_file(host):

@@ -6,12 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+import playground
 from playground.engines import devices
 from playground.engines.engine import TextEngine
 from playground.engines.loading import weights
 from playground.engines.loading.registry import registry
 from playground.engines.vllm import engine as vllm
 from playground.errors import Cancelled, PlaygroundError
+from playground.runs.requests import parse
+from playground.runs.service.caller import Caller
+from playground.runs.service.rows import RowMissing
+from playground.runs.service.run import run_to_end
+from playground.visitors import LOCAL
 from tests.tiny_models import reference
 
 
@@ -286,3 +292,38 @@ def test_the_gpu_default_falls_back_with_a_notice_until_it_loads(host, reads, mo
 
     touch("qwen3-0.6b", precision="fp32")
     assert touch(None, precision="fp32").name == "qwen3-0.6b"
+
+
+@pytest.mark.parametrize(
+    ("keys", "usual"), [({}, "fp32"), ({"parameters": 362_000_000}, "fp32"), ({"parameters": 600_000_000}, "bf16")]
+)
+def test_on_a_card_only_a_large_model_is_halved_unless_the_request_says(host, reads, monkeypatch, keys, usual):
+    host.offer("mine", "llama", **keys)
+    monkeypatch.setattr(devices, "best_device", lambda: "cuda")
+    monkeypatch.setattr(devices, "total_memory", lambda device: 2**34)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
+    found = [touch("mine", precision=asked).precision for asked in ("auto", "fp32", "bf16", "auto")]
+    assert found == [usual, "fp32", "bf16", usual]
+    assert reads.names == ["mine"] * 2
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_a_folder_that_is_saved_again_runs_its_new_weights_and_the_old_ones_are_freed(host, reads, by_path):
+    folder = host.folder / "a"
+    request = {"kind": "distribution", "model": str(folder) if by_path else "a", "prompt": "the", "preset": "raw"}
+
+    def favourite():
+        return playground.run(request).outputs[0].explained[0].id
+
+    before = favourite()
+    (folder / "training.log").write_text("step 1")
+    assert (favourite(), len(reads.names)) == (before, 1)
+
+    model = reference(folder).requires_grad_(False)
+    model.model.norm.weight.neg_()
+    model.save_pretrained(folder)
+    with pytest.raises(RowMissing):
+        run_to_end(parse(request), Caller(trusted=True, visitor=LOCAL, cached_only=True))
+    ids = [token.id for token in playground.run(request).prompt]
+    assert before != favourite() == model(torch.tensor([ids])).logits[0, -1].argmax()
+    assert (len(reads.names), len(registry().resident())) == (2, 1)

@@ -250,3 +250,8 @@ def test_without_vllm_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "vllm", None)
     with pytest.raises(PlaygroundError, match=r"pip install .*\[vllm\]"):
         start("model", tensor_parallel_size=1)
+
+
+def test_vllm_is_asked_for_float32_logits_beside_the_hosts_own_overrides():
+    arguments = engine_arguments("model", "bfloat16", False, {"hf_overrides": {"rope_theta": 1e6}})
+    assert arguments["hf_overrides"] == {"head_dtype": "float32", "rope_theta": 1e6}

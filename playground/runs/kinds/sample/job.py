@@ -106,7 +106,7 @@ class SamplerJob(Job[SampleStep]):
 
 
 def readable(loaded: LoadedModel, prompt: Prompt, recall: bool, *, every_row: bool = False) -> SlidingWindow:
-    name = (loaded.name, loaded.info.id, loaded.info.revision, loaded.info.engine, loaded.info.precision, loaded.source)
+    name = (loaded.name, loaded.version, loaded.info.revision, loaded.info.engine, loaded.info.precision, loaded.source)
     cached = CachedModel(loaded.model, name, recall=recall, every_row=every_row, visitor=loaded.model.visitor)
     return SlidingWindow(cached if loaded.name else loaded.model, prompt.head)
 
