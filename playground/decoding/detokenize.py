@@ -13,7 +13,7 @@ class Detokenizer:
     """A token's text depends on its neighbours, so each is decoded after the tokens before it."""
 
     def __init__(self, tokenizer: Tokenizer, prompt: Ids, taken_back: Ids = ()) -> None:
-        """After token healing, the first new tokens spell `taken_back` again. That part is not new text."""
+        """After token healing, the first new token spells `taken_back` again. That part is not new text."""
         self._ids: list[int]
         self._decode, prompt = tokenizer.decode, [*prompt, *taken_back]
         tails = (list(prompt[-size:]) for size in range(1, min(len(prompt), _LONGEST_ANCHOR) + 1))

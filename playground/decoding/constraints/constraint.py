@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from playground.decoding.constraints.allowance import allowance_in
-from playground.decoding.constraints.healing import agrees, healers
+from playground.decoding.constraints.healing import healers
 from playground.decoding.constraints.matcher import Matcher, Vocabulary
 from playground.decoding.constraints.rule import Rule
 from playground.decoding.records.base import FinishReason
@@ -103,13 +103,12 @@ class Constraint:
 
     def _split(self, new_ids: Ids) -> tuple[bytes | None, list[int]]:
         """The healed bytes that are still to be written (None if others were), and the text that follows them."""
-        owed, rest = self._healed, list(new_ids)
-        while owed and rest:
-            spelling = self._vocabulary.spellings[rest.pop(0)]
-            if not agrees(spelling, owed):
-                return None, []
-            owed, rest = owed[len(spelling) :], self._vocabulary(spelling[len(owed) :]) + rest
-        return owed, rest
+        if not (self._healed and new_ids):
+            return self._healed, list(new_ids)
+        first = self._vocabulary.spellings[new_ids[0]]
+        if not first.startswith(self._healed):
+            return None, []
+        return b"", [*self._vocabulary(first.removeprefix(self._healed)), *new_ids[1:]]
 
     def _work_out(self, new_ids: Sequence[int]) -> Position:
         size, (owed, written) = self._vocabulary.size, self._split(new_ids)

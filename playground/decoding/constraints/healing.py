@@ -1,4 +1,7 @@
-"""Token healing: the prompt's last token is taken back, and the first new tokens must spell its bytes again."""
+"""Token healing: the prompt's last token is taken back, and the first new token must begin with all its bytes.
+
+A shorter token would spell a word in scraps, which the model seldom saw, and it would go on with more scraps.
+"""
 
 import functools
 
@@ -8,18 +11,13 @@ from playground.decoding.constraints.matcher import Matcher, Vocabulary
 from playground.decoding.constraints.rule import Rule
 
 
-def agrees(spelling: bytes, owed: bytes) -> bool:
-    """A token may spell some of the bytes that are owed, or all of them and more."""
-    return bool(spelling) and (spelling.startswith(owed) or owed.startswith(spelling))
-
-
 @functools.lru_cache(64)
 def healers(vocabulary: Vocabulary, rule: Rule | None, owed: bytes, visitor: str) -> np.ndarray:  # bool [vocab]
     """What a token spells beyond `owed` has to begin a match. That can be 30,000 checks, so the answer is kept."""
     matcher = Matcher(rule, vocabulary, visitor) if rule else None
     return np.array(
         [
-            agrees(spelling, owed) and (not matcher or matcher.begins(vocabulary(spelling[len(owed) :])))
+            spelling.startswith(owed) and (not matcher or matcher.begins(vocabulary(spelling[len(owed) :])))
             for spelling in vocabulary.spellings
         ]
     )

@@ -48,7 +48,7 @@ class Constrain(Stage):
             return "an earlier token was forbidden, so the text can no longer match, and the rest is read freely"
         if self.constraint.rule:
             return "only a token that can lead to a match stays"
-        return "the new tokens have to begin with the characters that were taken back from the prompt"
+        return "the first new token has to begin with the characters that were taken back from the prompt"
 
     def annotate(self, choice: Choice, logits: Tensor, history: History) -> None:
         allowance = choice.allowance = self.constraint.allowance(logits, history.ids)

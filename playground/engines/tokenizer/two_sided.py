@@ -23,6 +23,14 @@ class TwoSidedTokenizer(FastTokenizer):
         room = limit - len(self._before_source) - len(self._after_source)
         return [*self._before_source, *ids[:room], *self._after_source], max(len(ids) - room, 0)
 
+    def unknown_in(self, text: str) -> list[str]:
+        """The pieces of a text that the vocabulary cannot spell. Each becomes the same unknown token."""
+        encoding = encoding_of(self._backend, text)
+        pieces = ((token, text[start:end]) for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True))
+        return [
+            piece.strip() for token, piece in pieces if token in self.reserved_ids and self.label(token) not in piece
+        ]
+
     def decode(self, ids: Ids) -> str:
         """The opening has no text. So the output's first word is a text's first, and has no space before it."""
         return super().decode(list(itertools.dropwhile(self.opening_ids.__contains__, ids)))

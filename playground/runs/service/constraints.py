@@ -55,13 +55,16 @@ def healing_of(loaded: LoadedModel, prompt: Prompt) -> Healing | None:
     return Healing(loaded.tokens(prompt.taken_back)[0], whole[len(left) :])
 
 
-def after_healed(prompt: Prompt, context: Ids, tokens: Ids, alone: Ids) -> list[int]:
+def after_healed(tokenizer: Tokenizer, prompt: Prompt, context: Ids, tokens: Ids, text: str) -> list[int]:
     """A given text as the tokens that follow `prompt`, whose last token may have been taken back.
 
-    `context` and `tokens` are the two tokenised as one string, and `alone` is the text tokenised by itself.
+    `context` and `tokens` are the two tokenised as one string. If no run could write that, the text is split alone.
     """
-    whole = [*context, *tokens]
-    return whole[len(prompt.ids) :] if whole[: len(prompt.ids)] == prompt.ids else [*prompt.taken_back, *alone]
+    whole, owed = [*context, *tokens], b"".join(map(tokenizer.spelling, prompt.taken_back))
+    kept, new = whole[: len(prompt.ids)], whole[len(prompt.ids) :]
+    if kept == prompt.ids and new and tokenizer.spelling(new[0]).startswith(owed):
+        return new
+    return [*prompt.taken_back, *tokenizer.encode(text)]
 
 
 def _healed(tokenizer: Tokenizer, prompt: Prompt) -> Prompt:

@@ -22,7 +22,7 @@ from playground.runs.requests.fields import Request, Seeded
 from playground.runs.requests.needs import ModelRole
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import RowMissing
-from playground.wording import count
+from playground.wording import count, quoted
 
 
 class CountingModel:
@@ -181,7 +181,20 @@ def _source(loaded: Loaded, request: Request) -> tuple[tuple[int, ...], list[str
     notice = (
         f"The source outgrew the model's {loaded.context_length:,} tokens, so it lost its last {count(lost, 'token')}."
     )
-    return tuple(ids), [notice] if lost else []
+    return tuple(ids), ([notice] if lost else []) + unknown_notices(loaded.tokenizer, "the source", [text])
+
+
+def unknown_notices(tokenizer: Tokenizer, where: str, texts: Iterable[str]) -> list[str]:
+    """Names what a model such as T5 cannot read. One that has a token for each byte can read anything."""
+    if not isinstance(tokenizer, TwoSidedTokenizer):
+        return []
+    if not (pieces := list(dict.fromkeys(piece for text in texts for piece in tokenizer.unknown_in(text)))):
+        return []
+    listed = ", ".join(quoted(piece[:20]) for piece in pieces[:8]) + (" and more" if pieces[8:] else "")
+    return [
+        f"The model has no token for {listed} in {where}. "
+        "It reads all such text as the same unknown token, so it cannot tell what was there."
+    ]
 
 
 def _check_vocabulary(main: LoadedModel, other: LoadedModel) -> None:

@@ -42,7 +42,7 @@ def allowed(pattern, source, written, stop_ids, healed=b""):
     so_far = b"".join(spellings(source)[token] for token in written)
 
     def fits(data):
-        return healed.startswith(data) or (data.startswith(healed) and can_be_completed(pattern, data[len(healed) :]))
+        return data.startswith(healed) and can_be_completed(pattern, data[len(healed) :])
 
     tokens = {token for token, data in spellings(source).items() if data and fits(so_far + data)}
     whole = so_far.startswith(healed) and regex.fullmatch(pattern, so_far[len(healed) :].decode(errors="replace"))

@@ -104,7 +104,7 @@ def test_healing_writes_the_last_token_again_and_the_text_follows_the_prompt_as_
     assert regex.fullmatch(pattern, output.text)
 
 
-def test_healing_alone_constrains_only_the_first_tokens(speller):
+def test_healing_alone_constrains_only_the_first_token(speller):
     trace = ask("sample", model="speller", prompt="see ", heal_tokens=True, preset="raw", max_new_tokens=3)
     first, *later = trace.steps
     spaced = [data for data in oracle.spellings(speller).values() if data and data.startswith(b" ")]
@@ -112,3 +112,19 @@ def test_healing_alone_constrains_only_the_first_tokens(speller):
     assert (trace.details.text, trace.outputs[0].valid) == (" ", None)
     assert [step.choice.kept for step in later] == [VOCAB, VOCAB]
     assert answer("text", model="speller", prompt="see ", text="the é", heal_tokens=True).text == "the é"
+
+
+@pytest.mark.parametrize("prompt", ["see the", "see the ", "a t", "one\n"])
+def test_a_healed_run_is_transformers_greedy_run_whose_first_token_extends_the_one_taken_back(speller, prompt):
+    *kept, last = load_tokenizer(speller).encode_prompt(prompt)
+    spellings = oracle.spellings(speller)
+    extensions = [token for token, data in spellings.items() if data and data.startswith(spellings[last])]
+
+    def allowed(_, ids):
+        return extensions if len(ids) == len(kept) else list(range(VOCAB))
+
+    options = {"do_sample": False, "max_new_tokens": 3, "prefix_allowed_tokens_fn": allowed}
+    expected = reference(speller).generate(torch.tensor([kept]), **options)[0, len(kept) :].tolist()
+    trace = ask("sample", model="speller", prompt=prompt, heal_tokens=True, preset="greedy", max_new_tokens=3)
+    assert trace.outputs[0].token_ids == expected
+    assert trace.steps[0].choice.funnel[0].kept == len(extensions)

@@ -58,3 +58,14 @@ def test_each_worked_example_gives_valid_texts_within_its_length(field, example)
 def test_healing_undoes_the_harm_of_a_trailing_space():
     request = {"model": "smollm2-135m", "prompt": "The capital of France is ", "preset": "greedy", "max_new_tokens": 1}
     assert (answer("sample", **request).text, answer("sample", **request, heal_tokens=True).text) == ("7", "Paris")
+
+
+def test_healing_does_not_spell_a_whole_word_in_scraps():
+    request = {"model": "smollm2-135m", "prompt": "The answer is obviously", "heal_tokens": True}
+    assert answer("sample", **request, preset="greedy", max_new_tokens=6).text == " yes.\n\nThe"
+
+
+def test_a_given_text_that_would_split_the_healed_token_follows_it_instead():
+    output = answer("text", model="smollm2-135m", prompt="It is a cart", text="ography", heal_tokens=True, preset="raw")
+    split = answer("text", model="smollm2-135m", prompt="It is there", text="apy", heal_tokens=True, preset="raw")
+    assert (output.text, split.text, any(output.removed_by + split.removed_by)) == ("ography", "apy", False)

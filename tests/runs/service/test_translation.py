@@ -184,3 +184,13 @@ def test_t5_small_equals_generate():
         beams = ask("beam", scoring="transformers", num_return_sequences=4, **about).outputs
         options = {"num_beams": 4, "num_return_sequences": 4, "early_stopping": True, "max_new_tokens": 24}
         assert [text.token_ids for text in beams] == theirs.generate(source, **options)
+
+
+def test_what_t5_has_no_token_for_is_named():
+    plain = {"model": "t5-small", "prompt": "translate English to German: a b"}
+    odd = plain | {"prompt": "translate English to German: a < b { 你好 < </s>"}
+    assert ask("sample", **plain, max_new_tokens=1).notices == []
+    [notice] = ask("sample", **odd, max_new_tokens=1).notices
+    assert "no token for “<”, “{”, “你好” in the source" in notice
+    for kind, fields in (("text", {"text": "a {"}), ("choose", {"texts": ["a {", "a"]})):
+        assert "no token for “{” in your text" in " ".join(ask(kind, **plain, **fields).notices)

@@ -112,7 +112,7 @@ class BeamJob(Job[BeamStep]):
     def _tokens_of(self, text: str, loaded: LoadedModel) -> list[int]:
         """The search cannot change the prompt's last token, so a text that would merge with it is tokenised alone."""
         prompt, tokens = continuation(loaded, self.request.context, text, "why_not")
-        tokens = after_healed(self.input, prompt.ids, tokens, self.tokenizer.encode(text))
+        tokens = after_healed(self.tokenizer, self.input, prompt.ids, tokens, text)
         stops = [at for at, token in enumerate(tokens) if token in self.rules.stop_ids]
         return tokens[: stops[0] + 1] if stops else tokens
 

@@ -16,7 +16,7 @@ from playground.protocols import Ids
 from playground.runs.kinds.score.request import ScoreRequest
 from playground.runs.service.caller import Caller
 from playground.runs.service.job import Job
-from playground.runs.service.models import Models
+from playground.runs.service.models import Models, unknown_notices
 from playground.runs.service.prompts import Context, joined, prompt_of
 from playground.wording import count
 
@@ -53,10 +53,11 @@ class ScoreJob(Job[ScoreOutput]):
         return list(steps)
 
     def notices(self, steps: Sequence[ScoreOutput]) -> list[str]:
+        unknown = unknown_notices(self.loaded.tokenizer, "your texts", self.request.candidates)
         if not self.cropped:
-            return []
+            return unknown
         contexts, limit = count(self.cropped, "context"), self.loaded.model.context_length
-        return [f"{contexts} outgrew the model's {limit:,} tokens, and lost the oldest text."]
+        return [f"{contexts} outgrew the model's {limit:,} tokens, and lost the oldest text.", *unknown]
 
     def _report(self, done: int, block_size: int = 0, share_of_block: float = 0) -> None:
         total = len(self.request.contexts)

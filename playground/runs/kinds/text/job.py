@@ -13,7 +13,7 @@ from playground.runs.kinds.text.request import TextRequest
 from playground.runs.requests.limits import within
 from playground.runs.service.caller import Caller
 from playground.runs.service.constraints import after_healed
-from playground.runs.service.models import Models
+from playground.runs.service.models import Models, unknown_notices
 from playground.runs.service.prompts import continuation, prompt_of
 
 
@@ -28,7 +28,7 @@ class TextJob(SamplerJob):
         within(len(self.tokens), "The number of tokens in text", "max_new_tokens")
         super().__init__(request, models, new_tokens=len(self.tokens), recall=False, prompt=prompt)
         if request.heal_tokens:
-            self.tokens = after_healed(self.input, context, self.tokens, loaded.tokenizer.encode(text))
+            self.tokens = after_healed(loaded.tokenizer, self.input, context, self.tokens, text)
         self.request, self._by_chance = request, 0 < request.xtc_probability < 1
         self._spared: set[int] = set()  # the steps whose token survives on one side of XTC's coin
 
@@ -51,7 +51,7 @@ class TextJob(SamplerJob):
         return [output]
 
     def notices(self, steps: Sequence[SampleStep]) -> list[str]:
-        notices = super().notices(steps)
+        notices = [*super().notices(steps), *unknown_notices(self.loaded.tokenizer, "your text", [self.request.text])]
         if self._by_chance:
             notices.append(
                 "XTC acts by chance, and the steps show what it did with this seed. "
