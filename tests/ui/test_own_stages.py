@@ -117,3 +117,10 @@ def test_a_check_shows_the_smallest_case_that_differs_and_is_made_again_on_savin
     save("ahead + p > top_p", "ahead >= top_p")
     expect(marking).to_contain_text("✓", timeout=PATIENCE_MS)
     expect(marking.locator("table")).to_have_count(0)
+
+
+def test_under_greedy_it_runs_before_the_pick(toy):
+    toy.choose("preset", "greedy").add("top_a")
+    expect(box(toy)).to_contain_text("keeps 4, holding 97%")
+    listed = toy.unfold("order").find(".order li span").all_text_contents()
+    assert listed.index("top_a") == listed.index("temperature") - 1

@@ -10,6 +10,7 @@ import { stageFile } from "./stages/file.js";
 /** @import { Request, Values } from "./state/state.js" */
 
 const MOST_SEEDS = 32;
+const GREEDY = 1e-6;
 
 export class Knobs {
   node = h(".order");
@@ -26,9 +27,25 @@ export class Knobs {
     form.declare("order", config.orders.default);
   }
 
-  /** @returns {string[]} */
+  /** @returns {string[]} The stages as they will run. Temperature 0 leaves one token, so users' stages come before it. */
   get order() {
-    return this.#runningOrder(this.form.values.order);
+    const { order, temperature, stages } = this.form.values;
+    const [named, all] = [this.#named(order), this.#runningOrder(order)];
+    if (temperature == null || temperature > GREEDY) return all;
+    const pick = all.indexOf("temperature");
+    const moving = all.slice(pick).filter((stage) => Object.hasOwn(stages, stage) && !named.includes(stage));
+    return all.filter((stage) => !moving.includes(stage)).toSpliced(pick, 0, ...moving);
+  }
+
+  /** A request's `order`. It names a user's stage only if that has been moved. @param {string[]} order */
+  #named(order) {
+    const all = this.#runningOrder(order);
+    let named = all;
+    for (const own of Object.keys(this.form.values.stages)) {
+      const others = named.filter((stage) => stage !== own);
+      if (same(this.#runningOrder(others), all)) named = others;
+    }
+    return named;
   }
 
   /** @param {string} name A knob whose default is null is off when its box is empty. */
@@ -48,12 +65,13 @@ export class Knobs {
     const { form } = this;
     const knobs = Object.fromEntries(this.names.map((name) => [name, this.#value(name)]));
     const preset = form.values.preset === "custom" ? "raw" : form.values.preset;
-    return { preset, ...knobs, order: this.order, logit_bias: this.#bias(), seed: form.values.seed.trim() };
+    const order = this.#named(form.values.order);
+    return { preset, ...knobs, order, logit_bias: this.#bias(), seed: form.values.seed.trim() };
   }
 
   /** @param {Request} request One from an earlier release lacks the newer knobs, which were then off. */
   movedSince(request) {
-    const ran = { ...this.config.knobs, ...request, order: this.#runningOrder(request.order) };
+    const ran = { ...this.config.knobs, ...request, order: this.#named(request.order) };
     if (stageFile.savedSince(request)) return true;
     try {
       const { preset, seed, ...knobs } = this.fields();

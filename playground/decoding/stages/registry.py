@@ -28,11 +28,20 @@ STAGES: dict[str, type[Stage]] = {stage.name: stage for stage in sorted(_found()
 """By name, in the default order."""
 
 
-def running_order(named: Sequence[str], own_names: Sequence[str] = ()) -> list[str]:
+def running_order(named: Sequence[str], own_names: Sequence[str] = (), greedy: bool = False) -> list[str]:
     """Every stage. The named ones trade places among themselves, and the others keep theirs."""
     usual = sorted([*STAGES, *own_names], key=lambda name: STAGES[name].place if name in STAGES else OWN_PLACE)
     traded = iter(named)
-    return [next(traded) if name in named else name for name in usual]
+    order = [next(traded) if name in named else name for name in usual]
+    return _before_the_pick(order, own_names, named) if greedy else order
+
+
+def _before_the_pick(order: list[str], own_names: Sequence[str], named: Sequence[str]) -> list[str]:
+    """Temperature 0 leaves one token, so users' stages move in front of it, unless they are named after it."""
+    pick = order.index("temperature")
+    staying = named[named.index("temperature") :] if "temperature" in named else ()
+    moving = [name for name in order[pick:] if name in own_names and name not in staying]
+    return [*order[:pick], *moving, *(name for name in order[pick:] if name not in moving)]
 
 
 def stages_of(request: Any, **resources: Any) -> list[Stage]:

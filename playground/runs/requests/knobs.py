@@ -119,4 +119,4 @@ class Knobs(_StageKnobs):
         return zero_if_greedy(self.temperature) == 0
 
     def running_order(self) -> list[str]:
-        return running_order(self.order, list(self.stages))
+        return running_order(self.order, list(self.stages), self.greedy)

@@ -47,6 +47,43 @@ def test_it_runs_after_the_built_in_filters_unless_the_order_names_it():
         assert [row.stage for row in ask("distribution", **fields, **order).steps[0].choice.funnel] == names
 
 
+@pytest.fixture
+def banning():
+    @playground.stage
+    def ban(logits):
+        return logits.index_fill(0, logits.argmax(), -torch.inf)
+
+    return {"preset": "greedy", "stages": {"ban": {}}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "written"),
+    [
+        ({}, "b"),
+        ({"preset": "balanced", "temperature": 1e-7, "top_k": 1}, "b"),
+        ({"order": ["temperature", "penalties"]}, "b"),
+        ({"order": ["top_k", "ban"]}, "b"),
+        ({"order": ["ban", "temperature"]}, "b"),
+        ({"order": ["temperature", "ban"]}, "a"),
+    ],
+)
+def test_under_greedy_it_runs_before_the_pick_unless_the_order_names_it_after(banning, fields, written):
+    assert answer("distribution", **TOY | banning | fields).probs == [float(label == written) for label in "abcd"]
+
+
+def test_under_greedy_it_acts_as_a_processor_does_in_transformers(banning, host):
+    def second_best(_, scores):
+        return scores.scatter(-1, scores.argmax(-1, keepdim=True), -torch.inf)
+
+    model = reference(host.offer("tiny", "llama"))
+    fields = {"model": "tiny", "prompt": "the", "max_new_tokens": 5} | banning
+    trace = ask("sample", **fields)
+    ids = torch.tensor([[token.id for token in trace.prompt]])
+    expected = model.generate(ids, do_sample=False, max_new_tokens=5, logits_processor=[second_best])[0, ids.shape[1] :]
+    assert trace.outputs[0].token_ids == expected.tolist()
+    assert answer("speculate", **fields, draft="lookup").token_ids == expected.tolist()
+
+
 def test_it_may_write_to_the_whole_row_and_spoils_no_later_run(host):
     host.offer("tiny", "llama")
     sizes = []
