@@ -46,7 +46,7 @@ WATERMARKED = SAMPLED | {"prompt": "Once upon a time", "temperature": 0.8, "wate
 def tools() -> dict[str, dict[str, Any]]:
     """Those of the Evaluate tab."""
     story = SAMPLED | {"prompt": "Once upon a time", "max_new_tokens": 32}
-    pool = {"prompt": "The capital of Canada is", "temperature": 0.8, "max_new_tokens": 12, "stop": [".", "\n"]}
+    pool = {"prompt": "The capital of Canada is", "temperature": 0.8, "max_new_tokens": 12, "stop": ["\n"]}
     question = [{"role": "user", "content": "Is the sky blue? Answer Yes or No."}]
     surprise = {"kind": "text", "prompt": "When I was a child,", "text": HUMAN_TEXT, "add_spaces": True}
     return {

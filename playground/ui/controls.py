@@ -61,9 +61,9 @@ def healing_switch(form: Form) -> None:
     form.field(SampleRequest, "heal_tokens", info=info)
 
 
-def limits(form: Form, max_new_tokens: int, stop: str = "") -> None:
+def limits(form: Form, max_new_tokens: int) -> None:
     form.field(SampleRequest, "max_new_tokens", value=max_new_tokens, slider=False)
-    stop_strings(form, stop)
+    stop_strings(form)
 
 
 def stop_strings(form: Form, value: str = "") -> None:

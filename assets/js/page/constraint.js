@@ -5,7 +5,7 @@
 import { button, h, help, refill } from "../dom.js";
 import { CONSTRAINTS, constraintOf } from "../views/validity.js";
 import { same } from "./form.js";
-import { asLines, unescaped } from "./newlines.js";
+import { asLines, asSeen, unescaped, withSpacesShown } from "./newlines.js";
 
 /** @import { Request } from "./state/state.js" */
 /** @typedef {{ text: string, tokens: number, prompt?: string, message?: string }} Example See assets/constraints.toml. */
@@ -32,7 +32,10 @@ export class Constraint {
     if (kind === "none" || !values[kind].trim()) return NO_CONSTRAINT;
     // No one means the line break that ends a pasted pattern. A space is another matter.
     const text = kind === "regex" ? values.regex.replace(/[\r\n]+$/, "") : values[kind];
-    return { ...NO_CONSTRAINT, [kind]: kind === "choices" ? form.lines(kind).map(unescaped) : text };
+    return {
+      ...NO_CONSTRAINT,
+      [kind]: kind === "choices" ? form.lines(kind).map((line) => unescaped(asSeen(line))) : text,
+    };
   }
 
   get isOn() {
@@ -50,7 +53,7 @@ export class Constraint {
     const kind = constraintOf(request);
     form.write({ constraint: kind ?? "none", heal_tokens: Boolean(request.heal_tokens) });
     if (!kind || !this.movedSince(request)) return;
-    const text = kind === "choices" ? asLines(request.choices) : request[kind];
+    const text = kind === "choices" ? withSpacesShown(asLines(request.choices)) : request[kind];
     form.write({ [kind]: typeof text === "string" ? text : JSON.stringify(text, null, 2), "fold constraint": true });
   }
 

@@ -84,6 +84,7 @@ def _choose(form: Form, menu: Menu) -> None:
         controls.toy_table(form)
         with gr.Column(elem_classes="when when-drawn"):
             form.field(ChooseRequest, "n", slider=False)
+            controls.stop_strings(form, "\n".join(stop.replace("\n", "\\n") for stop in example["stop"]))
         with gr.Column(elem_classes="when when-pasted"):
             info = "One a line; \\n is a newline. Each follows the prompt, which may be empty."
             form.field(ChooseRequest, "texts", value=PASTED, lines=5, max_lines=12, info=info)
@@ -101,9 +102,7 @@ def _choose(form: Form, menu: Menu) -> None:
             _source(form, menu)
             with gr.Column(elem_classes="when when-drawn"):
                 controls.healing_switch(form)
-                controls.limits(
-                    form, example["max_new_tokens"], "\n".join(stop.replace("\n", "\\n") for stop in example["stop"])
-                )
+                form.field(ChooseRequest, "max_new_tokens", value=example["max_new_tokens"], slider=False)
                 controls.seed(form)
 
 

@@ -5,7 +5,7 @@ import { viewFor } from "../../views/index.js";
 import { askAbout } from "../branches.js";
 import { Constraint } from "../constraint.js";
 import { Knobs, promptFields, promptValues } from "../knobs.js";
-import { asLines, unescaped } from "../newlines.js";
+import { asLines, asSeen, unescaped, withSpacesShown } from "../newlines.js";
 import { preventing } from "../prevention.js";
 import { Tool } from "./tool.js";
 
@@ -40,7 +40,7 @@ export class ChooseTool extends Tool {
     const shared = { kind: "choose", ...promptFields(values), rules, answer, judge: judge || null };
     if (values.pool === "drawn")
       return { ...shared, n: form.number("n"), ...knobs.fields(), ...knobs.limits(), ...constraint.fields() };
-    const texts = form.lines("texts").map(unescaped);
+    const texts = form.lines("texts").map((line) => unescaped(asSeen(line, "messages" in shared)));
     if (!texts.length) throw new Error("Texts is empty: paste some, one a line.");
     return { ...shared, texts, add_spaces: true, heal_tokens: false };
   }
@@ -62,7 +62,8 @@ export class ChooseTool extends Tool {
   write(request) {
     const { texts, n, rules, answer, judge } = request;
     this.form.write({ ...promptValues(request), rules, answer, judge: judge ?? "" });
-    if (texts) return this.form.write({ pool: "pasted", texts: asLines(texts) });
+    if (texts)
+      return this.form.write({ pool: "pasted", texts: withSpacesShown(asLines(texts), Boolean(request.messages)) });
     this.form.write({ pool: "drawn", n });
     this.constraint.restore(request);
     return this.knobs.restore(request);

@@ -3,6 +3,7 @@
 
 import { button, fill, fold, h, help } from "../../dom.js";
 import { count } from "../../format.js";
+import { asSeen, withSpacesShown } from "../newlines.js";
 import { Upload } from "../upload.js";
 import { Tool } from "./tool.js";
 
@@ -39,7 +40,7 @@ export class RankTool extends Tool {
       ...contexts,
       // A candidate is an answer, so it has to follow the reasoning block, and not take its place.
       thinking: contexts.conversations && Object.hasOwn(this.config.thinking, model) ? false : null,
-      candidates: this.form.lines("candidates"),
+      candidates: this.form.lines("candidates").map((line) => asSeen(line, !prompts)),
       temperature: this.form.number("rank_temperature"),
       temperature_on,
     };
@@ -95,7 +96,7 @@ export class RankTool extends Tool {
       system: typed && only[0].role === "system" ? only[0].content : "",
       rank_turns: typed ? only.slice(0, -1).filter(({ role }) => role !== "system") : null,
       rank_question: typed ? question.content : null,
-      candidates: candidates.join("\n"),
+      candidates: withSpacesShown(candidates.join("\n"), !prompts),
       rank_temperature: temperature,
       temperature_on,
     });
