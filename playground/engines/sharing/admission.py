@@ -24,9 +24,11 @@ TURN_READINGS = 3
 
 @dataclass(eq=False)
 class Reservation:
-    tokens: int
+    expected: int  # tokens, if the run goes on to its limit
     cancelled: threading.Event
     progress: Progress
+    used: int = 0  # tokens so far
+    tokens: int = 0  # those that are reserved now
     thread: int = field(default_factory=threading.get_ident)
     idle_since: float | None = None  # None while the run waits for the model
     admitted_at: float = 0.0
@@ -50,22 +52,27 @@ class Admission:
 
     @contextmanager
     def reserve(self, tokens: int, cancelled: threading.Event, progress: Progress = silent) -> Iterator[Reservation]:
-        """A run that has to wait tells `progress` its place, and then an empty message when the wait is over."""
+        """For a run that may come to need `tokens` tokens. It is admitted at its first call."""
         reservation = Reservation(tokens, cancelled, progress)
         try:
-            self._queue(reservation)
             yield reservation
         finally:
             self._leave(reservation)
 
     @contextmanager
-    def during_call(self, reservation: Reservation) -> Iterator[None]:
-        """Around each call to the model. If the run's turn is over and another is waiting, it first queues again."""
+    def during_call(self, reservation: Reservation, longest: int, rows: int) -> Iterator[None]:
+        """Around each call to the model, whose longest text has `longest` tokens and which wants `rows` rows.
+
+        The run first queues if it needs more room than it has, or if its turn is over and another is waiting.
+        """
+        reservation.used = max(reservation.used + rows, longest)
         if reservation.calls == 1:
             reservation.turn_seconds = max(TURN_SECONDS, TURN_READINGS * (monotonic() - reservation.admitted_at))
         turn_is_over = reservation.calls and monotonic() - reservation.admitted_at > reservation.turn_seconds
-        if turn_is_over and self._waiting and reservation in self._general:
+        outgrown = reservation.tokens < min(reservation.used, reservation.expected)
+        if outgrown or (turn_is_over and self._waiting and reservation in self._general):
             self._leave(reservation)
+            reservation.tokens = self._to_reserve(reservation)
             self._queue(reservation)
         reservation.calls += 1
         reservation.idle_since = None
@@ -74,7 +81,15 @@ class Admission:
         finally:
             reservation.idle_since = monotonic()
 
+    def _to_reserve(self, reservation: Reservation) -> int:
+        """Most runs with a high limit end long before it. So a run counts as small until it has really grown large."""
+        small = int(SMALL * (self._capacity or 0))
+        if reservation.used <= small < reservation.expected:
+            return min(2 * reservation.used, small)
+        return reservation.expected
+
     def _queue(self, reservation: Reservation) -> None:
+        """A run that has to wait tells `progress` its place, and then an empty message when the wait is over."""
         with self._changed:
             self._waiting.append(reservation)
         told = 0

@@ -50,7 +50,7 @@ class Batcher:
     def admit(
         self, tokens: int, cancelled: threading.Event, progress: Progress = silent, visitor: str = LOCAL
     ) -> Iterator[LanguageModel]:
-        """One run's view of the model, once the cache has room for `tokens` more. Large runs take turns at it."""
+        """One run's view of the model. Its calls wait for room in the cache, of which it may need `tokens` tokens."""
         with self._admission.reserve(tokens, cancelled, progress) as reservation, one_thread():
             try:
                 yield RunModel(self.vocab_size, self.context_length, partial(self._ask, reservation, visitor))
@@ -77,7 +77,7 @@ class Batcher:
             return torch.empty(0, self.vocab_size, dtype=torch.float32)
         todo = deque[Piece](zip(map(tuple, sequences), [1] * len(sequences) if last is None else last, strict=True))
         call = Call(todo, visitor, reservation.cancelled)
-        with self._admission.during_call(reservation):
+        with self._admission.during_call(reservation, max(map(len, sequences)), sum(rows for _, rows in todo)):
             with self._changed:
                 self._calls.append(call)
                 self._hand_on()

@@ -149,10 +149,10 @@ def test_a_long_prompt_says_how_much_of_it_has_been_read():
 def test_runs_too_large_for_the_cache_take_turns_and_get_the_logits_of_the_uncached_model(monkeypatch):
     def run(token):
         with batcher.admit(10**6, NEVER, lambda *_: one_waits.set()) as model:
-            assert one_waits.wait(10)
             for length in range(300, 304):
                 assert_same(model.logits([[token] * length]), expected[token][length - 300][None])
                 order.append(token)
+                assert one_waits.wait(10)
 
     monkeypatch.setenv("PLAYGROUND_KV_CACHE_MB", "1")
     monkeypatch.setattr(admission, "IDLE_SECONDS", 60)
