@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from playground.engines.sharing.heap import keep_heap_small
 from playground.errors import PlaygroundError
 from playground.ui.gradio_private import import_gradio
 
@@ -22,6 +23,7 @@ YOUNG_OBJECTS = 20_000
 
 
 def start(host: str | None, port: int | None, open_browser: bool, first_models: Sequence[str]) -> "gr.Blocks":
+    keep_heap_small()
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.disable()  # imports make a million objects and next to no garbage
     try:
@@ -40,7 +42,7 @@ def start(host: str | None, port: int | None, open_browser: bool, first_models: 
         from playground.ui.server import launch
 
         return launch(host, port, open_browser, first_models)
-    except BaseException:
+    except Exception:
         loader.join()  # a daemon thread that is inside torch when Python ends aborts the process
         raise
 

@@ -14,6 +14,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from playground.engines.running.encoder import Encoded
 from playground.engines.running.prefix_cache import Batch, Span
+from playground.engines.sharing.pieces import in_pieces
 
 _MOST_GATHERED = 2048  # tokens whose keys and values one pass copies out of the pool
 
@@ -37,7 +38,8 @@ class Decoder:
         wanted = set(batch.wanted.tolist())
         for spans in _alike(batch.spans):
             rows = np.stack([np.arange(span.start, span.start + span.count) for span in spans])
-            logits = self._forward(tokens[rows], np.stack([span.slots for span in spans]), source)
+            with in_pieces(self._device, len(tokens)):
+                logits = self._forward(tokens[rows], np.stack([span.slots for span in spans]), source)
             found |= {row: it for row, it in zip(rows.ravel().tolist(), logits, strict=True) if row in wanted}
         return torch.stack([found[row] for row in batch.wanted.tolist()]).float() if found else logits[:0].float()
 

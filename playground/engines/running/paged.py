@@ -17,6 +17,7 @@ from transformers import AttentionInterface, PreTrainedModel
 
 from playground.engines.running.config import rescales_positions
 from playground.engines.running.prefix_cache import Batch, Span
+from playground.engines.sharing.pieces import in_pieces
 from playground.kernels.transfers import upload
 
 # In these families tokens meet only in attention, and the attention function is told of any sliding window.
@@ -52,7 +53,8 @@ class PagedModel:
         tokens, positions = _send(batch.tokens, device), _send(batch.positions, device)
         any_shape = _BatchAttention(batch, flash)
         attention = SlotAttention(self, any_shape.slots_on, any_shape.attend)
-        return self.run(tokens, positions, torch.from_numpy(batch.wanted), attention).float()
+        with in_pieces(device, len(batch.tokens)):
+            return self.run(tokens, positions, torch.from_numpy(batch.wanted), attention).float()
 
     def run(self, tokens: Tensor, positions: Tensor, wanted: Tensor, attention: "SlotAttention") -> Tensor:
         config = self.model.config.get_text_config()

@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 
 from playground.engines.running.config import long_rope_switches
 from playground.engines.sharing.cores import forward_pass
+from playground.engines.sharing.pieces import in_pieces
 from playground.protocols import Ids
 from playground.visitors import LOCAL, SHIPPED
 
@@ -73,7 +74,9 @@ class StockModel:
         if self._argument:
             state = self._states[key] if (key := self._key(known, visitor)) else None
             options |= {self._argument: copy.deepcopy(state), "use_cache": True}
-        output = self._model(input_ids=torch.tensor([text[len(known) :]], device=self._model.device), **options)
+        new, device = text[len(known) :], self._model.device
+        with in_pieces(device, len(new)):
+            output = self._model(input_ids=torch.tensor([new], device=device), **options)
         if self._argument and (state := getattr(output, self._argument, None)) is not None:
             self._states.pop((visitor, text), None)
             self._states[visitor, text] = state

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 from playground.engines.devices import is_out_of_memory
-from playground.engines.sharing.turns import Turns
+from playground.engines.sharing.turns import FairTurns
 from playground.errors import PlaygroundError
 
 # Windows looks for a function only in the library that is named. Other systems also look in those that it links to.
@@ -29,7 +29,7 @@ def _usable_cores() -> int:
     return torch.get_num_threads()
 
 
-_core_count, _turns = _usable_cores(), Turns()
+_core_count, _turns = _usable_cores(), FairTurns()
 
 
 def borrow_cores() -> int:
@@ -94,7 +94,7 @@ def for_callers(logits: torch.Tensor) -> torch.Tensor:
 def _after_fork() -> None:
     # OpenMP's threads do not survive a fork, and a child that waited for them would hang.
     global _core_count, _turns
-    _core_count, _turns = 1, Turns()
+    _core_count, _turns = 1, FairTurns()
     use_threads(1)
 
 

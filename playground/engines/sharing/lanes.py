@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from playground.engines.sharing.cores import forward_pass, share_cores
+from playground.engines.sharing.pieces import in_pieces
 from playground.engines.sharing.turns import Turns
 from playground.errors import Cancelled
 from playground.progress import Progress
@@ -45,23 +46,27 @@ class Lanes:
     @contextmanager
     def forward_pass(self, tokens: int, cancelled: threading.Event, progress: Progress) -> Iterator[Pause]:
         lane = self._lanes[bisect.bisect_left(_LANE_TOKENS, tokens)]
-        started, reported = monotonic(), False
+        started, reported, done = monotonic(), None, 0.0
 
         def report(message: str, share: float | None) -> None:
             nonlocal reported
             if cancelled.is_set():
                 raise Cancelled
-            if monotonic() - started > _QUIET_SECONDS:
+            if monotonic() - started > _QUIET_SECONDS and reported != (message, share):
                 progress(message, share)
-                reported = True
+                reported = message, share
 
-        def pause(done: float) -> None:
+        def reading() -> None:
             report(f"Reading {tokens:,} tokens for this step", done)
-            if self._device.type in ("cpu", "mps"):
-                share_cores()
+
+        def pause(share: float) -> None:
+            nonlocal done
+            done = share
+            reading()
+            share_cores()
 
         waiting = partial(report, "The model is reading another text, so runs take turns.", None)
-        with lane.turn(waiting), forward_pass(self._device):
+        with lane.turn(waiting), forward_pass(self._device), in_pieces(self._device, tokens, reading):
             self._this_thread.pause = pause
             yield pause
         if reported:

@@ -10,7 +10,7 @@ from playground.protocols import Ids
 Piece = tuple[Ids, int]
 """A sequence, and how many rows of logits it wants."""
 
-_ATTENTION_TOKENS = 1024  # attending to this many costs a token about as much as the rest of the model does
+ATTENTION_TOKENS = 1024  # attending to this many costs a token about as much as the rest of the model does
 _SMALLEST_SHARE = 16  # a pass of fewer tokens is hardly quicker, since it reads all the weights anyway
 _FREE_STEPS = 32  # one-token steps that a call gets in any pass. A step of a long text counts as several.
 
@@ -38,7 +38,7 @@ class Budget:
             before = ids[: len(ids) - rows]  # the tokens that want no logits
             known = self._known(before, pieces[-1][0] if pieces else (), visitor)
             unread = 0 if known is None else len(before) - known
-            price = 1 + (known or 0) // _ATTENTION_TOKENS
+            price = 1 + (known or 0) // ATTENTION_TOKENS
             if not unread and rows == 1 and free > 0:
                 free -= price
             else:

@@ -9,6 +9,9 @@ from contextlib import contextmanager
 
 POLL_SECONDS = 0.05  # Stop is an Event, which cannot wake a Condition, so a waiting thread looks at it this often
 TURN_SECONDS = 0.1
+FREE_SECONDS = 0.03
+"""A fair turn that is shorter than this, such as one step of a small model, is neither cut short nor paid back."""
+_LONGEST_REST = 0.25  # seconds. Stop is not heard during a rest.
 
 Waiting = Callable[[], None]
 """Called now and then during a wait. It may raise, to give up."""
@@ -37,14 +40,6 @@ class Turns:
         if threading.get_ident() not in self._queue.copy():
             self._join(waiting)
 
-    def share(self) -> None:
-        """Inside a long turn: if others are waiting, stand back for as long as the turn has lasted."""
-        held = time.monotonic() - self._since
-        if held > TURN_SECONDS and len(self._queue) > 1:
-            self.leave(threading.get_ident())
-            time.sleep(held)
-            self._join(lambda: None)
-
     def leave(self, thread: int) -> None:
         with self._changed:
             if thread in self._queue:
@@ -67,3 +62,38 @@ class Turns:
                 self.leave(self._queue[0])
             # A thread that is no longer in the queue slept through its whole turn.
             return self._changed.wait_for(lambda: thread not in self._queue or self._queue[0] == thread, POLL_SECONDS)
+
+
+class FairTurns(Turns):
+    """Shares time, and not only turns: a thread that kept others waiting rests for as long before its next turn.
+
+    Without that, each of a small model's quick steps would wait for one whole slow pass of a large model.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._this_thread = threading.local()
+
+    def share(self) -> None:
+        """Inside a long turn: if others are waiting, let them go first."""
+        if self._keeps_others_waiting():
+            self.leave(threading.get_ident())
+            self._join(lambda: None)
+
+    def leave(self, thread: int) -> None:
+        if self._keeps_others_waiting():
+            now = time.monotonic()
+            self._this_thread.rests_until = now + min(now - self._since, _LONGEST_REST)
+        super().leave(thread)
+
+    def _keeps_others_waiting(self) -> bool:
+        if len(self._queue) < 2:
+            return False
+        with self._changed:
+            has_turn = len(self._queue) > 1 and self._queue[0] == threading.get_ident()
+            return has_turn and time.monotonic() - self._since > FREE_SECONDS
+
+    def _join(self, waiting: Waiting) -> None:
+        if (rest := getattr(self._this_thread, "rests_until", 0) - time.monotonic()) > 0:
+            time.sleep(rest)
+        super()._join(waiting)

@@ -146,6 +146,19 @@ def test_a_long_causal_pass_offers_the_cores_to_other_models(winning, monkeypatc
     assert len(offers) == 2  # 260 distinct tokens make three pieces
 
 
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_a_large_model_pauses_even_in_one_step_and_gets_the_same_bits(winning, monkeypatch, family):
+    engine, texts, offers = CausalEngine(tiny(family, **FUSED[family])), [[3, 4, 5] * 40, [3, 4, 5] * 40 + [6]], []
+    whole = [engine.logits([text]) for text in texts]
+    engine.forget()
+    monkeypatch.setattr(fused, "PIECE_PRODUCTS", 200_000)  # to which this model is large
+    monkeypatch.setattr(fused, "share_cores", lambda: offers.append(1))
+    for text, expected in zip(texts, whole, strict=True):
+        offers.clear()
+        assert torch.equal(engine.logits([text]), expected)
+        assert len(offers) > 3
+
+
 @pytest.mark.parametrize("tied", [True, False])
 def test_the_embedding_table_is_dropped_only_if_the_output_layer_shares_it(winning, tied):
     options = GATED | {"tie_word_embeddings": tied}

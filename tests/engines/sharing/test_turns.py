@@ -2,13 +2,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 import playground
 from playground.engines.running import table
 from playground.engines.sharing import turns
-from playground.engines.sharing.turns import Turns
+from playground.engines.sharing.turns import FairTurns, Turns
 from playground.errors import Cancelled
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
@@ -48,10 +49,33 @@ def test_no_two_threads_ever_have_the_turn(monkeypatch):
                 time.sleep(0)
                 inside.release()
 
-    monkeypatch.setattr(turns, "TURN_SECONDS", 0)
-    lock, inside = Turns(), threading.Lock()
+    monkeypatch.setattr(turns, "FREE_SECONDS", 0)
+    lock, inside = FairTurns(), threading.Lock()
     with ThreadPoolExecutor(6) as crowd:
         list(crowd.map(work, range(6)))
+
+
+@pytest.mark.parametrize("pauses", [True, False])
+@pytest.mark.parametrize(("held", "rests"), [(0.02, []), (0.2, [0.2]), (12, [0.25])])
+def test_a_thread_that_kept_another_waiting_rests_as_long_but_never_for_long(threads, monkeypatch, pauses, held, rests):
+    def other():
+        with lock.turn(has_waited.set):
+            pass
+
+    clock, slept = [0.0], []
+    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=slept.append))
+    lock, has_waited = FairTurns(), threading.Event()
+    with lock.turn():
+        waiting = threads.submit(other)
+        assert has_waited.wait(10)
+        clock[0] = held
+        if pauses:
+            lock.share()
+            assert slept == pytest.approx(rests)
+    waiting.result(10)
+    slept.clear()
+    with lock.turn():
+        assert slept == pytest.approx(rests)
 
 
 def test_a_run_keeps_its_turn_for_a_while_and_then_goes_behind_the_others(threads, monkeypatch):

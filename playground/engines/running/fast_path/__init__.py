@@ -16,6 +16,7 @@ from transformers import PreTrainedModel
 from playground.engines.running.config import context_length
 from playground.engines.running.prefix_cache import Batch
 from playground.engines.sharing.cores import forward_pass
+from playground.engines.sharing.heap import trim_heap
 from playground.settings import settings
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _try(model: PreTrainedModel, capacity: int | None) -> "FusedModel | None":
         raise
     if whole and tied:
         linear.tie(model)
-    linear.trim_heap()
+    trim_heap()
     return whole
 
 

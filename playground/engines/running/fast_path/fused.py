@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import accumulate, product
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,20 @@ from torch import Tensor, nn
 
 from playground.engines.running.fast_path import kernels
 from playground.engines.running.fast_path.families import FAMILIES, Block
-from playground.engines.running.fast_path.kernels import ATTEND, LAYER_NORM, RMS_NORM, ROTATE, STEP, STORE, Step
+from playground.engines.running.fast_path.kernels import ATTEND, LAYER_NORM, LINEAR, RMS_NORM, ROTATE, STEP, STORE, Step
 from playground.engines.running.fast_path.linear import PackedLinear, aligned
 from playground.engines.running.fast_path.simd import PANEL
 from playground.engines.running.prefix_cache import Batch
 from playground.engines.sharing.cores import borrow_cores, share_cores
+from playground.engines.sharing.scheduler import ATTENTION_TOKENS
 
 _ACTIVATIONS = {"silu": kernels.SILU, "gelu": kernels.GELU, "gelu_new": kernels.GELU_TANH}
 
 PIECE_ROWS = 96
 """A pass of more tokens than this is done in pieces, with a pause between them."""
+PIECE_PRODUCTS = 5 * 10**9
+"""So is a pass of more multiplications than this, which take about a twentieth of a second."""
+_FEWEST_ROWS = 6  # a pass of fewer is hardly quicker, since it reads all the weights anyway
 
 
 def supports(model: Any) -> bool:
@@ -80,11 +85,7 @@ class FusedModel:
         layers = (_layer(block, self._row, index if capacity else 0) for index, block in enumerate(blocks))
         self._steps = np.array([step for layer in layers for step in layer], STEP)
         self._pools = self._new_pools(len(blocks), capacity) if capacity else None
-        # A stage is a stretch of steps that some rows can go through before the later rows start it. Where tokens
-        # see only earlier ones, that is the whole model. Otherwise all keys must be stored before any is attended to,
-        # and attended to before the next layer's take their place.
-        [attending] = np.nonzero(self._steps["kind"] == ATTEND)
-        self._stages = [self._steps] if capacity else np.split(self._steps, sorted([*attending, *attending + 1]))
+        self._weights = int((self._steps["width"] * self._steps["depth"])[self._steps["kind"] == LINEAR].sum())
 
     def __call__(self, batch: Batch, pause: Callable[[float], None] = lambda done: share_cores()) -> Tensor:
         """The logits: [wanted, vocab]. Between the pieces of a long pass, `pause` is told the share that is done."""
@@ -95,8 +96,7 @@ class FusedModel:
         rows[:, : embedded.shape[1]] = embedded
         pools = self._new_pools(1, len(rows)) if self._pools is None else self._pools
         slots, places = _texts(batch)
-        stages = self._stages if len(rows) > PIECE_ROWS else [self._steps]
-        pieces = list(product(stages, range(0, len(rows), PIECE_ROWS)))
+        pieces = list(product(self._stages(batch), range(0, len(rows), PIECE_ROWS)))
         for done, (steps, top) in enumerate(pieces):
             if done:
                 pause(done / len(pieces))
@@ -106,6 +106,18 @@ class FusedModel:
 
     def pools(self) -> list[Tensor]:
         return [] if self._pools is None else list(torch.from_numpy(self._pools))
+
+    def _stages(self, batch: Batch) -> list[np.ndarray]:
+        """Stretches of steps. All rows go through one, `PIECE_ROWS` at a time, before any starts the next."""
+        rows = len(batch.tokens)
+        if self._pools is None and rows > PIECE_ROWS:
+            # These tokens also see later ones. So all keys must be stored before any is attended to, and attended to
+            # before the next layer's take their place.
+            [attending] = np.nonzero(self._steps["kind"] == ATTEND)
+            return np.split(self._steps, sorted([*attending, *attending + 1]))
+        products_a_row = self._weights * (1 + batch.positions.mean() / ATTENTION_TOKENS)
+        count = ceil(products_a_row * min(max(rows, _FEWEST_ROWS), PIECE_ROWS) / PIECE_PRODUCTS)
+        return np.array_split(self._steps, count) if count > 1 else [self._steps]
 
     def _new_pools(self, layers: int, slots: int) -> np.ndarray:
         return aligned(layers, self._row.key_heads, slots, 2 * self._row.head_size)

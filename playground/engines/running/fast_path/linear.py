@@ -1,7 +1,5 @@
 """Linear layers whose weights are laid out in the order in which the kernel reads them."""
 
-import ctypes
-import sys
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from playground.engines.running.fast_path import kernels
 from playground.engines.running.fast_path.kernels import LINEAR, STEP, Step
 from playground.engines.running.fast_path.simd import FULL, HALVED, LANES, PANEL
 from playground.engines.sharing.cores import borrow_cores
+from playground.engines.sharing.heap import trim_heap
 
 _NO_ATTENTION = (np.empty((0, 0, 0, 0), np.float32), np.empty(0, np.int64), np.empty((0, 3), np.int64), 0)
 
@@ -117,12 +116,6 @@ def is_tied(model: Any) -> bool:
 def tie(model: Any) -> None:
     """Drop the embedding table of a tied model, since the packed output layer holds the same weights."""
     model.set_input_embeddings(TiedEmbedding(model.get_output_embeddings()))
-
-
-def trim_heap() -> None:
-    """glibc keeps the memory of the old weights unless it is asked to give it back."""
-    if sys.platform == "linux":
-        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
 
 
 def unpack(model: nn.Module) -> None:
