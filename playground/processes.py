@@ -11,6 +11,8 @@ from pathlib import Path
 from subprocess import PIPE, CompletedProcess, Popen
 from typing import Any
 
+_children: set[Popen[bytes]] = set()
+
 
 @contextlib.contextmanager
 def python_process(arguments: Sequence[str], **options: Any) -> Iterator[Popen[bytes]]:
@@ -18,19 +20,26 @@ def python_process(arguments: Sequence[str], **options: Any) -> Iterator[Popen[b
     search_path = os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)
     environment = os.environ | {"PYTHONPATH": search_path, "PYTHONIOENCODING": "utf-8:replace"}
     with Popen([sys.executable, "-P", *arguments], env=environment, start_new_session=True, **options) as process:
-
-        def kill() -> None:
-            if sys.platform != "win32":
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)  # and whatever it started
-            process.kill()
-
-        atexit.register(kill)  # A background thread never reaches its `finally` when Python exits.
+        _children.add(process)
         try:
             yield process
         finally:
-            kill()
-            atexit.unregister(kill)
+            _kill(process)
+            _children.remove(process)
+
+
+@atexit.register
+def kill_children() -> None:
+    """A background thread never reaches its `finally` when Python exits."""
+    for process in _children.copy():
+        _kill(process)
+
+
+def _kill(process: Popen[bytes]) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)  # and whatever it started
+    process.kill()
 
 
 def run_python(

@@ -1,8 +1,11 @@
 """`playground check`: a student's stage against a built-in one, or a folder of them."""
 
 import argparse
+import signal
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -37,7 +40,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.csv:
         _save(arguments.csv, None)  # A refusal should not have to wait for the whole class.
     _remark(NO_SANDBOX)
-    reports = _marked(files, arguments.against, show_each=path.is_dir())
+    with _signals_as_ctrl_c():
+        reports = _marked(files, arguments.against, show_each=path.is_dir())
     agreed = sum(report.outcome == "agrees" for report in reports.values())
     if path.is_dir():
         _remark(f"Agreed with {arguments.against}: {agreed} of {count(len(reports), 'file')}.")
@@ -64,6 +68,21 @@ def _handed_in(folder: Path) -> dict[str, Path]:
     if others := [name for name in shown if name not in files]:
         _remark(f"Not marked, since they are not .py files: {', '.join(others)}")
     return files
+
+
+@contextmanager
+def _signals_as_ctrl_c() -> Iterator[None]:
+    """`kill`, or closing the terminal, would otherwise end Python at once, and leave the students' code running."""
+    endings = [
+        it for it in signal.Signals if it.name in ("SIGTERM", "SIGHUP") and signal.getsignal(it) == signal.SIG_DFL
+    ]
+    for ending in endings:
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_DFL)
 
 
 def _marked(files: dict[str, Path], against: str, show_each: bool) -> dict[str, Report]:

@@ -46,8 +46,8 @@ def page_routes(queue: RunQueue) -> list[BaseRoute]:
         return _answer(line())
 
     async def call(http: Request, body: dict[str, Any]) -> Response:
-        visitor = visitor_of(body.get("cache_salt"))
-        return _answer(await calls.answer(http.path_params["name"], body.get("argument"), visitor))
+        name, visitor = http.path_params["name"], visitor_of(body.get("cache_salt"))
+        return _answer(await calls.answer(name, body.get("argument"), visitor, http.state.body_bytes))
 
     return [_route("run", run), _route("stop", stop), _route("call/{name}", call)]
 

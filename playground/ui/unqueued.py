@@ -28,6 +28,8 @@ from playground.ui.wire import for_javascript, line, trace_line
 
 MOST_PENDING = 64
 LARGE_FILE = 1_000_000
+LARGE_BODY = 50_000
+"""Bytes. A call's time grows with its body, so larger ones queue apart from everybody's Copy link."""
 
 
 def redraw(request: object, visitor: str) -> str:
@@ -75,22 +77,23 @@ def _in_own_process(name: str, file: Any) -> str:
 
 
 class UnqueuedCalls:
-    """Few threads and a bounded backlog. Knobs, large files and the rest have their own, so none holds up another."""
+    """Few threads and a bounded backlog. Each sort of call has its own, so that none holds up another."""
 
     def __init__(self) -> None:
         self._knobs = ThreadPoolExecutor(2, "knob", use_threads, (1,))
         self._large_files = ThreadPoolExecutor(1, "large-file")
+        self._large_calls = ThreadPoolExecutor(1, "large-call")
         self._others = ThreadPoolExecutor(1, "call")
         self._pending = Counter[ThreadPoolExecutor]()
 
-    async def answer(self, name: str, argument: object, visitor: str) -> str:
+    async def answer(self, name: str, argument: object, visitor: str, body_bytes: int = 0) -> str:
         if name in FROM_CACHE:
             return await self._submit(self._knobs, FROM_CACHE[name], argument, visitor)
         if name not in CALLS:
             raise PlaygroundError("The page and the server are of different versions. Reload the page.")
         if name in FILE_CALLS and _may_be_large(argument):
             return await self._submit(self._large_files, _in_own_process, name, argument)
-        return await self._submit(self._others, CALLS[name], argument)
+        return await self._submit(self._large_calls if body_bytes > LARGE_BODY else self._others, CALLS[name], argument)
 
     async def _submit(self, threads: ThreadPoolExecutor, job: Callable[..., str], *arguments: object) -> str:
         if self._pending[threads] >= MOST_PENDING:

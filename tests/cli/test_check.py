@@ -3,6 +3,8 @@
 import contextlib
 import csv
 import io
+import subprocess
+import sys
 import time
 
 import psutil
@@ -11,6 +13,7 @@ import pytest
 from playground.cli import main
 from playground.lessons.homework import marking
 from tests.lessons.homework.solutions import source
+from tests.test_processes import ends
 
 RIGHT = source("top_p")
 WRONG = source("top_p", "p < last", "(p <= last) & (p < p.max())")
@@ -82,6 +85,17 @@ def test_a_file_that_hangs_is_stopped_with_what_it_started(tmp_path, monkeypatch
     with contextlib.suppress(psutil.NoSuchProcess):
         other = psutil.Process(int((tmp_path / "pid").read_text()))
         assert any(other.status() == psutil.STATUS_ZOMBIE or time.sleep(0.1) for _ in range(300))
+
+
+def test_sigterm_ends_the_students_code_too(tmp_path):
+    pid, file = tmp_path / "pid", tmp_path / "sleeps.py"
+    file.write_text(f"import os, time\nprint(os.getpid(), file=open({str(pid)!r}, 'w'), flush=True)\ntime.sleep(300)")
+    with subprocess.Popen([sys.executable, "-m", "playground", "check", file, "--against", "top_p"]) as command:
+        while command.poll() is None and not (pid.exists() and pid.read_text().endswith("\n")):
+            time.sleep(0.05)
+        command.terminate()
+    assert command.returncode == 130
+    assert ends(int(pid.read_text()))
 
 
 def test_a_file_that_fills_the_memory_is_stopped(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import logging
 import re
+import signal
 import subprocess
 import sys
 
@@ -7,7 +8,9 @@ import pytest
 
 from playground import ui
 from playground.cli import COMMANDS, main
+from playground.processes import python_process
 from playground.runs.service import runlog
+from tests.test_processes import ends
 from tests.tiny_models import save_tiny
 
 
@@ -59,3 +62,34 @@ def test_serve_adds_models_reports_problems_and_logs_runs(host, log, tmp_path, m
     assert calls == ["wandb", (None, 8123, True, ["my-model", "gpt2"])]
     runlog.log_run("beam", "gpt2", 1, 2, 3.0, "ok")
     assert re.search(r"broken.*\n.*run kind=beam", capsys.readouterr().err)
+
+
+BUSY_SERVER = """
+import signal, threading, types
+from subprocess import DEVNULL
+from playground import ui
+from playground.processes import python_process
+from playground.ui import startup
+
+def endless_call():
+    with python_process(["-c", "import time; time.sleep(300)"], stdout=DEVNULL) as child:
+        print(child.pid, flush=True)
+        child.wait()
+        threading.Event().wait()
+
+def start(*arguments):
+    threading.Thread(target=endless_call).start()
+    return types.SimpleNamespace(is_running=True)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background ignores it
+startup.start = start
+ui.serve()
+"""
+
+
+def test_ctrl_c_ends_a_server_and_its_children_without_waiting_for_their_work():
+    with python_process(["-c", BUSY_SERVER], stdout=subprocess.PIPE) as server:
+        child = int(server.stdout.readline())
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == 0
+    assert ends(child)

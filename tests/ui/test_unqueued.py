@@ -52,6 +52,20 @@ def test_large_files_hold_up_no_link_and_only_so_many_wait(monkeypatch):
     asyncio.run(scene())
 
 
+def test_a_call_with_a_large_body_holds_up_no_link(monkeypatch):
+    gate, calls = threading.Event(), UnqueuedCalls()
+    monkeypatch.setitem(unqueued.CALLS, "code", lambda _: str(gate.wait(20)))
+
+    async def scene():
+        code = asyncio.create_task(calls.answer("code", {}, "me", body_bytes=2**20))
+        await asyncio.sleep(0)
+        await calls.answer("make_link", {"tab": "sampler", "request": TOY}, "you", body_bytes=200)
+        gate.set()
+        assert await code == "True"
+
+    asyncio.run(scene())
+
+
 def test_the_process_for_a_file_imports_no_large_library():
     check = "import sys, playground.ui.file_calls; assert not {'torch', 'gradio'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", check], check=True)

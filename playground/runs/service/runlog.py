@@ -64,4 +64,10 @@ def enable_wandb() -> None:
         raise PlaygroundError(
             f"--wandb could not start ({type(error).__name__}). Run `wandb login`, or set WANDB_MODE=offline."
         ) from error
-    atexit.register(_wandb_run.finish)
+    atexit.register(finish_wandb)
+
+
+def finish_wandb() -> None:
+    """Send the records that are still waiting, if there are any."""
+    if _wandb_run is not None:
+        _wandb_run.finish()
