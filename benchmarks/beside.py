@@ -14,6 +14,7 @@ import httpx
 from benchmarks.checks import Check, stories, until
 from benchmarks.loads import Load, toy
 from benchmarks.server import Server, Visit, client, together
+from benchmarks.workloads import ENDLESS, INFILL, MASKED
 
 SLOWDOWN = 10
 STOP_SECONDS = 1
@@ -22,6 +23,8 @@ GIGABYTES = 4
 
 class SmallRuns:
     """Times 8-token runs, first alone."""
+
+    name = "8 tokens"
 
     def __init__(self, server: Server, **changes: Any) -> None:
         self._server, self._changes = server, changes
@@ -44,14 +47,42 @@ class SmallRuns:
 
     async def _seconds(self) -> float:
         start = time.perf_counter()
-        await together(self._server, [stories(1, tokens=8)[0] | self._changes])
+        await self._run(stories(1, tokens=8)[0] | self._changes)
         return time.perf_counter() - start
 
+    async def _run(self, story: dict[str, Any]) -> None:
+        await together(self._server, [story])
 
-async def fairness(server: Server, loads: Sequence[Load], **changes: Any) -> AsyncIterator[Check]:
-    small = await SmallRuns(server, **changes).time_alone()
+
+class OpenEndedChats(SmallRuns):
+    """As most clients send them. Each is left after 8 tokens."""
+
+    name = "8 tokens of a /v1 chat with no max_tokens"
+
+    async def _run(self, story: dict[str, Any]) -> None:
+        body = {"model": story["model"], "messages": [{"role": "user", "content": story["prompt"]}], "stream": True}
+        async with client(self._server) as http, http.stream("POST", "/v1/chat/completions", json=body | ENDLESS) as it:
+            chunks = 0
+            async for line in it.raise_for_status().aiter_lines():
+                if (chunks := chunks + line.startswith("data:")) > 8:  # the first holds only the role
+                    return
+        raise AssertionError("The chat ended before its eighth token.")
+
+
+async def fairness(
+    server: Server, loads: Sequence[Load], runs: type[SmallRuns] = SmallRuns, **changes: Any
+) -> AsyncIterator[Check]:
+    small = await runs(server, **changes).time_alone()
     for load in loads:
+        await _load_model(server, load.requests[0])
         yield await _beside(server, load, small)
+
+
+async def _load_model(server: Server, request: dict[str, Any]) -> None:
+    """The first use of a model may have to download it, which is not what is timed here."""
+    if "model" in request:
+        short = INFILL if request["model"] == MASKED else stories(1, tokens=1)[0]
+        await together(server, [short | {"model": request["model"], "precision": request.get("precision", "auto")}])
 
 
 async def _beside(server: Server, load: Load, small: SmallRuns) -> Check:
@@ -67,7 +98,7 @@ async def _beside(server: Server, load: Load, small: SmallRuns) -> Check:
     seen += f"; Stop {stop:.2f} s" + ("" if shown else "; no progress shown")
     if not lasted:
         seen = next((visit.error for visit in visits if visit.error), "The load ended too soon to tell.")
-    return Check(f"8 tokens beside {load.name}", seen, holds and lasted and shown and stop < STOP_SECONDS)
+    return Check(f"{small.name} beside {load.name}", seen, holds and lasted and shown and stop < STOP_SECONDS)
 
 
 async def toys(server: Server) -> AsyncIterator[Check]:
@@ -115,6 +146,18 @@ async def http_runs(server: Server) -> AsyncIterator[Check]:
         yield Check("Those are served when they are read", f"{served} of 100", served == 100)
 
 
+async def slowest_link(server: Server, until: asyncio.Future[Any]) -> float:
+    """The most seconds that Copy link takes, when it is pressed again and again."""
+    slowest = 0.0
+    while not until.done():
+        start = time.perf_counter()
+        if b"error" in (link := await server.call("make_link", {"tab": "sampler", "request": stories(1)[0]})):
+            raise AssertionError(link.decode())
+        slowest = max(slowest, time.perf_counter() - start)
+        await asyncio.sleep(0.2)
+    return slowest
+
+
 async def large_traces(server: Server) -> AsyncIterator[Check]:
     small = await SmallRuns(server).time_alone()
     async with client(server) as http:
@@ -127,12 +170,7 @@ async def large_traces(server: Server) -> AsyncIterator[Check]:
     file = {"data": base64.b64encode(gzip.compress(trace, 1)).decode()}
     opening = asyncio.gather(*(server.call("open_trace", file) for _ in range(2)))
     timing = asyncio.create_task(small.beside(lambda: not opening.done()))
-    slowest = 0.0
-    while not opening.done():
-        start = time.perf_counter()
-        link = await server.call("make_link", {"tab": "sampler", "request": stories(1)[0]})
-        slowest = max(slowest, time.perf_counter() - start)
-        await asyncio.sleep(0.2)
+    slowest = await slowest_link(server, until=opening)
     opened = all(len(answer) > len(trace) / 2 for answer in await opening)
     yield Check(f"8 tokens while two visitors open {size}", *await timing)
-    yield Check("Copy link meanwhile", f"{slowest:.2f} s at worst", opened and b"error" not in link and slowest < 1)
+    yield Check("Copy link meanwhile", f"{slowest:.2f} s at worst", opened and slowest < 1)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.workloads import CAUSAL, ENDLESS, INFILL, MASKED, PROMPT
+from benchmarks.workloads import CAUSAL, ENDLESS, INFILL, MASKED, PROMPT, TRANSLATOR
 
 STOCK = "stock"
 _dice = random.Random(0)
@@ -79,6 +79,26 @@ def other_loads() -> list[Load]:
         Load("a continuation with a window of 256", [blocks | {"prompt": prose(2000), "window": 256}]),
         Load("a toy model with n = 32", [toy(300, n=32, max_new_tokens=512)], seconds=2),
     ]
+
+
+def half_precision_loads(precision: str) -> list[Load]:
+    infill = INFILL | {"prefix": prose(36_000), "precision": precision}
+    return [
+        Load(f"4,000 characters in {precision}", [_sample(prose(4000), precision=precision)]),
+        Load(f"an infill after 36,000 characters in {precision}", [infill], seconds=8),
+    ]
+
+
+def other_model_loads() -> list[Load]:
+    translation = _sample(prose(2000), model=TRANSLATOR, n=32, logit_bias={"1": -100})  # T5's stop token
+    return [
+        Load(f"n = 32 on {TRANSLATOR}", [translation]),
+        Load("6,000 characters on smollm2-360m", [_sample(prose(6000), model="smollm2-360m")], seconds=8),
+    ]
+
+
+def cache_filling_loads() -> list[Load]:
+    return [Load("a run that needs the whole cache", [_sample(prose(99), n=32)], stepping=True)]
 
 
 def stock_loads() -> list[Load]:

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import itertools
+import signal
 import sys
 import tempfile
 import time
@@ -12,15 +13,18 @@ from pathlib import Path
 from typing import Any
 
 import playground
-from benchmarks import beside, loads
+from benchmarks import beside, costs, endings, loads
 from benchmarks.checks import Check, stories, until
 from benchmarks.freeze import browser
+from benchmarks.mixed import mixed_soak
 from benchmarks.server import Server, Visit, client, serving, together
 from benchmarks.workloads import INFILL, PROMPT
 
 CLASS, CROWD = 30, 300
 BUDGET_MB = 3000
 OPEN_MODELS = ("smollm2-135m", "smollm2-360m", "gpt2", "distilgpt2"), ("modernbert", "roberta")
+OWN_SERVER = ("mixed", "fp16", "bf16", "neighbours", "stock", "models")
+"""These groups each start a server, so that no other group's models or heap count against their memory."""
 
 Group = Callable[[Server], AsyncIterator[Check]]
 
@@ -117,7 +121,7 @@ async def every_model(server: Server) -> AsyncIterator[Check]:
     yield Check(claim, f"all served; at most {max(sizes):.2f} GB", max(sizes) < beside.GIGABYTES)
 
 
-def _groups(rounds: int) -> dict[str, Group]:
+def _groups(rounds: int, seconds: int) -> dict[str, Group]:
     """In the order that they run. The soak comes before anything that leaves a large heap behind."""
     return {
         "isolation": isolation,
@@ -130,6 +134,17 @@ def _groups(rounds: int) -> dict[str, Group]:
         "http": beside.http_runs,
         "traces": beside.large_traces,
         "browser": browser,
+        "chat": partial(beside.fairness, loads=loads.cache_filling_loads(), runs=beside.OpenEndedChats),
+        "bodies": costs.large_bodies,
+        "code": costs.large_code,
+        "guidance": costs.guidance,
+        "busy": costs.busy_machine,
+        "sigterm": endings.terminated_check,
+        "ctrl-c": endings.ctrl_c,
+        "mixed": partial(mixed_soak, seconds=seconds),
+        "fp16": partial(beside.fairness, loads=loads.half_precision_loads("fp16")),
+        "bf16": partial(beside.fairness, loads=loads.half_precision_loads("bf16")),
+        "neighbours": partial(beside.fairness, loads=loads.other_model_loads()),
         "stock": partial(beside.fairness, loads=loads.stock_loads(), model=loads.STOCK),
         "models": every_model,
     }
@@ -153,23 +168,28 @@ async def _report(server: Server, groups: Sequence[Group]) -> bool:
 
 
 def main() -> int:
-    names = list(_groups(0))
+    names = list(_groups(0, 0))
     parser = argparse.ArgumentParser(prog="python -m benchmarks.strain", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"left out, all of them: {', '.join(names)}")
     parser.add_argument("--rounds", type=int, default=6, help="classes of 30 in the soak, 2 to 300 (default 6)")
+    parser.add_argument("--seconds", type=int, default=300, help="length of the mixed soak, from 10 (default 300)")
     arguments = parser.parse_args()
+    if arguments.seconds < 10:
+        parser.error("--seconds must be at least 10")
     if not 2 <= arguments.rounds <= 300:
         parser.error("--rounds must be from 2 to 300")
     if unknown := [name for name in arguments.groups if name not in names]:
         parser.error(f"{unknown[0]} is not a group: choose from {', '.join(names)}")
-    chosen = {name: group for name, group in _groups(arguments.rounds).items() if name in (arguments.groups or names)}
+    groups = _groups(arguments.rounds, arguments.seconds)
+    chosen = [name for name in groups if name in (arguments.groups or names)]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # or servers started in the background ignore it
     print("| Check | Seen | Holds |\n|---|---|---|", flush=True)
     held = True
     with tempfile.TemporaryDirectory() as folder:
-        for environment, alike in itertools.groupby(chosen, lambda name: _settings(name, Path(folder))):
-            with serving(environment) as server:
-                report = _report(server, [chosen[name] for name in alike])
-                held &= asyncio.run(asyncio.wait_for(report, timeout=1800 + 60 * arguments.rounds))
+        for owner, alike in itertools.groupby(chosen, lambda name: name if name in OWN_SERVER else ""):
+            with serving(_settings(owner, Path(folder))) as server:
+                report = _report(server, [groups[name] for name in alike])
+                held &= asyncio.run(asyncio.wait_for(report, timeout=1800 + 60 * arguments.rounds + arguments.seconds))
     return int(not held)
 
 
