@@ -6,6 +6,8 @@ from typing import Any
 
 from starlette.responses import JSONResponse
 
+from playground.engines.loading.checkpoint import LoadError
+from playground.runs.kinds.sample.completion_request import ContextExceeded
 from playground.ui.runs import for_visitor
 from playground.ui.transport import Busy, Refusal
 
@@ -23,6 +25,10 @@ class ApiError(Refusal):
         return JSONResponse(self.body(), self.status)
 
 
+def unsupported(field: str, why: str) -> ApiError:
+    return ApiError(f"{field} is not supported: {why}.", param=field, code="unsupported_parameter")
+
+
 def api_error(error: Exception, names: Mapping[str, str]) -> ApiError:
     """`names` has each field that the client sent: our name for it, and then the client's."""
     if isinstance(error, ApiError):
@@ -33,5 +39,9 @@ def api_error(error: Exception, names: Mapping[str, str]) -> ApiError:
         return ApiError(message, error.status, code="rate_limit_exceeded" if isinstance(error, Busy) else None)
     if message.startswith("ZeroGPU quota"):
         return ApiError(message, 429, code="insufficient_quota")
-    param = names.get(re.split(r"\W", message)[0])  # A refusal begins with the field that is at fault.
-    return ApiError(re.sub(r"\w+", lambda word: names.get(word[0], word[0]), message), param=param)
+    if isinstance(error.__cause__, LoadError):
+        return ApiError(message, 500, code="model_not_loaded")
+    theirs = re.sub(r"\w+", lambda word: names.get(word[0], word[0]), message)
+    if isinstance(error, ContextExceeded):
+        return ApiError(theirs, param=error.field, code="context_length_exceeded")
+    return ApiError(theirs, param=names.get(re.split(r"\W", message)[0]))  # It begins with the field that is at fault.

@@ -18,7 +18,8 @@ from playground.errors import PlaygroundError
 from playground.files.files import upload_limit
 from playground.runs.requests.refusals import shown
 from playground.runs.trace import Step, Trace
-from playground.ui.endpoint.bodies import Completion, client_names, completion_of, stated_in
+from playground.ui.endpoint.bodies import Completion, completion_of, stated_in
+from playground.ui.endpoint.dialects import translated
 from playground.ui.endpoint.errors import ApiError, api_error
 from playground.ui.endpoint.replies import Reply
 from playground.ui.gradio_private import as_visitor
@@ -27,6 +28,9 @@ from playground.ui.page_files import public_url
 from playground.ui.runs import FAILED, Run, RunQueue
 from playground.ui.transport import Refusal, Stream, json_body
 from playground.ui.visitors import visitor_of
+
+Events = AsyncGenerator[tuple[int, Trace | Step], None]
+"""Each with the place of its prompt."""
 
 
 def endpoint_routes(queue: RunQueue, menu: Menu) -> list[BaseRoute]:
@@ -70,31 +74,29 @@ class _Completions:
         http, names = Request(scope, receive), dict[str, str]()
         async with contextlib.AsyncExitStack() as serving:
             try:
-                body = stated_in(await serving.enter_async_context(json_body(http, upload_limit())))
-                names = client_names(body)
-                completion = await asyncio.to_thread(completion_of, body, chat=self._chat)
+                body = await serving.enter_async_context(json_body(http, upload_limit()))
+                fields, names = await asyncio.to_thread(lambda: translated(stated_in(body)))
+                completion = await asyncio.to_thread(completion_of, fields, chat=self._chat)
                 _check_model(completion)
-                run = Run(completion.request, visitor_of(body.get("cache_salt")), as_visitor(http))
-                serving.enter_context(self._queue.entered(run))
-                response = await self._response(completion, self._events(run, http), _address(http), names)
+                events = self._events(completion, visitor_of(fields.get("cache_salt")), http)
+                await serving.enter_async_context(contextlib.aclosing(events))
+                response = await _response(completion, events, _address(http), names)
             except ClientDisconnect:
                 return
             except Exception as error:
                 response = api_error(error, names).response()
             await response(scope, receive, send)
 
-    async def _response(
-        self, completion: Completion, events: AsyncIterator[Trace | Step], address: str, names: Mapping[str, str]
-    ) -> Response:
-        # A refusal, such as of a model with no chat template, comes in place of the first event. So it gets a status.
-        reply = Reply(completion, await anext(events), address)
-        if completion.stream:
-            return Stream(_stream(reply, events, names), "text/event-stream")
-        [trace] = [event async for event in events if isinstance(event, Trace)]
-        return Response(await asyncio.to_thread(lambda: to_json(reply.whole(trace))), media_type="application/json")
+    async def _events(self, completion: Completion, visitor: str, http: Request) -> Events:
+        """The prompts run one after another, so that many of them get no more of the server than one."""
+        for place, request in enumerate(completion.requests):
+            run = Run(request, visitor, as_visitor(http))
+            with self._queue.entered(run):
+                async for event in self._events_of(run, http):
+                    yield place, event
 
-    async def _events(self, run: Run, http: Request) -> AsyncIterator[Trace | Step]:
-        """The trace before its first step, then each step, then the whole trace."""
+    async def _events_of(self, run: Run, http: Request) -> AsyncIterator[Trace | Step]:
+        """The trace before its first step, then each step, then the whole trace, which alone has outputs."""
         traces = 0
         while traces < 2:
             if run.events:
@@ -111,16 +113,34 @@ class _Completions:
                 await self._queue.pause(run)
 
 
+async def _response(completion: Completion, events: Events, address: str, names: Mapping[str, str]) -> Response:
+    # A refusal, such as of a model with no chat template, comes in place of the first event. So it gets a status.
+    _, trace = await anext(events)
+    reply = Reply(completion, trace, address)
+    response: Response
+    if completion.stream:
+        response = Stream(_stream(reply, trace, events, names), "text/event-stream")
+    else:
+        traces = [event async for _, event in events if isinstance(event, Trace) and event.outputs]
+        trace, content = traces[0], await asyncio.to_thread(lambda: to_json(reply.whole(traces)))
+        response = Response(content, media_type="application/json")
+    response.headers.update(await asyncio.to_thread(reply.headers, trace))
+    return response
+
+
 async def _stream(
-    reply: Reply, events: AsyncIterator[Trace | Step], names: Mapping[str, str]
+    reply: Reply, opening: Trace, events: Events, names: Mapping[str, str]
 ) -> AsyncGenerator[bytes, None]:
+    def around(place: int, trace: Trace) -> bytes:
+        return _data(reply.last_chunks(place, trace) if trace.outputs else reply.first_chunks(place, trace))
+
     try:
-        yield _data(await asyncio.to_thread(reply.first_chunks))
-        async for event in events:
+        yield await asyncio.to_thread(around, 0, opening)
+        async for place, event in events:
             if isinstance(event, Trace):
-                yield _data(await asyncio.to_thread(reply.last_chunks, event))
+                yield await asyncio.to_thread(around, place, event)
             else:
-                yield _data([reply.chunk(event)])
+                yield _data([reply.chunk(place, event)])
     except ClientDisconnect:
         return
     except Exception as error:
@@ -135,7 +155,7 @@ def _data(chunks: Iterable[dict[str, Any]]) -> bytes:
 
 def _check_model(completion: Completion) -> None:
     """The run would refuse it too, but only after its wait in the queue."""
-    if name := completion.request.models()["model"].name:
+    if name := completion.requests[0].models()["model"].name:
         try:
             catalogue().find(name, trusted=False)
         except PlaygroundError as error:

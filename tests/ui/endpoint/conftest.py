@@ -11,17 +11,26 @@ from playground.runs.service.rows import ROWS
 from playground.ui.endpoint.routes import endpoint_routes
 from playground.ui.menu import Menu
 from playground.ui.runs import RunQueue
+from tests.engines.translators import save_translator
+from tests.tiny_models import offer_thinker
 
 
 @pytest.fixture
 def site(host, monkeypatch):
-    """The routes alone, on a loopback port. `writer`, the default model, is a tiny one that can think."""
+    """The routes alone, on a loopback port. The models are tiny.
+
+    `writer`, the default, can think, and `qwen3-0.6b` has a switch for that. `opener` puts a start token first.
+    """
     monkeypatch.setenv("PLAYGROUND_FAST_PATH", "off")
     monkeypatch.setenv("PLAYGROUND_KV_CACHE_MB", "8")
     monkeypatch.setattr("playground.engines.loading.registry.DEFAULTS", {"causal": "writer", "masked": "filler"})
     monkeypatch.setattr("playground.engines.loading.registry.GPU_DEFAULT", "writer")
     folder = host.offer("writer", "llama", reasoning=["<think>", "</think>"])
     host.write("filler", source="./writer", kind="masked")
+    host.offer("opener", "gemma3")
+    offer_thinker(host)
+    save_translator("t5", host.folder / "translator")
+    host.write("translator", source="./translator", kind="encoder-decoder")
     ROWS.clear()
     queue = RunQueue()
     app = Starlette(routes=endpoint_routes(queue, Menu.of_catalogue()))

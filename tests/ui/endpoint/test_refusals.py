@@ -9,7 +9,9 @@ from openai.types.chat import completion_create_params as chat_create_params
 from openai.types.shared import ErrorObject
 
 from playground.errors import PlaygroundError
+from playground.files.links import read_link
 from playground.ui.endpoint.bodies import completion_of, stated_in
+from playground.ui.endpoint.dialects import translated
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client says so of legacy completions
 
@@ -26,7 +28,20 @@ def with_schema(schema):
 
 
 REFUSED = [
-    (CHAT | {"tools": [{"type": "function"}]}, "tools", "tools is not supported"),
+    (CHAT | {"tools": [{}], "tool_choice": {"type": "function"}}, "tool_choice", "no tools are called"),
+    (CHAT | {"functions": [{}], "function_call": {"name": "a"}}, "function_call", "no tools are called"),
+    (CHAT | {"reasoning_effort": "high"}, "reasoning_effort", "only a switch"),
+    (CHAT | {"reasoning_effort": "none", "thinking": True}, "reasoning_effort", "give only one"),
+    (CHAT | {"chat_template_kwargs": {"date": "x"}}, "chat_template_kwargs.date", "not a field"),
+    (CHAT | {"guided_regex": "("}, "guided_regex", "guided_regex"),
+    (CHAT | {"ignore_eos": True}, "ignore_eos", "logit_bias"),
+    (CHAT | {"continue_final_message": True}, "continue_final_message", "from the assistant"),
+    (CHAT | {"stream_options": {"continuous_usage_stats": True}}, "stream_options", "continuous_usage_stats"),
+    (CHAT | {"echo": True}, "echo", "/v1/completions"),
+    (CHAT | {"response_format": {"type": "text", "schema": {}}}, "response_format", "json_object"),
+    (CHAT | {"response_format": {"type": "json_object", "regex": "a"}}, "response_format", "json_object"),
+    (CHAT | {"response_format": {"type": "json_schema", "json_schema": {"name": "a"}}}, "response_format", "schema"),
+    (with_schema({"type": "array"}) | {"guided_json": {"type": "string"}}, "response_format", "give only one"),
     (CHAT | {"tool_choice": "required"}, "tool_choice", "not supported"),
     (CHAT | {"store": True}, "store", "nothing is stored"),
     (CHAT | {"modalities": ["text", "audio"]}, "modalities", "only text"),
@@ -51,9 +66,17 @@ REFUSED = [
     (with_schema({"type": "array", "uniqueItems": True}), "response_format", "uniqueItems"),
     (with_schema({}) | {"regex": "a"}, None, "response_format and regex"),
     (CHAT | {"model": "filler"}, "model", "masked"),
-    (LEGACY | {"prompt": ["a", "b"]}, "prompt", "one text"),
-    (LEGACY | {"prompt": [1, 2]}, "prompt", "token ids"),
-    (LEGACY | {"echo": True}, "echo", "not supported"),
+    (LEGACY | {"prompt": []}, "prompt", "must be a text"),
+    (LEGACY | {"prompt": [[1], []]}, "prompt", "must be a text"),
+    (LEGACY | {"prompt": [1, -2]}, "prompt", "token ids from 0"),
+    (LEGACY | {"prompt": [1, 9999]}, "prompt", "ids end at"),
+    (LEGACY | {"prompt": ["a"] * 1001}, "prompt", "PLAYGROUND_MAX_CONTEXTS"),
+    (LEGACY | {"prompt": ["a" * 60_000] * 2}, None, "PLAYGROUND_MAX_INPUT_CHARS"),
+    (LEGACY | {"prompt": [[1] * 60_000] * 2}, "prompt", "PLAYGROUND_MAX_INPUT_CHARS"),
+    (LEGACY | {"prompt": ["a"] * 100, "max_tokens": 200}, None, "PLAYGROUND_MAX_TOTAL_TOKENS"),
+    (LEGACY | {"prompt": ["a"] * 1000, "negative_prompt": "a" * 30_000}, None, "PLAYGROUND_MAX_UPLOAD_MB"),
+    (LEGACY | {"prompt": [[1] * 500] * 2, "n": 32, "echo": True, "logprobs": 20}, "echo", "MAX_TOTAL_TOKENS"),
+    (LEGACY | {"echo": True, "logprobs": 1, "heal_tokens": True}, "echo", "heal_tokens"),
     (LEGACY | {"best_of": 3}, "best_of", "not supported"),
     (LEGACY | {"suffix": "."}, "suffix", "not supported"),
 ]
@@ -69,6 +92,33 @@ def test_a_refusal_is_in_openais_shape_and_names_the_field_as_the_client_did(sit
             assert (error.type, error.param) == ("invalid_request_error", param), error
             assert words in error.message
     assert site.client.chat.completions.create(**CHAT).usage.completion_tokens == 2
+
+
+def test_what_does_not_fit_the_context_is_refused_and_never_cropped(site):
+    turns = [{"role": role, "content": "," * 200} for role in ("user", "assistant", "user")]
+    for stream in (False, True):
+        for body, param in [
+            (LEGACY | {"prompt": "," * 600}, "prompt"),
+            (LEGACY | {"prompt": [5] * 500, "max_tokens": 13}, "prompt"),
+            (LEGACY | {"negative_prompt": "," * 600, "guidance_scale": 2}, "negative_prompt"),
+            (CHAT | {"messages": turns, "max_tokens": None}, "messages"),
+        ]:
+            route = "/chat/completions" if "messages" in body else "/completions"
+            with pytest.raises(openai.BadRequestError, match="maximum context length is 512 tokens") as caught:
+                site.client.post(route, body=body | {"stream": stream}, cast_to=object)
+            assert (caught.value.code, caught.value.param) == ("context_length_exceeded", param)
+    for limit in ({"max_tokens": 12}, {}):
+        reply = site.client.completions.create(model="writer", prompt="," * 500, logit_bias={"5": 100}, **limit)
+        assert (reply.usage.total_tokens, reply.choices[0].finish_reason) == (512, "length")
+        assert read_link(reply.playground["link"]).request.max_new_tokens == 12
+
+
+def test_a_model_that_will_not_load_is_the_servers_fault(site):
+    (site.folder / "model.safetensors").write_bytes(b"damaged")
+    for stream in (False, True):
+        with pytest.raises(openai.InternalServerError, match="model writer") as caught:
+            site.client.completions.create(**LEGACY, stream=stream)
+        assert str(site.folder) not in caught.value.message
 
 
 def test_only_the_catalogues_models_and_these_routes_are_found(site):
@@ -115,7 +165,7 @@ def test_any_value_of_any_of_openais_fields_is_taken_or_refused_as_a_known_field
     refusals = []
     for name in names * 60:
         try:
-            completion_of(stated_in((CHAT if chat else LEGACY) | {name: value()}), chat=chat)
+            completion_of(translated(stated_in((CHAT if chat else LEGACY) | {name: value()}))[0], chat=chat)
         except PlaygroundError as error:
             refusals.append(str(error))
     assert 0 < len(refusals) < len(names) * 60

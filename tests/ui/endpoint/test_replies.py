@@ -6,6 +6,7 @@ import math
 import random
 from typing import Literal
 
+import openai
 import pydantic
 import pytest
 import torch
@@ -98,8 +99,7 @@ def test_logprobs_are_the_models_own_whatever_the_knobs(site):
         expected = reference(site.folder)(torch.tensor([prompt["input_ids"]])).logits[0, -1].log_softmax(-1)
     [entry] = reply.choices[0].logprobs.content
     assert entry.logprob == pytest.approx(expected[70].item(), abs=1e-4)
-    assert [it.logprob for it in entry.top_logprobs] == pytest.approx(expected.topk(10).values.tolist(), abs=1e-4)
-    assert "the 10 likeliest" in reply.playground["notices"][0]
+    assert [it.logprob for it in entry.top_logprobs] == pytest.approx(expected.topk(20).values.tolist(), abs=1e-4)
 
 
 def test_a_character_that_is_split_over_tokens_is_spelt_in_bytes(site):
@@ -193,9 +193,77 @@ def test_a_run_that_the_host_cuts_short_says_length_and_its_link_stops_there(sit
     assert (reply.choices[0].text, reply.choices[0].finish_reason, link_of(reply).view.steps) == (" b", "length", 1)
 
 
-def test_the_link_points_to_the_public_page_and_a_cropped_prompt_is_pointed_out(site, monkeypatch):
+def test_the_link_points_to_the_public_page_unless_the_request_is_too_large(site, monkeypatch):
     assert ask(site, False).playground["link"].startswith(f"{site.url}/#")
     monkeypatch.setenv("SPACE_ID", "you/playground")
     assert ask(site, False).playground["link"].startswith("https://huggingface.co/spaces/you/playground#")
-    ours = ask(site, False, prompt="," * 100_000, max_tokens=1).playground
-    assert (ours["link"], "lost its oldest" in ours["notices"][0], "link" in ours["notices"][1]) == (None, True, True)
+    ours = ask(site, False, max_tokens=1, extra_body={"negative_prompt": "," * 99_990}).playground
+    assert (ours["link"], ours["notices"]) == (None, ["The request is too large, so there is no link."])
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+def test_a_client_that_drops_unknown_fields_finds_the_link_in_a_header_or_asks_for_it_as_the_fingerprint(site, stream):
+    def call(**fields):
+        raw = site.client.chat.completions.with_raw_response.create(
+            model="writer", messages=CHAT, max_tokens=2, stream=stream, extra_body=fields
+        )
+        return raw.headers.get("X-Playground-Link"), list(raw.parse())[-1] if stream else raw.parse()
+
+    header, reply = call()
+    assert (read_link(header).request, reply.system_fingerprint) == (link_of(reply).request, None)
+    header, reply = call(link_as_fingerprint=True, negative_prompt=random.Random(0).randbytes(3000).hex())
+    assert (header, reply.system_fingerprint) == (None, reply.playground["link"])
+    assert reply.choices[0].finish_reason  # LangChain reads the fingerprint of such a chunk alone.
+
+
+def test_each_token_is_found_at_its_offset_after_healing_and_in_a_translation(site):
+    cat = AutoTokenizer.from_pretrained(site.folder.parent / "translator").convert_tokens_to_ids(["▁cat", "s", "▁the"])
+    for model, prompt, fields, tokens in [
+        ("writer", "Is t", {"heal_tokens": True, "force": dict(enumerate(ids_of(site, " thex")))}, [" the", "x"]),
+        ("translator", "a cat", {"force": dict(enumerate(cat))}, ["cat", "s", " the"]),
+    ]:
+        [choice] = ask(site, False, 1, model=model, prompt=prompt, max_tokens=len(tokens), extra_body=fields).choices
+        whole, starts = prompt + choice.text, choice.logprobs.text_offset
+        assert [whole[start:end] for start, end in itertools.pairwise([*starts, None])] == tokens
+        assert choice.logprobs.tokens == tokens
+    with pytest.raises(openai.BadRequestError, match="maximum context length is 48"):
+        ask(site, False, model="translator", prompt="cat " * 60)
+
+
+def test_tools_that_are_only_offered_get_an_answer_in_text(site):
+    tools = [{"type": "function", "function": {"name": "get_time", "parameters": {}}}]
+    plain, offered = (ask(site, True, max_tokens=4, seed=0, **it) for it in ({}, {"tools": tools}))
+    assert offered.choices == plain.choices
+    assert offered.playground["notices"] == ["The model was not shown the tools, and answers in text."]
+
+
+def test_each_servers_switch_turns_thinking_off(site):
+    def read(**fields):
+        return ask(site, True, model="qwen3-0.6b", max_tokens=1, extra_body=fields).usage.prompt_tokens
+
+    on, off = read(), read(thinking=False)
+    assert read(chat_template_kwargs={"enable_thinking": True}) == on < off
+    assert read(chat_template_kwargs={"enable_thinking": False}) == read(reasoning_effort="none") == off
+    assert ask(site, True, model="opener", max_tokens=1, reasoning_effort="none").choices
+
+
+SCHEMA = {"type": "object", "properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
+
+
+def test_a_constraint_is_enforced_under_any_servers_name_for_it(site):
+    for fields in [
+        {"response_format": {"type": "json_object", "schema": SCHEMA}},
+        {"response_format": {"type": "json_object", "json_schema": {"schema": SCHEMA}}},
+        {"response_format": {"type": "json_object"}, "json_schema": SCHEMA},
+        {"response_format": {"type": "json_schema", "schema": SCHEMA}},
+        {"guided_json": SCHEMA, "grammar": ""},
+        {"structured_outputs": {"choice": ['{"a":1}'], "regex": None}},
+    ]:
+        reply = ask(site, True, seed=0, extra_body=fields | {"cache_salt": "so that a schema is tried once"})
+        assert json.loads(reply.choices[0].message.content) == {"a": 1}
+
+
+def test_vllms_and_llama_cpps_names_and_off_values_are_understood(site):
+    theirs = {"n_predict": 2, "repeat_penalty": 1.3, "top_k": -1, "top_n_sigma": -1, "min_tokens": 0, "id_slot": -1}
+    request = link_of(ask(site, True, extra_body=theirs | {"add_generation_prompt": True})).request
+    assert (request.max_new_tokens, request.repetition_penalty, request.top_k, request.top_n_sigma) == (2, 1.3, 0, 0)

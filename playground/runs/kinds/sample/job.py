@@ -19,6 +19,7 @@ from playground.decoding.stages.registry import stages_of
 from playground.decoding.stages.stage import Stage
 from playground.decoding.text import perplexity
 from playground.errors import PlaygroundError
+from playground.runs.kinds.sample.completion_request import CompletionRequest
 from playground.runs.kinds.sample.request import SampleRequest, Sampling
 from playground.runs.requests import Knobs, Request
 from playground.runs.service.caller import Caller
@@ -112,8 +113,9 @@ def readable(loaded: LoadedModel, prompt: Prompt, recall: bool, *, every_row: bo
 
 
 class SampleJob(SamplerJob):
-    def __init__(self, request: SampleRequest, models: Models, caller: Caller) -> None:
-        super().__init__(request, models, new_tokens=request.n * request.max_new_tokens, recall=caller.recall)
+    def __init__(self, request: SampleRequest, models: Models, caller: Caller, prompt: Prompt | None = None) -> None:
+        new_tokens = request.n * request.max_new_tokens
+        super().__init__(request, models, new_tokens=new_tokens, recall=caller.recall, prompt=prompt)
         check_ids(self.model.vocab_size, force=request.force.values())
         reasoning = reasoning_block(self.loaded, request.context)
         if reasoning and self.constraint and self.constraint.rule:
@@ -122,6 +124,14 @@ class SampleJob(SamplerJob):
         self.settings = SampleSettings(
             request.max_new_tokens, request.n, request.seed, request.stop, request.force, reasoning, self.constraint
         )
+
+    @classmethod
+    def start(cls, request: SampleRequest, models: Models, caller: Caller) -> "SampleJob":
+        if not isinstance(request, CompletionRequest):
+            return cls(request, models, caller)
+        from playground.runs.kinds.sample.completion_job import CompletionJob  # imported here, since it builds on this
+
+        return CompletionJob(request, models, caller)
 
     def steps(self) -> Iterator[SampleStep]:
         return sample(self.model, self.loaded.tokenizer, self.input.ids, self.sampler, self.settings)
