@@ -15,6 +15,7 @@ from playground.engines.running.inputs import checked_rows
 from playground.engines.running.prefix_cache import Batch, PrefixCache
 from playground.engines.running.stock import StockModel
 from playground.engines.sharing.cores import for_callers, forward_pass
+from playground.engines.sharing.pieces import slowdown
 from playground.protocols import Ids
 from playground.settings import settings
 from playground.visitors import LOCAL
@@ -110,4 +111,6 @@ def cache_slots(device: torch.device, bytes_per_token: int) -> int:
 
 def tokens_per_pass(model: PreTrainedModel) -> int:
     """About a fifth of a second's work: the longest that one run's prompt should hold up the others."""
-    return min(max(35 * 10**9 // model.num_parameters(), 32), 512) if model.device.type == "cpu" else 2048
+    if model.device.type != "cpu":
+        return 2048
+    return min(max(35 * 10**9 // (model.num_parameters() * slowdown(model.dtype)), 32), 512)

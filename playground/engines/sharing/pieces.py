@@ -17,9 +17,13 @@ from playground.engines.sharing.cores import share_cores
 
 PIECE_PRODUCTS = 10**9
 """Multiplications in one piece, in float32. That is a few hundredths of a second."""
-_HALF_SLOWDOWN = 8  # most processors have no instructions for half precision
 _FEWEST_ROWS = 32  # a piece of fewer is hardly quicker, since it reads all the weights anyway
 _SHORT_PASS = 4  # tokens
+
+
+def slowdown(dtype: torch.dtype) -> int:
+    """About how many times as long as in float32 a CPU may take. Most have no instructions for half precision."""
+    return 1 if dtype == torch.float32 else 8
 
 
 def in_pieces(
@@ -74,7 +78,7 @@ class _InPieces(TorchFunctionMode):
 
     def _by_rows(self, x: Tensor, products_a_row: int, compute: Callable[[slice], Tensor]) -> Tensor:
         """`x` is [..., rows, width], and `compute` gives the result for some of its rows."""
-        work = x.shape[:-2].numel() * products_a_row * (1 if x.dtype == torch.float32 else _HALF_SLOWDOWN)
+        work = x.shape[:-2].numel() * products_a_row * slowdown(x.dtype)
         size = max(PIECE_PRODUCTS // max(work, 1), _FEWEST_ROWS)
         parts = [compute(slice(size))]
         for start in range(size, x.shape[-2], size):
