@@ -89,12 +89,13 @@ def half_precision_loads(precision: str) -> list[Load]:
     ]
 
 
-def other_model_loads() -> list[Load]:
-    translation = _sample(prose(2000), model=TRANSLATOR, n=32, logit_bias={"1": -100})  # T5's stop token
-    return [
-        Load(f"n = 32 on {TRANSLATOR}", [translation]),
-        Load("6,000 characters on smollm2-360m", [_sample(prose(6000), model="smollm2-360m")], seconds=8),
-    ]
+def larger_model_loads() -> list[Load]:
+    return [Load("6,000 characters on smollm2-360m", [_sample(prose(6000), model="smollm2-360m")], seconds=8)]
+
+
+def translator_loads() -> list[Load]:
+    endless = {"1": -100}  # T5's stop token
+    return [Load(f"n = 32 on {TRANSLATOR}", [_sample(prose(2000), model=TRANSLATOR, n=32, logit_bias=endless)])]
 
 
 def cache_filling_loads() -> list[Load]:

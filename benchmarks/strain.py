@@ -23,7 +23,7 @@ from benchmarks.workloads import INFILL, PROMPT
 CLASS, CROWD = 30, 300
 BUDGET_MB = 3000
 OPEN_MODELS = ("smollm2-135m", "smollm2-360m", "gpt2", "distilgpt2"), ("modernbert", "roberta")
-OWN_SERVER = ("mixed", "fp16", "bf16", "neighbours", "stock", "models")
+OWN_SERVER = ("mixed", "fp16", "bf16", "360m", "t5", "stock", "models")
 """These groups each start a server, so that no other group's models or heap count against their memory."""
 
 Group = Callable[[Server], AsyncIterator[Check]]
@@ -144,7 +144,8 @@ def _groups(rounds: int, seconds: int) -> dict[str, Group]:
         "mixed": partial(mixed_soak, seconds=seconds),
         "fp16": partial(beside.fairness, loads=loads.half_precision_loads("fp16")),
         "bf16": partial(beside.fairness, loads=loads.half_precision_loads("bf16")),
-        "neighbours": partial(beside.fairness, loads=loads.other_model_loads()),
+        "360m": partial(beside.fairness, loads=loads.larger_model_loads()),
+        "t5": partial(beside.fairness, loads=loads.translator_loads()),
         "stock": partial(beside.fairness, loads=loads.stock_loads(), model=loads.STOCK),
         "models": every_model,
     }
