@@ -7,6 +7,7 @@ import random
 import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
+from typing import Any
 
 from benchmarks.beside import GIGABYTES, slowest_link
 from benchmarks.checks import Check, stories
@@ -69,7 +70,8 @@ async def guidance(server: Server) -> AsyncIterator[Check]:
 
 async def busy_machine(server: Server) -> AsyncIterator[Check]:
     schema = {"type": "object", "properties": {"sure": {"type": "boolean"}}, "required": ["sure"]}
-    constraints = [{"json_schema": schema}, {"regex": " [0-9]{3} years"}]  # new ones, which must be tried first
+    # No lesson has these, so the server must try them first.
+    constraints: list[dict[str, Any]] = [{"json_schema": schema}, {"regex": " [0-9]{3} years"}]
     with ExitStack() as programs:
         for _ in range(4 * (os.cpu_count() or 1)):
             programs.enter_context(python_process(["-c", "while True: pass"]))
