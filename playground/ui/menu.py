@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from playground.engines.loading import memory
 from playground.engines.loading.catalogue import Entry, catalogue
@@ -25,12 +25,14 @@ class Menu:
     causal: Models
     chat: Models
     masked: Models
+    chat_tab: Models
+    """`chat`, but on ZeroGPU it starts on a large model. Every other tab starts on one that costs no quota."""
 
     @classmethod
     def of_catalogue(cls, first_models: Sequence[str] = ()) -> "Menu":
         entries = []
         for entry in catalogue().entries.values():
-            if memory.may_fit(entry, registry().device):
+            if zerogpu.active() or memory.may_fit(entry, registry().device):
                 entries.append(entry)
             else:
                 logging.getLogger("playground").info(
@@ -39,9 +41,12 @@ class Menu:
         causal = [entry for entry in entries if entry.kind != "masked"]
         chat = [entry for entry in causal if entry.kind == "causal" and entry.chat is not False]
         masked = [entry for entry in entries if entry.kind == "masked"]
+        chatting = _models(chat, registry().default("causal"), first_models)
+        on_the_card = GPU_DEFAULT in zerogpu.metered_models() and chatting.first not in first_models
         return cls(
             causal=_models(causal, registry().default("causal"), first_models),
-            chat=_models(chat, registry().default("causal"), first_models),
+            chat=chatting,
+            chat_tab=replace(chatting, first=GPU_DEFAULT) if on_the_card else chatting,
             masked=_models(masked, registry().default("masked"), first_models),
         )
 
@@ -70,5 +75,10 @@ def _models(entries: list[Entry], default: str, first_models: Sequence[str]) -> 
 
 
 def _label(entry: Entry) -> str:
-    warnings = [text for text, applies in (("needs access", entry.gated), ("untested", entry.untested)) if applies]
+    marks = {
+        "needs access": entry.gated,
+        "untested": entry.untested,
+        "spends GPU quota": entry.name in zerogpu.metered_models(),
+    }
+    warnings = [text for text, applies in marks.items() if applies]
     return f"{entry.name} ({', '.join(warnings)})" if warnings else entry.name

@@ -67,7 +67,8 @@ def _config() -> dict[str, object]:
         "uploadBytes": settings().max_upload_mb * 2**20,
         "maxNewTokens": settings().max_new_tokens,
         "maxBeamTokens": settings().max_beam_tokens,
-        "metered": zerogpu.active(),
+        "metered": zerogpu.metered_models(),
+        "freeModels": zerogpu.free_models(),
         "publicUrl": public_url(),
         "thinking": thinking_defaults(),
     }

@@ -38,6 +38,10 @@ HEAD_START_SECONDS = 4
 def launch(host: str | None, port: int | None, open_browser: bool, first_models: Sequence[str]) -> gr.Blocks:
     menu = Menu.of_catalogue(first_models)
     page = build_page(menu)
+    warm_up = threading.Thread(target=_warm_up, args=(menu,), name="warm-up", daemon=True)
+    if zerogpu.active():  # No worker may be forked in the middle of the imports that first runs make.
+        warm_up.start()
+        warm_up.join()
     try:
         page.launch(
             server_name=host,
@@ -57,7 +61,7 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
         raise PlaygroundError("The port is taken, or the host is not this machine: choose another --port.") from error
     idle_queue(page)
     if not zerogpu.active():
-        threading.Thread(target=_warm_up, args=(menu,), name="warm-up", daemon=True).start()
+        warm_up.start()
     return page
 
 
@@ -76,13 +80,15 @@ def _warm_up(menu: Menu) -> None:
     use_threads(1)
     for opener in opener_requests(menu).values():
         with _logging_refusals():
-            run_to_end(tried(parse_untried(opener), SHIPPED), Caller(visitor=SHIPPED))
+            if not zerogpu.is_metered(request := parse_untried(opener)):
+                run_to_end(tried(request, SHIPPED), Caller(visitor=SHIPPED))
     for lesson in lessons().values():  # or a whole class would check the same constraint at once
         with _logging_refusals():
             tried(lesson.request, SHIPPED)
             tried(lesson.solution, SHIPPED)
-    for loaded in registry().resident():
-        loaded.model.claim_memory()
+    if not zerogpu.active():  # There, each worker would keep its own copy of the memory.
+        for loaded in registry().resident():
+            loaded.model.claim_memory()
 
 
 @contextlib.contextmanager

@@ -66,7 +66,7 @@ def test_the_recording_is_what_the_model_gives_over_its_whole_vocabulary(logits_
 )
 def test_the_recorded_model_is_used_if_it_is_offered_and_only_the_first_model_is_warmed_up(names, used):
     models = Models([(name, name) for name in names], names[0])
-    menu = Menu(models, models, models)
+    menu = Menu(models, models, models, models)
     assert start_request(menu)["model"] == used
     assert {request["model"] for request in opener_requests(menu).values()} == {names[0]}
 

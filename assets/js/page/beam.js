@@ -91,7 +91,7 @@ export class BeamTab extends Tab {
     if (!this.panel.trace) return;
     this.panel.view.rerank(this.#penalty);
     // Where each model call is charged to the visitor, the search follows only once something depends on it.
-    if (this.config.metered) return;
+    if (this.config.metered.includes(this.panel.trace.request.model)) return;
     this.#resting = setTimeout(() => this.settle().catch((error) => this.panel.report(error)), RESTING_MS);
   }
 

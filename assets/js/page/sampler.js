@@ -107,7 +107,7 @@ export class SamplerTab extends Tab {
       const typed = keys.includes("prompt") && this.values.source === "model";
       const clicked = keys.every((key) => ["source", "model", "as_chat", "heal_tokens", "constraint"].includes(key));
       // Where each model call is charged to the visitor, typing alone must not make one.
-      if (typed && this.config.metered) this.panel.remark("Press Step or Run to ask the model about this prompt.");
+      if (typed && this.quotaNote.isSpending) this.panel.remark("Press Step or Run to ask the model about this prompt.");
       else this.#typing = setTimeout(() => this.#redraw(), clicked ? 0 : TYPING_MS);
     } else if (keys.some((key) => key in this.config.knobs || key === "seed"))
       void this.#redraw().then(() => this.#view?.inspector.reveal());
@@ -126,7 +126,7 @@ export class SamplerTab extends Tab {
   /** Whether the next token's probabilities are missing, or are for other knobs. */
   #behind() {
     const { trace, asked } = this.state.panels.main;
-    if (asked || this.#written || this.config.metered) return false;
+    if (asked || this.#written || this.quotaNote.isSpending) return false;
     return !trace || (trace.request.kind === "distribution" && this.knobs.movedSince(trace.request));
   }
 

@@ -4,6 +4,7 @@
 import { within } from "../dom.js";
 import { intro } from "./intro.js";
 import { Panel } from "./panel.js";
+import { QuotaNote } from "./quota.js";
 import { blankTab, copyOf, isUsed, remember, travel, undoable } from "./state/state.js";
 import { TranslationNote } from "./translate.js";
 import { UndoButtons } from "./undo.js";
@@ -32,6 +33,7 @@ export class Tab {
   /** @type {import("./constraint.js").Constraint | undefined} */
   constraint;
   translationNote = new TranslationNote(this);
+  quotaNote = new QuotaNote(this);
   history = undoable(blankTab());
   undoButtons = new UndoButtons((way) => this.#replace(() => travel(this.history, way)));
   #loading = false;
@@ -74,6 +76,7 @@ export class Tab {
   /** @param {string} name @param {import("./panel.js").PanelOptions} options */
   addPanel(name, options) {
     this.slots[name] = (this.panels[name] = new Panel(this, name, options)).node;
+    if (name === "main") this.panel.top.append(this.quotaNote.node);
     if (name === "main" && this.knobs) this.panel.top.append(this.knobs.cards.problem);
   }
 
@@ -84,6 +87,7 @@ export class Tab {
     this.form.present([...this.modes(), ...(this.constraint?.modes() ?? [])], this.panel?.busy);
     this.constraint?.draw();
     this.translationNote.draw();
+    this.quotaNote.draw();
     this.undoButtons.draw(this.history);
     for (const panel of Object.values(this.panels)) panel.mark();
     this.page.save();

@@ -1,12 +1,12 @@
 """The models in memory: each loaded at first use, once, and unloaded when it is idle and its room is needed."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from playground.engines import devices
@@ -131,16 +131,26 @@ class Registry:
         held = (precision in ("auto", it.precision) for it in current)
         return not self._sealed and not any(held)
 
+    def preload(self, entry: Entry) -> None:
+        """Load a model whatever the budget, before `seal`."""
+        slot = _Slot(entry, "auto")
+        room = partial(setattr, slot, "size")
+        slot.loaded = load(entry, "auto", self.device, threads=self.threads, progress=silent, room=room)
+        slot.settled.set()
+        self._slots.append(slot)
+
     def seal(self) -> None:
         """From now on offer only what is loaded, and keep all of it: for a process that forks its workers."""
         self._sealed = True
-        for slot in self._slots:
-            slot.entry = replace(slot.entry, saved_at=())
         self.catalogue.keep({loaded.name for loaded in self.resident()})
-        os.register_at_fork(after_in_child=self._renew_lock)
 
-    def _renew_lock(self) -> None:
-        self._lock = threading.Lock()  # Another thread may have held the old one at the fork.
+    def after_fork(self) -> None:
+        """The batchers' threads are gone. They may have left a cache half written, or the lock held."""
+        self._lock = threading.Lock()
+        for slot in self._slots:
+            if slot.loaded and slot.loaded.batcher:
+                slot.loaded.model.forget()
+                slot.loaded = replace(slot.loaded, batcher=None)
 
     def _as_saved(self, entry: Entry) -> Entry:
         if self._sealed or not entry.is_folder:
@@ -177,7 +187,7 @@ class Registry:
             # Whoever was loading it was interrupted, so take over.
 
     def _resolve(self, entry: Entry, precision: str) -> str:
-        if precision in devices.DTYPES:
+        if precision in devices.DTYPES or self._sealed:
             return precision
         if precision != "auto":
             raise PlaygroundError(f"precision must be one of auto, {', '.join(devices.DTYPES)}.")

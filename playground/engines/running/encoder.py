@@ -45,8 +45,7 @@ class Encoder:
         return self._keep(key, encoded)
 
     def forget(self) -> None:
-        with self._lock:
-            self._latest.clear()
+        self._lock, self._latest = threading.Lock(), {}  # A forked worker may inherit the old lock held.
 
     def _read(self, source: Ids) -> Encoded:
         output = self._module(input_ids=torch.tensor([source], device=self._device))

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 from playground.engines.devices import is_out_of_memory
-from playground.engines.sharing.turns import FairTurns
+from playground.engines.sharing.turns import ALL_TURNS, FairTurns
 from playground.errors import PlaygroundError
 
 # Windows looks for a function only in the library that is named. Other systems also look in those that it links to.
@@ -91,11 +91,20 @@ def for_callers(logits: torch.Tensor) -> torch.Tensor:
     return logits.cpu() if logits.device.type == "mps" else logits
 
 
+def never_fork_inside_a_pass() -> None:
+    """From now on a fork takes a turn at the cores. During a pass, torch's libraries hold locks of their own."""
+    os.register_at_fork(
+        before=lambda: _turns.renew(lambda: None), after_in_parent=lambda: _turns.leave(threading.get_ident())
+    )
+
+
 def _after_fork() -> None:
     # OpenMP's threads do not survive a fork, and a child that waited for them would hang.
-    global _core_count, _turns
-    _core_count, _turns = 1, FairTurns()
+    global _core_count
+    _core_count = 1
     use_threads(1)
+    for turns in ALL_TURNS:
+        turns.reset()
 
 
 if hasattr(os, "register_at_fork"):

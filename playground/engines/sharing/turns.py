@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,11 +17,18 @@ _LONGEST_REST = 0.25  # seconds. Stop is not heard during a rest.
 Waiting = Callable[[], None]
 """Called now and then during a wait. It may raise, to give up."""
 
+ALL_TURNS: "weakref.WeakSet[Turns]" = weakref.WeakSet()
+
 
 class Turns:
     def __init__(self, longest_turn: float = math.inf) -> None:
         """After `longest_turn` seconds, the next thread goes ahead. That is only for work that is safe to overlap."""
         self._longest_turn = longest_turn
+        self.reset()
+        ALL_TURNS.add(self)
+
+    def reset(self) -> None:
+        """Forget who was queueing. After a fork, those threads are gone."""
         self._changed = threading.Condition()  # re-entrant: the garbage collector may close a run at any point
         self._queue: deque[int] = deque()  # of threads. It is the first one's turn.
         self._since = 0.0

@@ -1,6 +1,5 @@
 """A request's constraint and its token healing, set up for a loaded model."""
 
-import os
 import threading
 import weakref
 from dataclasses import replace
@@ -19,8 +18,6 @@ from playground.wording import quoted
 
 _VOCABULARIES = weakref.WeakKeyDictionary[Tokenizer, Vocabulary]()
 _building = threading.Lock()  # A class asks all at once, and one vocabulary takes half a second.
-if hasattr(os, "register_at_fork"):  # ZeroGPU's workers are forked, and must not start with the lock held.
-    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)
 
 
 def constrained(

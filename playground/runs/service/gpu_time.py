@@ -14,9 +14,10 @@ ROW_SECONDS = 0.003  # sampling or ranking one more row of logits in the same pa
 SCORED_ROW_SECONDS = 0.0005  # reading one known token's probability
 CHARACTER_SECONDS = 0.00002  # tokenising and reading a prompt
 SMALL_MODEL_BYTES = 4e9  # a larger model is slower in proportion
+CPU_SLOWNESS = 3  # of a model that is not on the card, in a request that also needs one that is
 
 WORKER_START_SECONDS = 3  # a cold worker forks and starts CUDA,
-COPY_BYTES_A_SECOND = 1e9  # copies every preloaded model to the card,
+COPY_BYTES_A_SECOND = 1e9  # copies every large model to the card,
 FIRST_PASS_SECONDS = 5  # and loads kernels in its first pass
 COMPILE_SECONDS = 25  # Triton compiles a kernel at its first use, and keeps it on disk for later workers
 WRAP_UP_SECONDS = 2  # sending back the trace and its rows of logits
@@ -37,7 +38,7 @@ def uses(request: Request) -> set[tuple[str | None, str]]:
 def run_limits(request: Request, model_bytes: Mapping[str, int], *, compiled: bool = True) -> list[int]:
     """The seconds to allow the run: what it needs, then less and less, for a visitor whose quota is nearly spent.
 
-    `model_bytes` has the size of each preloaded model, by name. `compiled` says that calls with all of the request's
+    `model_bytes` has the size of each model on the card, by name. `compiled` says that calls with all of the request's
     `uses` have run to their end before.
     """
     most = LONGEST_CALL - overhead(sum(model_bytes.values())) - FIRST_PASS_SECONDS
@@ -52,7 +53,8 @@ def _work(request: Request, model_bytes: Mapping[str, int]) -> float:
     load = request.workload()
     seconds = load.passes * PASS_SECONDS + load.sampled_rows * ROW_SECONDS + load.scored_rows * SCORED_ROW_SECONDS
     seconds += len(request.model_dump_json()) * CHARACTER_SECONDS
-    slowness = sum(max(1, model_bytes.get(name or "", 0) / SMALL_MODEL_BYTES) for name in _names(request))
+    sizes = [model_bytes.get(name or "") for name in _names(request)]
+    slowness = sum(max(1, size / SMALL_MODEL_BYTES) if size else CPU_SLOWNESS for size in sizes)
     return slowness * seconds + sum(_work(inner, model_bytes) for inner in request.inner_requests())
 
 

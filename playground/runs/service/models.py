@@ -35,6 +35,8 @@ class CountingModel:
         """How many tokens the run expects to keep in the model's cache."""
         self.checks_numbers = True
         """Whether to check that no logit overflowed. That waits for the GPU, so a job whose sampler checks says no."""
+        self.device: str | None = None
+        """Where its logits must go, if not where the model is."""
         self.passes = self.sequences = 0
         self.visitor = caller.visitor
         self._admit, self._caller = admit, caller
@@ -52,7 +54,7 @@ class CountingModel:
             raise PlaygroundError(NOT_NUMBERS)
         self.passes += 1
         self.sequences += 1 if isinstance(ids[0], int) else len(ids)
-        return logits
+        return logits.to(self.device) if self.device else logits
 
 
 @dataclass
@@ -101,7 +103,10 @@ def load_models(request: Request, caller: Caller) -> Iterator[Models]:
             try:
                 models[field_name] = stack.enter_context(_load(role, request, caller))
                 if role.shares_vocabulary:
-                    _check_vocabulary(models["model"], models[field_name])
+                    main, other = models["model"], models[field_name]
+                    _check_vocabulary(main, other)
+                    if main.info.device != other.info.device:  # On ZeroGPU, a small model stays on the CPU.
+                        other.model.device = "cuda" if main.info.device == "cuda" else "cpu"
             except PlaygroundError as error:
                 if field_name == "model":
                     raise

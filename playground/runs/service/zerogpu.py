@@ -1,7 +1,8 @@
 """Hugging Face's ZeroGPU, where the web process has no GPU and borrows one for a call, in a forked worker.
 
-Models are loaded before any fork. A whole request goes to the worker, and its events come back pickled, with the rows
-of logits behind them. A request that those rows can answer, or that must be refused, costs no GPU time.
+Small models run on the web process's CPU, as on any other host, and cost no quota. A request that needs a large one
+goes whole to the worker, and its events come back pickled, with the rows of logits behind them. A request that those
+rows can answer, or that must be refused, costs no GPU time.
 """
 
 import itertools
@@ -11,19 +12,21 @@ import os
 import threading
 import time
 from collections.abc import Callable, Generator, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, wraps
 from typing import Any
 
 import numpy as np
 import torch
 
-from playground.engines.loading.load import engine_of
+from playground.engines.loading.catalogue import Entry
+from playground.engines.loading.checkpoint import LoadError
+from playground.engines.loading.load import engine_of, is_small
 from playground.engines.loading.registry import DEFAULTS, registry
 from playground.errors import Cancelled, PlaygroundError
 from playground.runs.requests import Request
-from playground.runs.service import gpu_time, run
+from playground.runs.service import forking, gpu_time, run
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS, RowMissing
 from playground.runs.trace import Step, Trace
@@ -66,12 +69,11 @@ def prepare() -> None:
     if _relay or os.environ.get("SPACES_ZERO_GPU", "").lower() not in ("1", "t", "true"):
         return
     if settings().device not in ("auto", "cuda"):
-        raise PlaygroundError(f"{variable('device')} must be auto or cuda on ZeroGPU, which charges for a GPU anyway.")
+        raise PlaygroundError(f"{variable('device')} must be auto or cuda on ZeroGPU, which chooses for each model.")
     import spaces  # From here on, this thread's torch pretends to have a GPU.
 
-    _never_fork_inside_openssl()
-    _preload()
-    _relay = _Relay(spaces.GPU, settings().kernels)
+    _relay = _Relay(spaces.GPU, settings().kernels, _preload())
+    forking.make_forks_safe()
     os.environ[variable("kernels")] = "torch"  # This process must never try a GPU kernel. Its rows are on the CPU.
 
 
@@ -79,70 +81,84 @@ def active() -> bool:
     return _relay is not None
 
 
+def metered_models() -> list[str]:
+    """Those that run on the borrowed GPU, and so spend the visitor's quota."""
+    return list(_relay.model_bytes) if _relay else []
+
+
+def free_models() -> list[str]:
+    """What to offer in place of a metered model: the default of each kind, which runs on the CPU."""
+    return [name for name in DEFAULTS.values() if name in registry().catalogue.entries and name not in metered_models()]
+
+
+def is_metered(request: Request) -> bool:
+    if _relay is None:
+        return False
+    roles = [role for role in request.models().values() if role.weights and role.table is None]
+    names = [request.workload().model, *(role.name or registry().default(role.kind) for role in roles)]
+    return any(name in _relay.model_bytes for name in names) or any(map(is_metered, request.inner_requests()))
+
+
 def events(request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
     """`run.events`, on a borrowed GPU if this is ZeroGPU and the request needs one."""
-    only_a_toy = getattr(request, "table", None) is not None and "judge" not in request.models()
-    if _relay is None or caller.cached_only or only_a_toy:
+    if _relay is None or caller.cached_only or not is_metered(request):
         return run.events(request, caller)
     # The web process keeps the log: it outlives a worker, and it alone is connected to Weights & Biases.
     return run.logged(request, _relay.events(request, caller))
 
 
-@cache
-def _never_fork_inside_openssl() -> None:
-    """`spaces` makes an HTTP client for each call to its scheduler, and OpenSSL holds a lock while that is set up.
-
-    A worker that another thread forks just then would inherit the lock, and hang when it makes a client of its own.
-    """
-    import httpx
-
-    set_up, lock = httpx.Client.__init__, threading.Lock()
-
-    @wraps(set_up)
-    def between_forks(*arguments: Any, **options: Any) -> None:
-        with lock:
-            set_up(*arguments, **options)
-
-    httpx.Client.__init__ = between_forks  # type: ignore[method-assign]
-    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
-
-
-def _preload() -> None:
-    models = registry()
+def _preload() -> dict[str, int]:
+    """Load every model that is offered, since a worker has only those. Gives the size of each that is for the card."""
+    models, entries = registry(), _offered()
     models.threads = False  # No thread survives a fork.
-    names = [name.strip() for name in settings().zerogpu_models.split(",") if name.strip()]
-    # A cold worker copies every one of these to its card, and the visitor pays for the time.
-    usual = [entry for entry in models.catalogue.entries.values() if entry.preload]
-    entries = [models.catalogue.find(name, trusted=False) for name in names] or usual
-    wanted = [(entry.name, entry.kind) for entry in entries if engine_of(entry) != "vllm"]
-    if len(wanted) < len(entries):
-        log.warning("vLLM does not run on ZeroGPU, so its models are left out. See %s.", variable("engine"))
-    defaults = [(None, kind) for kind in DEFAULTS if kind == "masked" or settings().engine != "vllm"]
-    for name, kind in [*wanted, *defaults]:  # The defaults come last, so that the budget unloads them last.
-        try:
-            with models.use(name, kind, trusted=False):
-                pass
-        except PlaygroundError as error:
-            log.warning("%s It is left out.", error)
+    small = []
+    for entry in entries:
+        with _left_out_if_refused():
+            if is_small(entry):
+                small.append(entry)
+            else:
+                models.preload(entry)
+    on_the_card = models.weight_bytes()
+    models.device, models.threads = "cpu", True
+    with ThreadPoolExecutor(1) as other_thread:  # whose torch does not pretend, and so can time the CPU's fast path
+        for entry in small:
+            with _left_out_if_refused():
+                other_thread.submit(models.preload, entry).result()
     models.seal()
+    return on_the_card
+
+
+def _offered() -> list[Entry]:
+    models = registry()
+    names = [name.strip() for name in settings().zerogpu_models.split(",") if name.strip()]
+    names = names or [entry.name for entry in models.catalogue.entries.values() if entry.preload]
+    names += [models.default("causal"), *DEFAULTS.values()]
+    entries = [models.catalogue.find(name, trusted=False) for name in dict.fromkeys(names)]
+    if any(engine_of(entry) == "vllm" for entry in entries):
+        log.warning("vLLM does not run on ZeroGPU, so its models are left out. See %s.", variable("engine"))
+    return [entry for entry in entries if engine_of(entry) != "vllm"]
+
+
+@contextmanager
+def _left_out_if_refused() -> Iterator[None]:
+    try:
+        yield
+    except LoadError as error:
+        log.warning("%s It is left out. %s", error, error.detail)
 
 
 class _Relay:
     """Made before the first fork, so that both sides have it."""
 
-    def __init__(self, gpu: Callable[..., Any], kernels: str) -> None:
-        self._kernels = kernels
+    def __init__(self, gpu: Callable[..., Any], kernels: str, model_bytes: dict[str, int]) -> None:
+        self._kernels, self.model_bytes, self._process = kernels, model_bytes, os.getpid()
         self._stopped = multiprocessing.RawArray("b", TICKETS)  # shared with every worker, as an Event is not
         self._tickets = itertools.count()
-        self._model_bytes = registry().weight_bytes()
         self._compiled: set[tuple[str | None, str]] = set()
-        overhead = gpu_time.overhead(sum(self._model_bytes.values()))
+        overhead = gpu_time.overhead(sum(model_bytes.values()))
         self._on_gpu = gpu(duration=lambda call: overhead + call.seconds)(self._work)
 
     def events(self, request: Request, caller: Caller) -> Generator[Trace | Step, None, None]:
-        for role in request.models().values():
-            if role.name:
-                registry().catalogue.find(role.name, trusted=False)
         try:
             answer = list(run.events(request, replace(caller, cached_only=True)))
         except RowMissing:
@@ -151,9 +167,9 @@ class _Relay:
 
     def _borrow_gpu(self, request: Request, caller: Caller) -> Iterator[Trace | Step]:
         uses = gpu_time.uses(request)
-        limits = gpu_time.run_limits(request, self._model_bytes, compiled=uses <= self._compiled)
+        limits = gpu_time.run_limits(request, self.model_bytes, compiled=uses <= self._compiled)
         for seconds in limits:
-            caller.progress("Waiting for a GPU", None)
+            caller.progress("Waiting for a GPU. This run spends some of your ZeroGPU quota.", None)
             why = "the time reserved for it" if seconds == limits[0] else "since your ZeroGPU quota is nearly spent"
             call = _GpuCall(request, caller.visitor, caller.recall, next(self._tickets) % TICKETS, seconds, why)
             try:
@@ -169,7 +185,8 @@ class _Relay:
                 refusal = " ".join(f"{error.title}: {error.message!s}".split())  # no quota left, or no GPU free
             if TOO_LITTLE_QUOTA not in refusal:
                 break
-        raise PlaygroundError(refusal)
+        offer = "".join(f" The model {name} needs no quota." for name in free_models()[:1])
+        raise PlaygroundError(f"{refusal.rstrip('.')}.{offer}")
 
     def _call(self, call: _GpuCall, caller: Caller) -> Generator[Trace | Step, None, None]:
         def stop() -> None:
@@ -187,6 +204,9 @@ class _Relay:
 
     def _work(self, call: _GpuCall) -> Iterator[Trace | Step | _Rows | PlaygroundError]:
         """In the worker, which may have served other calls before."""
+        if self._process != os.getpid():
+            self._process = os.getpid()
+            forking.start_worker()
         os.environ[variable("kernels")] = self._kernels
         log.setLevel(logging.WARNING)
         ROWS.clear()  # so that only this run's rows go back

@@ -29,7 +29,7 @@ def build(form: Form, menu: Menu) -> None:
         with gr.Column(elem_classes="knobs"):
             with form.fold("setup", "System prompt, model and replies"):
                 controls.system_prompt(form)
-                form.model(menu.chat)
+                form.model(menu.chat_tab)
                 form.field(SampleRequest, "n")
                 controls.limits(form, 512)
                 controls.seed(form)

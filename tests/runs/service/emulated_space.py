@@ -18,7 +18,10 @@ from playground.runs.service.rows import ROWS
 
 
 def slide():
-    request = parse({"kind": "distribution", "prompt": "the"})
+    small = parse({"kind": "sample", "prompt": "the", "max_new_tokens": 2})
+    print("on the server's own threads", run.run_to_end(small, Caller()).model.device)
+    ROWS.get = lambda *_: torch.arange(384.0)
+    request = parse({"kind": "distribution", "model": "qwen3-0.6b", "prompt": "the"})
     trace = run.run_to_end(request, Caller(cached_only=True))
     print("slider", trace.request.model, trace.model.kernels)
 
@@ -34,9 +37,9 @@ sys.modules["spaces.zero.torch.patching"].dispatch_mode.__exit__(None, None, Non
 torch.Tensor.pin_memory = lambda tensor: tensor
 torch.inference_mode = torch.no_grad
 torch.Tensor.is_cpu = property(lambda tensor: tensor.device.type == "cpu")
+registry().after_fork()  # as in a worker, where one thread runs all of a request's models
 for request in json.loads(sys.argv[1]):
     print(request["kind"], run.run_to_end(parse(request), Caller()).model.device)
 
-ROWS.get = lambda *_: torch.arange(384.0)
 warnings.simplefilter("error", RuntimeWarning)  # which trying a GPU kernel in this process would give
 threading.Thread(target=slide).start()  # Like the page's threads, this one is outside the emulation.

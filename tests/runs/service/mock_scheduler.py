@@ -24,6 +24,8 @@ class Scheduler(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.loans: list[Loan] = []
         self.quotas: dict[str, int] = {}
+        self.idle = True
+        """Whether a card's last worker may serve again. If not, every call forks a new one."""
         self.lock = threading.Lock()
         self.lending = threading.Event()
         """Until this is set, each loan is noted but not answered."""
@@ -35,7 +37,7 @@ class Scheduler(ThreadingHTTPServer):
             self.loans.append(Loan(visitor, seconds, card))
             token = str(len(self.loans) - 1)
         self.lending.wait()
-        return {"idle": True, "nvidiaIndex": card, "nvidiaUUID": f"card-{card}", "allowToken": token}
+        return {"idle": self.idle, "nvidiaIndex": card, "nvidiaUUID": f"card-{card}", "allowToken": token}
 
 
 class _Handler(BaseHTTPRequestHandler):

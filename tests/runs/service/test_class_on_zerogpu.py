@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import socket
 import sys
 import threading
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ import httpx
 import psutil
 import pytest
 
+from playground.files.traces import read_trace
+from playground.lessons import check_challenge, lesson_cards
+from playground.lessons.shelf import lessons
 from scripts.local_server import server_process
 from tests.runs.service.mock_scheduler import Scheduler
 from tests.tiny_models import Host
@@ -22,9 +26,11 @@ PATIENCE_SECONDS = 300
 
 
 @contextmanager
-def space(folder, max_runs):
+def space(folder, max_runs, *, real_small_model=False):
     host = Host(folder)
-    host.offer("smollm2-135m", "llama")
+    if not real_small_model:
+        host.offer("smollm2-135m", "llama")
+    host.offer("qwen3-0.6b", "llama", parameters=600_000_000)
     host.offer("modernbert", "bert")
     (folder / "cgroup").write_text("0::/space\n")
     scheduler = Scheduler()
@@ -35,7 +41,7 @@ def space(folder, max_runs):
         "ZEROGPU_PROC_SELF_CGROUP_PATH": str(folder / "cgroup"),
         "CUDA_VISIBLE_DEVICES": "",
         "PLAYGROUND_MODELS_DIR": str(folder),
-        "PLAYGROUND_ZEROGPU_MODELS": "smollm2-135m",
+        "PLAYGROUND_ZEROGPU_MODELS": "qwen3-0.6b",
         "PLAYGROUND_MAX_RUNS": str(max_runs),
     }
     with server_process(environment, None, "tests.runs.service.space_without_a_card") as (url, process):
@@ -58,6 +64,7 @@ def request_of(number):
     """Each visitor's length limit is higher than the last one's, so the seconds asked for tell whose run it is."""
     return {
         "kind": "sample",
+        "model": "qwen3-0.6b",
         "prompt": f"visitor {number}",
         "max_new_tokens": 50 * (number + 1),
         "force": {0: 70, 1: 71, 2: 72},
@@ -135,3 +142,60 @@ def test_the_end_of_a_quota_buys_a_shorter_call_and_a_spent_one_is_refused_in_on
     assert [loan.visitor for loan in scheduler.loans] == [token_of(0)]
     assert refused["error"].startswith("ZeroGPU quota exceeded: ")
     assert "5s left" in refused["error"]
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """The lessons' own model on the CPU, and a new fork for every call."""
+    with space(tmp_path_factory.mktemp("course"), 32, real_small_model=True) as (url, scheduler):
+        scheduler.idle = False
+        scheduler.lending.set()
+        yield url, scheduler
+
+
+def test_thirty_visitors_finish_a_class_for_nothing_and_the_card_works_during_it_and_after(course):
+    url, scheduler = course
+    scheduler.loans.clear()
+    scheduler.quotas = {token_of(number): 0 for number in range(CLASS)}
+    cards = lesson_cards()
+    names = [card.id for card in cards if card.topic == cards[0].topic]
+    small = {"kind": "sample", "model": "smollm2-135m", "prompt": "The capital of France is", "temperature": 0}
+    mixed = {"kind": "compare", "runs": {"small": small | {"max_new_tokens": 1}, "large": request_of(0)}}
+
+    async def student(browser, number):
+        passed = []
+        for name in names:
+            for request in (lessons()[name].request, lessons()[name].solution):
+                trace = await browser.run(number, request.model_dump(mode="json"), by_page=False)
+            passed.append(check_challenge(name, read_trace(json.dumps(trace).encode())).passed)
+        return passed
+
+    async def scene(browser):
+        students = asyncio.gather(*(student(browser, number) for number in range(CLASS)))
+        comparisons = []
+        while len(comparisons) < 3 and not students.done():
+            comparisons.append(await browser.run(CLASS, mixed, by_page=False))
+        return await students, [*comparisons, await browser.run(CLASS, mixed, by_page=False)]
+
+    verdicts, comparisons = visit(url, scene)
+    assert verdicts == [[True] * len(names)] * CLASS
+    assert [it["steps"][0]["text"] for it in comparisons if it["complete"]] == [" Paris"] * len(comparisons)
+    assert [loan.visitor for loan in scheduler.loans] == [token_of(CLASS)] * len(comparisons)
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("/v1/completions", {"model": "qwen3-0.6b", "prompt": "a", "max_tokens": 1}),
+        ("/playground/run", {"request": request_of(0)}),
+    ],
+)
+def test_a_bystanders_connection_ends_when_the_server_closes_it_though_a_worker_was_forked(course, route, body):
+    url, scheduler = course
+    loans = len(scheduler.loans)
+    with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=60) as bystander:
+        bystander.sendall(b"GET /v1/models HTTP/1.1\r\nHost: space\r\n")  # Unfinished, so it cannot time out.
+        httpx.post(url + route, json=body, headers={"X-IP-Token": token_of(CLASS)}, timeout=60, trust_env=False)
+        bystander.sendall(b"Connection: close\r\n\r\n")
+        assert b"".join(iter(lambda: bystander.recv(4096), b"")).startswith(b"HTTP/1.1 200")
+    assert len(scheduler.loans) == loans + 1

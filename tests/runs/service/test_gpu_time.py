@@ -6,8 +6,8 @@ import playground
 from playground.runs.requests import parse
 from playground.runs.service import gpu_time
 
-PRELOADED = {"qwen3-0.6b": 1_200_000_000, "smollm2-135m": 270_000_000, "modernbert": 300_000_000}
-CHAT = {"kind": "sample", "messages": [{"role": "user", "content": "Hello"}]}
+PRELOADED = {"qwen3-0.6b": 1_200_000_000}
+CHAT = {"kind": "sample", "model": "qwen3-0.6b", "messages": [{"role": "user", "content": "Hello"}]}
 LONG = {"kind": "sample", "prompt": "the", "max_new_tokens": 120, "force": dict.fromkeys(range(120), 70)}
 
 
@@ -31,12 +31,13 @@ def test_a_run_is_allowed_enough_for_its_passes_and_not_many_times_more(host, re
     host.offer("smollm2-135m", "llama")
     host.offer("modernbert", "bert")
     passes = playground.run(request_).stats.forward_passes * gpu_time.PASS_SECONDS
-    allowed = gpu_time.run_limits(parse(request_), PRELOADED)[0] - gpu_time.FIRST_PASS_SECONDS
+    on_the_card = {"": 10**9}  # The default model, which these requests do not name.
+    allowed = gpu_time.run_limits(parse(request_), on_the_card)[0] - gpu_time.FIRST_PASS_SECONDS
     assert passes <= allowed <= 4 * passes
 
 
 def test_an_anonymous_visitor_can_chat_at_full_length_until_most_of_their_two_minutes_are_spent():
-    assert 1.5 * asked({"kind": "distribution", "prompt": "the"}) < 1.5 * asked(CHAT) < 45
+    assert 1.5 * asked({"kind": "distribution", "model": "qwen3-0.6b", "prompt": "the"}) < 1.5 * asked(CHAT) < 45
 
 
 def test_the_largest_request_is_within_an_anonymous_visitors_quota():
@@ -46,6 +47,11 @@ def test_the_largest_request_is_within_an_anonymous_visitors_quota():
 def test_a_large_model_slows_its_own_runs_and_every_cold_start():
     models = PRELOADED | {"large": 10**10}
     assert asked(CHAT) < asked(CHAT, models) < asked(CHAT | {"model": "large"}, models)
+
+
+def test_a_small_model_in_the_same_call_is_given_longer_since_it_stays_on_the_cpu():
+    guided = CHAT | {"amateur_model": "small", "guidance_scale": 2, "max_new_tokens": 50}
+    assert asked(guided) > asked(guided, PRELOADED | {"small": 1})
 
 
 def test_a_first_call_has_time_to_compile_but_never_outlasts_the_longest_call():

@@ -4,32 +4,53 @@ import json
 import logging
 import multiprocessing
 import os
+import socket
 import subprocess
 import sys
+import threading
+import tomllib
 import types
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gradio
 import pytest
 import spaces.zero
+import torch
 
 from playground.engines.loading.catalogue import catalogue
 from playground.engines.loading.registry import registry
+from playground.engines.sharing.cores import forward_pass
 from playground.errors import PlaygroundError
-from playground.lessons import lesson_cards
+from playground.lessons.shelf import lessons
+from playground.paths import MODELS
+from playground.processes import python_process
 from playground.runs.requests import parse
 from playground.runs.service import gpu_time, run, zerogpu
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS, RowMissing
+from playground.ui.menu import Menu
+from playground.ui.openers import TABS, opener
 
-SAMPLE = {"kind": "sample", "prompt": "the cat", "max_new_tokens": 8}
+LARGE = {"parameters": 600_000_000}
+CAT = {"model": "qwen3-0.6b", "prompt": "the cat"}
+SAMPLE = {"kind": "sample", **CAT, "max_new_tokens": 8}
+SMALL = SAMPLE | {"model": "smollm2-135m"}
 REQUESTS = [
     SAMPLE | {"n": 2},
-    {"kind": "distribution", "prompt": "the cat sat", "top_k": 5},
-    {"kind": "beam", "prompt": "the cat", "max_new_tokens": 4},
-    {"kind": "infill", "prefix": "the", "suffix": "sat"},
-    {"kind": "continue", "prompt": "the", "max_new_tokens": 4},
-    {"kind": "score", "prompts": ["the"], "candidates": [" cat", " dog"]},
+    {"kind": "distribution", **CAT, "prompt": "the cat sat", "top_k": 5},
+    {"kind": "beam", **CAT, "max_new_tokens": 4},
+    {"kind": "infill", "model": "large-filler", "prefix": "the", "suffix": "sat"},
+    {"kind": "continue", "model": "large-filler", "prompt": "the", "max_new_tokens": 4},
+    {"kind": "score", "model": "qwen3-0.6b", "prompts": ["the"], "candidates": [" cat", " dog"]},
+]
+MIXED = [
+    {"kind": "speculate", **CAT, "draft": "smollm2-135m", "max_new_tokens": 6, "time_plain": False},
+    SAMPLE | {"amateur_model": "smollm2-135m", "guidance_scale": 1.5},
+    SMALL | {"amateur_model": "qwen3-0.6b", "guidance_scale": 1.5},
+    {"kind": "compare", "runs": {"small": SMALL, "large": SAMPLE}},
+    {"kind": "compare", "runs": {"gaps": {"kind": "continue", "prompt": "the", "max_new_tokens": 4}}}
+    | {"judge": "qwen3-0.6b"},
 ]
 
 
@@ -57,8 +78,10 @@ class Scheduler:
 def models(host, monkeypatch):
     host.offer("smollm2-135m", "llama")
     host.offer("modernbert", "bert")
+    host.offer("qwen3-0.6b", "llama", **LARGE)
+    host.offer("large-filler", "bert", **LARGE)
     (host.offer("broken", "llama") / "config.json").unlink()
-    monkeypatch.setenv("PLAYGROUND_ZEROGPU_MODELS", "smollm2-135m, broken")
+    monkeypatch.setenv("PLAYGROUND_ZEROGPU_MODELS", "qwen3-0.6b, large-filler, broken")
     ROWS.clear()
 
 
@@ -95,21 +118,106 @@ def test_off_zerogpu_nothing_changes(models):
 
 def test_the_menu_holds_the_chosen_models_that_loaded_and_the_defaults(space):
     assert set(catalogue().entries) == {loaded.name for loaded in registry().resident()}
-    assert set(catalogue().entries) == {"smollm2-135m", "modernbert"}
+    assert set(catalogue().entries) == {"smollm2-135m", "modernbert", "qwen3-0.6b", "large-filler"}
 
 
-def test_unless_the_host_names_models_only_the_defaults_the_lessons_and_the_hosts_own_are_loaded(
-    scheduler, host, hub, monkeypatch
-):
+def test_with_no_setting_every_lesson_and_opener_has_its_models_and_none_is_metered(scheduler, host, hub, monkeypatch):
     monkeypatch.delenv("PLAYGROUND_ZEROGPU_MODELS")
-    host.offer("qwen3-0.6b", "qwen3")
-    host.offer("mine", "llama")
-    host.offer("spare", "llama", preload=False)
+    for file in MODELS.glob("*.toml"):  # The shipped files, with tiny weights.
+        keys = {key: tomllib.loads(file.read_text()).get(key, True) for key in ("kind", "parameters", "preload")}
+        folder = "./modernbert" if keys["kind"] == "masked" else "./smollm2-135m"
+        host.write(file.stem, **keys | {"source": folder, "kind": keys["kind"].replace("encoder-decoder", "causal")})
     zerogpu.prepare()
-    assert set(catalogue().entries) == {"smollm2-135m", "modernbert", "qwen3-0.6b", "mine"}
+    assert zerogpu.metered_models() == ["large-filler", "qwen3-0.6b"]
+    assert "gemma4-e2b" not in catalogue().entries
     assert hub.requests == []
-    lacking = {name for card in lesson_cards() for name in card.models} - set(catalogue().entries)
-    assert lacking == {"smollm2-360m", "t5-small"}  # as docs/hosting.md says
+
+    requests = [parse(opener(tab)) for tab in TABS]
+    for lesson in lessons().values():
+        requests += [lesson.request, lesson.start, lesson.solution]
+    roles = [role for it in requests for each in (it, *it.inner_requests()) for role in each.models().values()]
+    assert {role.name for role in roles if role.name} <= set(catalogue().entries)
+    assert not any(map(zerogpu.is_metered, requests))
+
+
+def test_only_chat_starts_on_the_large_model_and_the_menu_says_what_it_costs(space):
+    menu = Menu.of_catalogue()
+    assert (menu.causal.first, menu.chat.first, menu.chat_tab.first) == ("smollm2-135m", "smollm2-135m", "qwen3-0.6b")
+    assert [name for label, name in menu.causal.choices if "quota" in label] == ["qwen3-0.6b"]
+    assert Menu.of_catalogue(["smollm2-135m"]).chat_tab.first == "smollm2-135m"
+
+
+def test_small_models_the_defaults_and_a_large_models_tokenizer_cost_no_call(space):
+    for request in REQUESTS:
+        assert finish(request | {"model": None}).model.precision == "fp32"
+    assert finish({"kind": "compare", "runs": {"small": SMALL}, "judge": "smollm2-135m"}).complete
+    assert finish({"kind": "detect", "model": "qwen3-0.6b", "text": "the cat sat on the mat"}).complete
+    assert space.calls == []
+
+
+def written(trace):
+    return [it.text for it in (trace.steps if trace.request.kind == "compare" else trace.outputs)]
+
+
+def test_a_request_with_a_small_and_a_large_model_is_one_call(space):
+    expected = [written(run.run_to_end(parse(request), Caller())) for request in MIXED]
+    assert [written(finish(request)) for request in MIXED] == expected
+    assert len(space.calls) == len(MIXED)
+
+
+def test_a_worker_that_is_forked_in_the_middle_of_a_small_models_run_can_use_that_model(space, monkeypatch):
+    look = {"kind": "distribution", **CAT, "model": "smollm2-135m", "preset": "raw"}
+    mixed = look | {"amateur_model": "qwen3-0.6b", "guidance_scale": 1.5}
+    expected = run.run_to_end(parse(mixed), Caller()).outputs[0].probs
+    [small] = [loaded for loaded in registry().resident() if loaded.name == "smollm2-135m"]
+    server, asked, forked = os.getpid(), threading.Event(), threading.Event()
+
+    def held_up(*arguments, logits=small.model.logits):
+        if os.getpid() == server:
+            asked.set()
+            forked.wait(60)
+        return logits(*arguments)
+
+    monkeypatch.setattr(small.model, "logits", held_up)
+    with ThreadPoolExecutor() as threads:
+        on_the_cpu = threads.submit(finish, look, "bob")
+        assert asked.wait(60)
+        # Not by way of `events`, whose first look in the cache would wait for the other run before Python 3.12.
+        *_, trace = zerogpu._relay._borrow_gpu(parse(mixed), Caller())
+        forked.set()
+        assert on_the_cpu.result().complete
+    assert trace.outputs[0].probs == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_fork_waits_for_the_end_of_a_pass(space):
+    cpu, passing, began = torch.device("cpu"), [True], threading.Event()
+
+    def one_pass():
+        with forward_pass(cpu):
+            began.set()
+            threading.Event().wait(0.2)  # A fork that did not wait would come meanwhile.
+            passing.clear()
+
+    threading.Thread(target=one_pass).start()
+    assert began.wait(60)
+    worker = multiprocessing.get_context("fork").Process(target=lambda: os._exit(len(passing)))
+    worker.start()
+    worker.join(60)
+    assert worker.exitcode == 0
+    assert finish(SMALL).complete
+
+
+def test_a_worker_keeps_open_no_connection_and_no_pipe_that_the_server_closes(space):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.create_connection(server.getsockname(), timeout=60) as client,
+        python_process(["-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as reader,
+    ):
+        with server.accept()[0]:
+            assert finish(SAMPLE).complete
+        assert client.recv(1) == b""
+        reader.communicate(timeout=60)
+        assert reader.returncode == 0
 
 
 def test_zerogpu_refuses_another_device(scheduler, monkeypatch):
@@ -162,7 +270,7 @@ def test_a_comparison_of_many_runs_is_one_call(space):
 
 def test_a_slider_and_a_click_on_any_step_cost_no_call(space):
     output = finish(SAMPLE).outputs[0]
-    look = {"kind": "distribution", "prompt": "the cat", "preset": "raw"}
+    look = {"kind": "distribution", **CAT, "preset": "raw"}
     for step in range(len(output.token_ids)):
         for caller in ({}, {"cached_only": True}):
             request = look | {"generated": output.token_ids[:step], "top_k": step + 1}
@@ -174,7 +282,7 @@ def test_a_slider_and_a_click_on_any_step_cost_no_call(space):
 
 def test_the_rows_that_a_worker_brings_back_answer_only_their_visitor(space):
     finish(SAMPLE)
-    look = {"kind": "distribution", "prompt": SAMPLE["prompt"]}
+    look = {"kind": "distribution", **CAT}
     with pytest.raises(RowMissing):
         finish(look, "bob", cached_only=True)
     assert finish(look, "bob").stats.forward_passes == 1
@@ -201,17 +309,19 @@ def test_a_refusal_in_the_worker_keeps_its_words_and_the_next_request_runs(space
     def too_large(ids):
         raise PlaygroundError("The model ran out of memory.")
 
-    [masked] = [loaded for loaded in registry().resident() if loaded.name == "modernbert"]
+    [masked] = [loaded for loaded in registry().resident() if loaded.name == "large-filler"]
     monkeypatch.setattr(masked.model, "logits", too_large)
     with pytest.raises(PlaygroundError, match=r"^The model ran out of memory\.$"):
         finish(REQUESTS[3])
     assert finish(SAMPLE).complete
 
 
-def test_a_spent_quota_is_one_line(space):
+def test_a_spent_quota_is_one_line_that_offers_a_small_model_which_still_runs(space):
     space.refusal = gradio.Error("Try again\nin 2:00:00", title="ZeroGPU quota exceeded")
-    with pytest.raises(PlaygroundError, match=r"^ZeroGPU quota exceeded: Try again in 2:00:00$"):
+    with pytest.raises(PlaygroundError) as refusal:
         finish(SAMPLE)
+    assert str(refusal.value) == "ZeroGPU quota exceeded: Try again in 2:00:00. The model smollm2-135m needs no quota."
+    assert finish(SMALL).complete
 
 
 ENDLESS = SAMPLE | {"max_new_tokens": 2000, "force": dict.fromkeys(range(2000), 70)}
@@ -267,14 +377,15 @@ def test_a_run_that_the_quota_cuts_short_says_so(space, monkeypatch):
 
 
 def test_under_the_real_cuda_emulation_models_load_no_run_mixes_devices_and_a_slider_needs_no_cuda(models, host):
-    host.offer("qwen3-0.6b", "qwen3")
+    requests = [*REQUESTS, *MIXED[:3], SMALL]
     space = {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": "never called"}
-    command = [sys.executable, "-m", "tests.runs.service.emulated_space", json.dumps(REQUESTS)]
+    command = [sys.executable, "-m", "tests.runs.service.emulated_space", json.dumps(requests)]
     done = subprocess.run(
         command, env=os.environ | space, cwd=Path(__file__).parents[3], capture_output=True, text=True
     )
     assert done.stdout.splitlines() == [
-        *(f"{name} cuda bf16" for name in ("modernbert", "qwen3-0.6b", "smollm2-135m")),
-        *(f"{request['kind']} cuda" for request in REQUESTS),
+        *("large-filler cuda bf16", "modernbert cpu fp32", "qwen3-0.6b cuda bf16", "smollm2-135m cpu fp32"),
+        *(f"{it['kind']} {'cpu' if it['model'] == 'smollm2-135m' else 'cuda'}" for it in requests),
+        "on the server's own threads cpu",
         "slider qwen3-0.6b torch",
     ], done.stderr

@@ -136,10 +136,10 @@ def test_on_zerogpu_a_run_is_charged_to_its_own_client(tmp_path):
 
         def ask(number):
             return client.with_options(max_retries=0).completions.create(
-                model="smollm2-135m", prompt="a", max_tokens=1, extra_headers={"X-IP-Token": token_of(number)}
+                model="qwen3-0.6b", prompt="a", max_tokens=1, extra_headers={"X-IP-Token": token_of(number)}
             )
 
-        assert [it.id for it in client.models.list()] == ["smollm2-135m"]
+        assert [it.id for it in client.models.list()] == ["qwen3-0.6b", "smollm2-135m"]
         with pytest.raises(openai.RateLimitError, match="5s left"):
             ask(1)
         assert ask(0).usage.completion_tokens == 1

@@ -90,7 +90,7 @@ export class StageCards {
     tab.knobs?.draw();
     clearTimeout(this.#typing);
     if (!typing) tell();
-    else if (!tab.config.metered) this.#typing = setTimeout(tell, TYPING_MS);
+    else if (!tab.quotaNote.isSpending) this.#typing = setTimeout(tell, TYPING_MS);
   }
 
   /** @param {Card[]} cards */
