@@ -4,12 +4,15 @@ A launch costs the host about ten microseconds, which is longer than most of a s
 """
 
 import gc
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor
+
+_log = logging.getLogger(__name__)
 
 RECORDING = threading.RLock()
 """Held while a graph is recorded. Freeing the card's memory meanwhile, from any thread, would spoil the recording."""
@@ -24,7 +27,7 @@ class Graphs:
 
     @torch.inference_mode()
     def record(self, work: Callable[[], Tensor]) -> Callable[[], Tensor]:
-        """`work` must read and write the same tensors at every call. Off CUDA it is simply called each time."""
+        """`work` must read and write the same tensors at every call. With no graph, it is simply called each time."""
         if self._stream is None:
             return work
         graph, usual = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
@@ -32,12 +35,19 @@ class Graphs:
         with RECORDING, _no_collecting(), torch.cuda.stream(self._stream):
             work()  # Compiling a kernel, or setting up cuBLAS, cannot be recorded.
             usual.wait_stream(self._stream)
-            graph.capture_begin(self._memory, capture_error_mode="thread_local")  # Other models may go on working.
             try:
-                result = work()
-            finally:
-                graph.capture_end()
-        return _Replay(graph, result, work)
+                return _Replay(graph, self._capture(graph, work), work)
+            except RuntimeError as error:
+                _log.warning("A CUDA graph could not be recorded, so new steps will run without one: %s", error)
+                self._stream = None  # A failed recording can leave the shared memory unfit for another.
+                return work
+
+    def _capture(self, graph: torch.cuda.CUDAGraph, work: Callable[[], Tensor]) -> Tensor:
+        graph.capture_begin(self._memory, capture_error_mode="thread_local")  # Other models may go on working.
+        try:
+            return work()
+        finally:
+            graph.capture_end()
 
 
 @contextmanager

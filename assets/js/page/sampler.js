@@ -107,7 +107,8 @@ export class SamplerTab extends Tab {
       const typed = keys.includes("prompt") && this.values.source === "model";
       const clicked = keys.every((key) => ["source", "model", "as_chat", "heal_tokens", "constraint"].includes(key));
       // Where each model call is charged to the visitor, typing alone must not make one.
-      if (typed && this.quotaNote.isSpending) this.panel.remark("Press Step or Run to ask the model about this prompt.");
+      if (typed && this.quotaNote.isSpending)
+        this.panel.remark("Press Step or Run to ask the model about this prompt.");
       else this.#typing = setTimeout(() => this.#redraw(), clicked ? 0 : TYPING_MS);
     } else if (keys.some((key) => key in this.config.knobs || key === "seed"))
       void this.#redraw().then(() => this.#view?.inspector.reveal());

@@ -4,6 +4,7 @@ Nearly all of a transformer's time goes on linear layers and attention. In both,
 without the other tokens' results, so they are done a few tokens at a time.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -78,7 +79,7 @@ class _InPieces(TorchFunctionMode):
 
     def _by_rows(self, x: Tensor, products_a_row: int, compute: Callable[[slice], Tensor]) -> Tensor:
         """`x` is [..., rows, width], and `compute` gives the result for some of its rows."""
-        work = x.shape[:-2].numel() * products_a_row * slowdown(x.dtype)
+        work = math.prod(x.shape[:-2]) * products_a_row * slowdown(x.dtype)
         size = max(PIECE_PRODUCTS // max(work, 1), _FEWEST_ROWS)
         parts = [compute(slice(size))]
         for start in range(size, x.shape[-2], size):

@@ -7,11 +7,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict
+from unittest.mock import MagicMock, Mock
 
 import pytest
 import torch
 
 from playground.decoding.gpu.sampler import GpuSampler, on_device, tried_steps
+from playground.decoding.gpu.step import Row
 from playground.decoding.gpu.steps import Steps
 from playground.decoding.sampler import Sampler
 from playground.decoding.stages.dry import Dry
@@ -30,6 +32,7 @@ from playground.decoding.stages.xtc import Xtc
 from playground.engines.engine import TextEngine
 from playground.engines.sharing.batcher import Batcher
 from playground.errors import PlaygroundError
+from playground.kernels.graphs import Graphs
 from tests.backends import DEVICES, interpreted, on_gpu
 
 
@@ -156,18 +159,51 @@ def test_broken_logits_fail_their_own_run_and_no_later_one(value, device):
     assert found[0].token.id == Sampler(stages, str).choose_next(Noise(9000), [History([1, 2])], None)[0].token.id
 
 
-def test_a_step_that_goes_wrong_fails_the_trial_with_one_warning(monkeypatch, caplog):
+def test_right_steps_pass_the_trial():
     tried_steps.cache_clear()
     assert tried_steps("cpu") is not None
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        LogitBias,
+        Penalties,
+        Dry,
+        NoRepeatNgram,
+        Temperature,
+        Greedy,
+        TopNSigma,
+        TopK,
+        TypicalP,
+        MinP,
+        TopP,
+        Epsilon,
+        Eta,
+        Xtc,
+    ],
+)
+def test_any_stage_that_goes_wrong_when_shared_fails_the_trial_with_one_warning(monkeypatch, caplog, kind):
+    def with_it_off(stages, *rest, of=Row.of):
+        return of([it for it in stages if type(it) is not kind], *rest)._replace(chain=tuple(map(type, stages)))
+
+    monkeypatch.setattr(Row, "of", with_it_off)
     tried_steps.cache_clear()
-    right = TopP.__call__
-    monkeypatch.setattr(
-        TopP, "__call__", lambda stage, x, texts: x if torch.is_tensor(stage.top_p) else right(stage, x, texts)
-    )
     with caplog.at_level(logging.WARNING):
         assert [tried_steps("cpu") for _ in range(2)] == [None, None]
     tried_steps.cache_clear()
-    assert ["choices differ" in record.message for record in caplog.records] == [True]
+    assert [record.message.endswith(f"differ under {kind.label}") for record in caplog.records] == [True]
+
+
+@pytest.mark.parametrize("failing", ["capture_begin", "capture_end"])
+def test_a_graph_that_fails_to_record_in_a_run_costs_one_warning_and_no_run(monkeypatch, caplog, failing):
+    graph = Mock(**{f"{failing}.side_effect": RuntimeError("operation not permitted when stream is capturing")})
+    for name in ("Stream", "graph_pool_handle", "current_stream", "stream"):
+        monkeypatch.setattr(torch.cuda, name, MagicMock())
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: graph)
+    monkeypatch.setattr("playground.decoding.gpu.steps.Graphs", lambda _: Graphs(torch.device("cuda")))
+    check_a_class(range(8), 300, "cpu")
+    assert ["could not be recorded" in record.message for record in caplog.records] == [True]
 
 
 @on_gpu

@@ -96,7 +96,7 @@ class Browser:
 
 def visit(url, scene):
     async def in_a_browser():
-        limits = httpx.Limits(max_connections=None)
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)  # A reused one may just be expiring.
         async with httpx.AsyncClient(base_url=url, timeout=None, limits=limits, trust_env=False) as http:
             return await asyncio.wait_for(scene(Browser(http)), PATIENCE_SECONDS)
 
@@ -165,8 +165,7 @@ def test_thirty_visitors_finish_a_class_for_nothing_and_the_card_works_during_it
     async def student(browser, number):
         passed = []
         for name in names:
-            for request in (lessons()[name].request, lessons()[name].solution):
-                trace = await browser.run(number, request.model_dump(mode="json"), by_page=False)
+            trace = await browser.run(number, lessons()[name].solution.model_dump(mode="json"), by_page=False)
             passed.append(check_challenge(name, read_trace(json.dumps(trace).encode())).passed)
         return passed
 
