@@ -20,6 +20,7 @@ ROWS = {
     "beams": alone.beams,
     "translation": alone.translation,
     "infill": alone.infill,
+    "sudoku": alone.sudoku,
     "chain": alone.chain,
     "score": alone.score,
     "tenth-turn": alone.tenth_turn,

@@ -89,6 +89,17 @@ def infill(repeats: int) -> Iterator[Line]:
     )
 
 
+def sudoku(repeats: int) -> Iterator[Line]:
+    request, seconds = {"kind": "tally", "texts": "sudoku", "temperature": 1, "steps": 16}, []
+    for seed in range(repeats):
+        start = time.perf_counter()
+        [tally] = playground.run(request | {"seed": 1000 * seed}).outputs
+        seconds.append(time.perf_counter() - start)
+        assert (tally.valid, tally.passes) == (1000, 16)
+    work = "1,000 Sudoku runs of the perfect denoiser, 16 passes each"
+    yield Line(work, "", spread(seconds), "", "", "under 10 s", max(seconds) < 10)
+
+
 def chain(repeats: int) -> Iterator[Line]:
     for name, contest, target in (("top-k on", sampler.top_k, 10), ("top-p alone", sampler.top_p, 5)):
         times = race_afresh(contest(), repeats)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from playground.runs.kinds.sample.request import SampleRequest
     from playground.runs.kinds.score.request import ScoreRequest
     from playground.runs.kinds.speculate.request import SpeculateRequest
+    from playground.runs.kinds.tally.request import TallyRequest
     from playground.runs.kinds.text.request import TextRequest
     from playground.runs.kinds.weigh.request import WeighRequest
     from playground.runs.trace import Trace
@@ -47,6 +48,7 @@ __all__ = [
     "SampleRequest",
     "ScoreRequest",
     "SpeculateRequest",
+    "TallyRequest",
     "TextRequest",
     "Trace",
     "WeighRequest",

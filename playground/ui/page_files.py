@@ -11,6 +11,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from playground.decoding.denoise.policies import POLICIES
 from playground.decoding.stages.registry import OWN_PLACE, STAGES
 from playground.lessons import lesson_cards
 from playground.paths import ASSETS
@@ -24,6 +25,7 @@ from playground.ui.intros import intros
 from playground.ui.menu import thinking_defaults
 from playground.ui.own_stages import has_own_stages
 from playground.ui.stage_cards import stage_cards
+from playground.ui.trained import trained_models
 
 PREFIX = "/playground"
 ASK_FIRST = {"Cache-Control": "no-cache"}
@@ -60,6 +62,8 @@ def _config() -> dict[str, object]:
         "stages": {name: stage.label for name, stage in STAGES.items()},
         "stageCards": stage_cards(),
         "ownStages": has_own_stages(),
+        "policies": {name: policy.knobs for name, policy in POLICIES.items()},
+        "trained": trained_models(),
         "ownPlace": sum(stage.place < OWN_PLACE for stage in STAGES.values()),
         "constraints": tomllib.loads((ASSETS / "constraints.toml").read_text(encoding="utf-8")),
         "intros": intros(),

@@ -47,6 +47,10 @@ REQUESTS = {
         {"model": "causal", "prompt": "\x00\t\r\x1b", "max_new_tokens": 2},
     ],
     "score": [{"model": "causal", "conversations": [TALK], "candidates": ["-1", " - a"]}],
+    "tally": [
+        {"texts": {"it's $HOME": 0.7, "a 中": 3}, "times": 5},
+        {"texts": {"a": 1}, "policies": ["threshold"], "times": 2},
+    ],
     "speculate": [{**ENDLESS, "draft_table": ENDLESS["table"], "max_new_tokens": 8, "draws": 10}],
     "text": [{"model": "causal", "prompt": "", "text": AWKWARD}],
     "weigh": [{**TOY, "choices": [" nice day", " dog has"]}],

@@ -1,14 +1,16 @@
 import math
 import random
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import torch
 from scipy.stats import chisquare
 
 from playground.decoding.denoise.frames import continue_blocks, cropped, infill, spaced
-from playground.decoding.denoise.loop import Denoiser, DenoiseSettings
+from playground.decoding.denoise.loop import Denoiser
 from playground.decoding.denoise.policies import POLICIES
+from playground.decoding.denoise.state import DenoiseSettings
 from playground.errors import PlaygroundError
 from playground.wording import percent
 from tests import definitions as plain
@@ -31,6 +33,9 @@ def random_settings(seed, policy):
         "top_k": dice.choice([0, 1, 3]),
         "threshold": dice.uniform(0.3, 0.9),
         "allow_eos": dice.random() < 0.3,
+        "schedule": "cosine" if policy == "adaptive" else dice.choice(["cosine", "linear"]),
+        "entropy_bound": dice.choice([0, 1, 2.5]),
+        "remask": dice.choice([0, 0.2, 1]),
     }
 
 
@@ -38,31 +43,46 @@ def allowed(model, ids, index, allow_eos=False):
     return plain.only(model.row(ids, index), {*range(4, Letters.size), *[END] * allow_eos})
 
 
-def slow_unmask(model, ids, places, block, *, policy, seed, steps, temperature, top_k, threshold, allow_eos):
+def slow_unmask(model, ids, places, block, **settings):
     """Fills `ids`, and gives the masks left after each step."""
-    masked = [index for index in places if ids[index] == MASK]
-    total, steps, remaining = len(masked), min(steps, len(masked)), []
-    while masked:
+    it, free, remaining = SimpleNamespace(**settings), [index for index in places if ids[index] == MASK], []
+    steps = it.steps if it.policy == "ancestral" else min(it.steps, len(free))
+    while (masked := [index for index in free if ids[index] == MASK]) or (it.policy == "ancestral" and free):
         step, offers = len(remaining), {}
+        if it.policy == "ancestral" and step == steps:
+            break
         for index in masked:
-            logits, keys = allowed(model, ids, index, allow_eos), (seed, block, step, places.index(index))
-            tempered = plain.temperature(plain.top_k(logits, top_k or len(logits)), temperature)
+            logits, keys = allowed(model, ids, index, it.allow_eos), (it.seed, block, step, places.index(index))
+            tempered = plain.temperature(plain.top_k(logits, it.top_k or len(logits)), it.temperature)
             token, probs = plain.draw(plain.softmax(tempered), plain.die(*keys)), plain.softmax(logits)
             priority = {
                 "left_to_right": -index,
                 "margin": max(probs) - sorted(probs)[-2],
-                "entropy": sum(p * math.log(p) for p in probs if p),
-                "random": plain.die(*keys, "order"),
-            }.get(policy, probs[token])
+                **dict.fromkeys(["entropy", "entropy_bound"], sum(p * math.log(p) for p in probs if p)),
+                **dict.fromkeys(["random", "ancestral"], plain.die(*keys, "order")),
+            }.get(it.policy, probs[token])
             offers[index] = priority, token
-        scheduled = math.floor(total * math.cos((step + 1) / steps * math.pi / 2) + 1e-9)
-        count = len(masked) - min(len(masked) - 1, scheduled)
-        if policy == "adaptive":
-            count = max(count, sum(confidence >= threshold for confidence, _ in offers.values()))
-        for index in sorted(masked, key=lambda index: -offers[index][0])[:count]:
+        ranked = sorted(masked, key=lambda index: -offers[index][0])
+        sure = sum(confidence >= it.threshold for confidence, _ in offers.values())
+        if it.policy == "ancestral":
+            a, b = step / steps, (step + 1) / steps
+            r = min(it.remask, (1 - b) / a) if step else 0
+            chosen = [index for index in masked if offers[index][0] < (b - (1 - r) * a) / (1 - a)]
+            for index in set(free) - set(masked):
+                ids[index] = MASK if plain.die(it.seed, block, step, places.index(index), "remask") < r else ids[index]
+        elif it.policy == "entropy_bound":
+            spent = [-sum(offers[index][0] for index in ranked[:rank]) for rank in range(len(ranked))]
+            chosen = [index for index, before in zip(ranked, spent, strict=True) if before <= it.entropy_bound]
+        elif it.policy == "threshold":
+            chosen = ranked[: sure or 1]
+        elif it.schedule == "linear":
+            chosen = ranked[: len(free) // steps + (step < len(free) % steps)]
+        else:
+            scheduled = math.floor(len(free) * math.cos((step + 1) / steps * math.pi / 2) + 1e-9)
+            chosen = ranked[: max(len(masked) - min(len(masked) - 1, scheduled), sure * (it.policy == "adaptive"))]
+        for index in chosen:
             ids[index] = offers[index][1]
-            masked.remove(index)
-        remaining.append(len(masked))
+        remaining.append(sum(ids[index] == MASK for index in free))
     return remaining
 
 
@@ -88,11 +108,11 @@ def test_infill_equals_a_slow_loop_and_never_changes_a_given_token(policy):
         places = [index for index, token in enumerate(ids) if token == MASK]
         for position, token in pins.items():
             ids[places[position]] = token
-        for before, after in zip([ids, *model.calls], model.calls, strict=False):
-            assert all(old in (MASK, new) for old, new in zip(before, after, strict=True))
+        for call in model.calls:
+            assert all(old in (MASK, new) for old, new in zip(ids, call, strict=True))
         assert [step.remaining for step in steps] == slow_unmask(model, ids, places, 0, **settings)
         assert committed(steps) == {at: ids[index] for at, index in enumerate(places) if at not in pins}
-        assert len(model.calls) == len(steps)
+        assert len(model.calls) == sum(bool(step.cells) for step in steps)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -114,6 +134,38 @@ def test_continuation_equals_a_slow_loop_in_a_sliding_window(policy):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("bare", [False, True])
+def test_on_a_canvas_the_model_sees_every_mask_and_only_the_blocks_are_filled(policy, bare):
+    for seed in range(8):
+        model, settings = Guesser(seed), random_settings(seed, policy)
+        steps = list(continue_blocks(denoiser(model, **settings), [4, 5], 7, 3, None, {5: 6}, bare=bare))
+        start, end = ([], []) if bare else ([START], [END])
+        ids, first, remaining = [*start, 4, 5, *[MASK] * 5, 6, MASK, *end], len(start) + 2, []
+        for block, places in enumerate([range(3), range(3, 6), range(6, 7)]):
+            remaining += slow_unmask(model, ids, [first + at for at in places], block, **settings)
+            if END in ids[first : first + 7]:
+                break
+        assert [step.remaining for step in steps] == remaining
+        assert committed(steps) == {at: it for at, it in enumerate(ids[first : first + 7]) if it != MASK and at != 5}
+
+
+def test_the_entropy_bound_commits_what_transformers_accepts():
+    from transformers.models.diffusion_gemma.generation_diffusion_gemma import EntropyBoundSampler
+
+    counts = set()
+    for seed in range(100):
+        model, dice = Guesser(), random.Random(seed)
+        logits = dice.uniform(1, 12) * torch.randn(12, model.vocab_size, generator=torch.Generator().manual_seed(seed))
+        model.logits, bound = lambda ids, logits=logits: logits, dice.choice([0.01, 0.1, 1, 4])
+        first = next(infill(denoiser(model, policy="entropy_bound", entropy_bound=bound), [[], []], [12], {}))
+        theirs = EntropyBoundSampler(SimpleNamespace(entropy_bound=bound), 12, Letters.size - 4, 1)
+        accepted = theirs.accept_canvas(torch.zeros(1, 12), torch.ones(1, 12), logits[None, :, 4 : Letters.size], 0)
+        assert [cell.committed for cell in first.cells] == accepted[0].bool().tolist()
+        counts.add(first.remaining)
+    assert len(counts) > 8
+
+
+@pytest.mark.parametrize("policy", ["confidence", "left_to_right", "adaptive", "margin", "entropy", "random"])
 def test_each_reason_agrees_with_its_numbers(policy):
     measure = {"left_to_right": lambda c: -c.position, "margin": lambda c: c.margin, "entropy": lambda c: -c.entropy}
     for seed in range(20):

@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from playground.decoding.denoise.policies import POLICIES
 from tests.ui.visitor import AWKWARD
 
 
@@ -109,9 +110,7 @@ def test_a_continuation_shows_its_blocks_and_its_window(denoise):
 def test_policies_and_steps_are_compared(denoise):
     denoise.set(steps=4).unfold("policies", "quality").run("Compare the policies")
     rows = denoise.panel("policies").locator("tbody tr")
-    expect(rows.locator("strong")).to_have_text(
-        ["confidence", "left to right", "adaptive", "margin", "entropy", "random"]
-    )
+    expect(rows.locator("strong")).to_have_text([name.replace("_", " ") for name in POLICIES])
     expect(rows.nth(3)).to_contain_text(" put a cup of tea in the microwave")
     expect(rows.nth(4)).to_contain_text(" put the tea in a glass of water")
 
@@ -141,3 +140,40 @@ def test_a_typed_pin_gets_its_space_whatever_the_candidate_was(denoise):
     cell(denoise, 1, 5).click()
     denoise.run(lambda: denoise.ask("Pin", "milk"))
     expect(story(denoise).locator(".forced")).to_have_text([" milk"])
+
+
+def test_two_cities_clash_and_a_thousand_runs_show_the_hidden_temperature(denoise):
+    expect(story(denoise.run("Two cities"))).to_have_text("New Diego")
+    expect(denoise.panel()).to_contain_text("It went wrong at step 1")
+    expect(story(denoise).locator(".clashing")).to_have_count(2)
+    expect(denoise.find(".workspace .outdated")).to_be_hidden()
+
+    denoise.set(steps=2, texts=f"New York 70%\n{AWKWARD.split()[0]} Diego 30%").run("Run 1,000 times")
+    [tally] = denoise.trace()["outputs"]
+    assert [it["runs"] for it in tally["texts"]] == pytest.approx([910, 90], abs=45)
+    expect(denoise.panel()).to_contain_text("“New York” has a true probability of 70%")
+    expect(denoise.find(".workspace .outdated")).to_be_hidden()
+    denoise.run(denoise.find(".tally button.take").nth(1).click)
+    expect(story(denoise)).to_have_text("<b>x</b> Diego")
+
+    denoise.unfold("validity").run("Plot valid texts against passes")
+    lines = denoise.plotted("Each policy's share of valid texts")
+    assert len(lines) == len(POLICIES)
+    assert (lines[0]["x"], lines[0]["y"]) == ([1, 2], [pytest.approx(0.58, abs=0.17), 1])
+    denoise.set(texts="New York: 1\nRome: 1").run("Denoise")
+    expect(denoise.panel().locator(".error")).to_contain_text("Give every text the same number")
+
+
+def test_a_sudoku_fills_a_grid_and_a_policy_shows_only_its_own_controls(denoise):
+    expect(denoise.run("Sudoku").find(".story.square .token")).to_have_count(16)
+    for policy, shown in (("entropy bound", {"entropy_bound"}), ("ancestral", {"steps", "remask"})):
+        denoise.choose("policy", policy)
+        for key in ("steps", "threshold", "entropy_bound", "remask"):
+            expect(denoise.control(key)).to_be_visible(visible=key in shown)
+    denoise.set(remask=0.5, texts_text="1 2 [gap 14]").run("Denoise")
+    expect(story(denoise).locator(".given")).to_have_text(["1", "2"])
+    denoise.find(".cell.remasked").first.click()
+    expect(denoise.find(".cellcard .sentence")).to_contain_text("Masked again")
+    steps = denoise.trace()["steps"]
+    denoise.find(".stepper input").fill("9")
+    expect(story(denoise).locator(".mask")).to_have_count(steps[8]["remaining"])

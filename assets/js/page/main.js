@@ -5,7 +5,7 @@ import { plotlyFrom } from "../chart.js";
 import { button, fill, h } from "../dom.js";
 import { BeamTab } from "./beam.js";
 import { ChatTab } from "./chat.js";
-import { DenoiseTab } from "./denoise.js";
+import { DenoiseTab } from "./denoise/tab.js";
 import { TOOLS, ToolSwitch } from "./evaluate/index.js";
 import { filePicker, onDrop } from "./files.js";
 import { Form } from "./form.js";

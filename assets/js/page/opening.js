@@ -19,6 +19,7 @@ const TAB_OF_KIND = {
   beam: "beam",
   infill: "denoise",
   continue: "denoise",
+  tally: "denoise",
   speculate: "speculate",
   accuracy: "accuracy",
   choose: "choose",

@@ -26,7 +26,8 @@ export function settledBy(trace, shown) {
       { ...token, index: -1, pinned: true },
     ]),
   );
-  trace.steps.slice(0, shown).forEach(({ cells }, index) => {
+  trace.steps.slice(0, shown).forEach(({ cells, remasked = [] }, index) => {
+    for (const { position } of remasked) settled.delete(position);
     for (const cell of cells) if (cell.committed) settled.set(cell.position, { ...cell, index });
   });
   return settled;
@@ -51,6 +52,12 @@ export function explainCell(trace, shown, { index, position }, resume) {
   const now = settledBy(trace, shown);
   const again = resume && now.has(position) && maskAgain(now, position, resume);
   const cell = trace.steps[index]?.cells.find((it) => it.position === position);
+  const lost = trace.steps[index]?.remasked?.find((it) => it.position === position);
+  if (lost)
+    return [
+      h("header", h("h3", `Step ${index + 1}, position ${position + 1}: `, chip(lost.text)), again),
+      h("p.sentence", { role: "status" }, lost.why),
+    ];
   if (!cell)
     return [
       h("header", h("h3", `Position ${position + 1}: `, chip(now.get(position)?.text ?? "")), again),
@@ -72,7 +79,11 @@ export function explainCell(trace, shown, { index, position }, resume) {
   return [
     h("header", h("h3", `Step ${index + 1}, position ${position + 1}: `, chip(cell.text)), again),
     h("p.sentence", { role: "status" }, cell.why, cell.recheck && [" ", recheck(cell, cell.recheck)]),
-    h(".bars.single", tokens.map(row), singleBar("all other tokens", others, longest, { looks: "others" })),
+    h(
+      ".bars.single",
+      tokens.map(row),
+      others > 1e-9 && singleBar("all other tokens", others, longest, { looks: "others" }),
+    ),
     resume
       ? askFor("Pin", "click a bar, or type a word", "Pin it", (word) => word && pin(word))
       : help("Pinning or masking a token needs the model, and a replay has none."),

@@ -13,6 +13,17 @@ import { chip, ending, legend, pickableToken, tint } from "./tokens.js";
 /** @import { DenoiseTrace, Spot } from "./cell.js" */
 /** @import { Actions } from "./types.js" */
 
+const UNSCHEDULED = "This policy has no schedule: the surer the model is, the more masks a step fills.";
+/** @type {Record<string, string>} By policy, or else by schedule. */
+const PACES = {
+  cosine:
+    "The schedule starts slowly and speeds up, but every step fills at least one mask. Use fewer steps than masks to see it.",
+  linear: "The schedule asks for the same number of masks at each step, and one more at first if they do not divide.",
+  threshold: UNSCHEDULED,
+  entropy_bound: UNSCHEDULED,
+  ancestral: "Dice decide, so a step may fill nothing. On average, the masks fall in a straight line to none.",
+};
+
 export class DenoiseView {
   /** @type {Spot | null} */
   #selected = null;
@@ -20,11 +31,12 @@ export class DenoiseView {
   /** Once the stepper moves, the explanation leaves the cell that was clicked. */
   #stepper = new Stepper(0, (byHand) => (byHand && (this.#selected = null), this.#draw()));
   #text = roving(h(".text.story"));
+  #verdict = h("div", { role: "status" });
   #key = h(".underline");
   #cell = h("section.card.cellcard");
   #dock = new Dock(this.#cell);
   #clashes = h("section.card.clashes");
-  #schedule = new Chart("Masks left after each step, against the cosine schedule", 200);
+  #schedule = new Chart("Masks left after each step", 200);
 
   /**
    * @param {DenoiseTrace} trace
@@ -35,27 +47,28 @@ export class DenoiseView {
     this.actions = actions;
     /** @type {(index: number, position: number) => void} */
     const onCell = (index, position) => {
-      if (trace.steps[index]?.cells.some((cell) => cell.position === position)) this.#select({ index, position });
+      const { cells = [], remasked = [] } = trace.steps[index] ?? {};
+      if ([...cells, ...remasked].some((cell) => cell.position === position)) this.#select({ index, position });
     };
+    const { policy, remask, schedule: pace = "cosine" } = trace.request;
+    const cross = policy === "ancestral" && remask > 0 ? " A cross marks a token that was masked again." : "";
     this.map = new HeatMap(trace, onCell);
     this.overview = new Chart("Confidence by step and position", 260, ({ x, y }) => onCell(y - 1, x - 1));
     const map = figure(
       "Every mask at every step",
-      "A cell shows the model's guess for one blank, and its confidence in %. A frame marks the step that filled the blank. Click a cell to see why.",
+      `A cell shows the model's guess for one blank, and its confidence in %. A frame marks the step that filled the blank.${cross} Click a cell to see why.`,
       this.map.node,
     );
-    const tints = "Tint is confidence, a dot is a commit, and a dashed line parts two blocks.";
+    const tints = `Tint is confidence, and a dot is a commit.${cross}${blockSizeOf(trace) ? " A dashed line parts two blocks." : ""}`;
     const overview =
-      sum(trace.details.gaps) > BAND ? figure("The whole heat map at a glance", tints, this.overview) : null;
-    const schedule = figure(
-      "Masks left",
-      "The schedule starts slowly and speeds up, but every step fills at least one mask. Use fewer steps than masks to see it.",
-      this.#schedule,
-    );
+      sum(trace.details.gaps) > BAND && !trace.details.columns
+        ? figure("The whole heat map at a glance", tints, this.overview)
+        : null;
+    const schedule = figure("Masks left", PACES[Object.hasOwn(PACES, policy) ? policy : pace], this.#schedule);
     this.stepwise = [this.#stepper.node, overview, map, schedule].filter((part) => part != null);
     this.node = h(
       ".view",
-      h("section.card", this.#stepper.node, this.#text, this.#key),
+      h("section.card", this.#stepper.node, this.#text, this.#verdict, this.#key),
       overview,
       map,
       h(".pair", this.#dock.node, schedule),
@@ -85,6 +98,7 @@ export class DenoiseView {
     const first = steps[index]?.cells.find((cell) => cell.rank === 1);
     const selected = this.#selected ?? (first && { index, position: first.position });
     this.#drawText(shown);
+    this.#drawVerdict(shown);
     this.map.draw(shown, this.#selected);
     if (selected) this.map.bringIntoView(selected);
     refill(
@@ -105,8 +119,10 @@ export class DenoiseView {
     const settled = settledBy(this.trace, shown);
     const step = steps[Math.max(0, shown - 1)];
     const hidden = step?.hidden ?? 0;
+    const clash = outputs[0]?.clash;
+    const canvas = request.kind === "continue" && request.layout === "canvas";
     const written = shown === steps.length && !this.trace.running && outputs[0]?.token_ids.length;
-    const end = blockSize ? written || ((step?.block ?? 0) + 1) * blockSize : Infinity;
+    const end = blockSize ? written || (canvas ? Infinity : ((step?.block ?? 0) + 1) * blockSize) : Infinity;
     /** @param {number} position */
     const place = (position) => {
       const token = settled.get(position);
@@ -123,9 +139,13 @@ export class DenoiseView {
         token.pinned && "forced",
         !token.pinned && token.index === shown - 1 && "fresh",
         position === this.#selected?.position && "selected",
+        clash && shown > (clash.step ?? -1) && clash.positions.includes(position) && "clashing",
       );
       const title = `${quoted(token.text)}: ${token.confidence == null ? "pinned" : `${percent(token.confidence)}, step ${token.index + 1}`}`;
-      return [boundary, pickableToken(position, choose, title, looks, token.text)];
+      return [
+        boundary,
+        pickableToken(position, choose, title, looks, details.columns ? token.text.trim() : token.text),
+      ];
     };
     let next = 0;
     const gap = (size = 0) =>
@@ -136,9 +156,16 @@ export class DenoiseView {
     /** @type {(text: string, index: number) => unknown[] | string} */
     const given = (text, index) =>
       index === 0 && text.startsWith(unseen) ? [h("span.outside", unseen), text.slice(unseen.length)] : text;
+    /** @type {(text: string, index: number) => unknown} */
+    const typed = (text, index) =>
+      details.columns
+        ? text.match(/\S+/g)?.map((digit) => h("span.given", digit))
+        : h("span.given", given(text, index));
+    this.#text.classList.toggle("square", Boolean(details.columns));
+    this.#text.style.setProperty("--side", String(details.columns));
     refill(
       this.#text,
-      details.given.map((text, index) => [h("span.given", given(text, index)), gap(details.gaps[index])]),
+      details.given.map((text, index) => [typed(text, index), gap(details.gaps[index])]),
       Boolean(written) && ending(outputs[0].finish_reason),
     );
     tabStop(this.#text);
@@ -148,7 +175,9 @@ export class DenoiseView {
     }
     const window =
       request.kind === "continue" &&
-      ` A bar starts a block. ${hidden ? `The first ${count(hidden, "token")}, in grey italics, lie outside` : "All the text lies inside"} the window of ${request.window}.`;
+      (canvas
+        ? " A bar starts a block. The model sees the whole canvas, and fills one block at a time."
+        : ` A bar starts a block. ${hidden ? `The first ${count(hidden, "token")}, in grey italics, lie outside` : "All the text lies inside"} the window of ${request.window}.`);
     fill(
       this.#key,
       legend("confidence"),
@@ -156,8 +185,17 @@ export class DenoiseView {
     );
   }
 
+  /** Whether the finished text is a true one, and if not, where it went wrong. @param {number} shown */
+  #drawVerdict(shown) {
+    const { outputs, steps } = this.trace;
+    const { valid, clash } = outputs[0] ?? {};
+    const due = valid != null && shown >= (clash?.step == null ? steps.length : clash.step + 1);
+    const verdict = valid ? "✓ This is one of the true texts." : "✕ This is not one of the true texts. ";
+    fill(this.#verdict, due && h("p.sentence", shown === steps.length && h("strong", verdict), clash?.why));
+  }
+
   #drawClashes() {
-    const { steps, request, running } = this.trace;
+    const { steps, request, running, outputs } = this.trace;
     const crowded = steps.filter(({ cells }) => cells.filter((cell) => cell.committed).length > 1);
     const clashes = steps.flatMap(({ cells }, index) =>
       cells.flatMap((cell) => {
@@ -168,7 +206,7 @@ export class DenoiseView {
     const check =
       !request.check_clashes &&
       (this.actions.recheck ? button("Check for clashes", this.actions.recheck) : help("Checking needs the model."));
-    this.#clashes.hidden = running || !crowded.length;
+    this.#clashes.hidden = running || !crowded.length || (outputs[0]?.valid != null && !request.check_clashes);
     fill(
       this.#clashes,
       h("header", h("h3", "Tokens filled together can clash"), check),
@@ -188,7 +226,9 @@ export class DenoiseView {
     const masks = (field) => steps.flatMap((it) => (it.step ? [it[field]] : [null, it.cells.length, it[field]]));
     return {
       data: [
-        { name: "cosine schedule", x, y: masks("cosine"), mode: "lines", line: { color: GREY, dash: "dash" } },
+        ...(steps[0]?.cosine == null
+          ? []
+          : [{ name: "cosine schedule", x, y: masks("cosine"), mode: "lines", line: { color: GREY, dash: "dash" } }]),
         { name: "masks left", x, y: masks("remaining"), mode: "lines+markers", line: { color: BLUE } },
       ],
       layout: {

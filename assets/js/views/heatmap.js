@@ -6,7 +6,7 @@ import { h, keepInView, markOnly, pickable, refill, roving, scroller, tabStop, w
 import { percent, quoted, sum, visible } from "../format.js";
 import { marked, tint } from "./tokens.js";
 
-/** @import { Cell } from "#trace" */
+/** @import { Cell, Remasked } from "#trace" */
 /** @import { DenoiseTrace, Spot } from "./cell.js" */
 /** @typedef {(index: number, position: number) => void} OnCell */
 
@@ -19,12 +19,13 @@ export const blockSizeOf = ({ request }) => (request.kind === "continue" ? reque
  * Long texts wrap into bands of positions, as a score wraps its bars, and a block always starts a new one.
  * @param {number} size
  * @param {number} blockSize
+ * @param {number} widest
  */
-function bands(size, blockSize) {
+function bands(size, blockSize, widest) {
   const all = [];
   for (let block = 0; block < size; block += blockSize) {
     const length = Math.min(blockSize, size - block);
-    const width = Math.ceil(length / Math.ceil(length / BAND));
+    const width = Math.ceil(length / Math.ceil(length / widest));
     for (let first = 0; first < length; first += width) {
       all.push(Array.from({ length: Math.min(width, length - first) }, (_, index) => block + first + index));
     }
@@ -78,7 +79,7 @@ export class HeatMap {
     const [size, blockSize] = [sum(details.gaps), blockSizeOf(this.trace)];
     const rows = steps.map((step, index) => ({
       index,
-      cells: new Map(step.cells.map((cell) => [cell.position, cell])),
+      cells: new Map([...step.cells, ...(step.remasked ?? [])].map((cell) => [cell.position, cell])),
     }));
     const gapStarts = new Set(details.gaps.map((_, gap) => sum(details.gaps.slice(0, gap))));
     /** @param {number[]} positions */
@@ -89,7 +90,7 @@ export class HeatMap {
       /** @param {number} position */
       const heading = (position) =>
         h("th", { class: edge(position), scope: "col" }, details.pins[position] ? `${position + 1} ⚑` : position + 1);
-      /** @param {{ index: number, cells: Map<number, Cell> }} step */
+      /** @param {{ index: number, cells: Map<number, Cell | Remasked> }} step */
       const row = ({ index, cells }) =>
         h(
           "tr",
@@ -98,28 +99,32 @@ export class HeatMap {
           positions.map((position) => h("td", { class: edge(position) }, this.#cell(index, cells.get(position)))),
         );
       const block = blockSize && h("caption", `Block ${Math.floor(positions[0] / blockSize) + 1}`);
-      const head = h("thead", h("tr", h("th", "step"), positions.map(heading)));
+      const head = h("thead", h("tr", h("th", "step↓"), positions.map(heading)));
       return present.length > 0 && h("table.heat", block, head, h("tbody", present.map(row)));
     };
-    refill(this.#whole, bands(size, blockSize ?? size).map(band));
+    refill(this.#whole, bands(size, blockSize ?? size, details.columns ? BAND + 4 : BAND).map(band));
     this.#built = steps.length;
   }
 
   /**
    * @param {number} index
-   * @param {Cell} [cell]
+   * @param {Cell | Remasked} [cell]
    */
   #cell(index, cell) {
     if (!cell) return null;
-    const title = `Step ${index + 1}, position ${cell.position + 1}: ${quoted(cell.text)}, ${percent(cell.confidence)}${cell.committed ? ", committed" : ""}`;
+    const fate =
+      "confidence" in cell ? percent(cell.confidence) + (cell.committed ? ", committed" : "") : "masked again";
+    const title = `Step ${index + 1}, position ${cell.position + 1}: ${quoted(cell.text)}, ${fate}`;
     const attributes = pickable(`${index}.${cell.position}`, () => this.onCell(index, cell.position), title);
+    const word = h("span.word", marked(this.trace.details.columns ? cell.text.trim() : cell.text));
+    if (!("confidence" in cell)) return h(".cell.pick.remasked", attributes, word, h("small", "✕"));
     const looks = tint(cell.confidence, cell.committed && "committed", cell.recheck?.clash && "clash");
     const confidence = Math.min(99, Math.round(100 * cell.confidence)) || "<1";
     return h(
       ".cell.pick",
       { ...attributes, ...looks },
-      h("span.word", marked(cell.text)),
-      h("small", cell.confidence > 0.995 ? ">99" : confidence),
+      word,
+      h("small", cell.confidence === 1 ? 100 : cell.confidence > 0.995 ? ">99" : confidence),
     );
   }
 }
@@ -141,6 +146,18 @@ export function overviewSpec(trace, node) {
   const commits = steps.flatMap(({ cells }, index) =>
     cells.filter((cell) => cell.committed).map((cell) => [cell.position + 1, index + 1]),
   );
+  const remasks = steps.flatMap(({ remasked = [] }, index) =>
+    remasked.map(({ position }) => [position + 1, index + 1]),
+  );
+  /** @type {(points: number[][], marker: object) => object} */
+  const marks = (points, marker) => ({
+    x: points.map(([x]) => x),
+    y: points.map(([, y]) => y),
+    mode: "markers",
+    marker,
+    hoverinfo: "skip",
+    showlegend: false,
+  });
   const style = getComputedStyle(node);
   const [low, high, ink] = ["--low", "--high", "--ink"].map((name) => style.getPropertyValue(name).trim());
   const blocks = Array.from({ length: Math.ceil(size / blockSize) - 1 }, (_, block) => (block + 1) * blockSize + 0.5);
@@ -164,13 +181,8 @@ export function overviewSpec(trace, node) {
         ],
         colorbar: { tickformat: ".0%", thickness: 10, outlinewidth: 0 },
       },
-      {
-        x: commits.map(([x]) => x),
-        y: commits.map(([, y]) => y),
-        mode: "markers",
-        marker: { color: ink, size: 6 },
-        hoverinfo: "skip",
-      },
+      marks(commits, { color: ink, size: 6 }),
+      marks(remasks, { color: ORANGE, size: 8, symbol: "x" }),
     ],
     layout: {
       xaxis: { ...stepAxis(size, "position"), showgrid: false, zeroline: false },

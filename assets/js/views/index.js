@@ -13,6 +13,7 @@ import { PreventView } from "./prevent.js";
 import { ResponseView } from "./response.js";
 import { SampleView } from "./sample.js";
 import { ScoreView } from "./score.js";
+import { TallyView } from "./tally.js";
 import { WeighView } from "./weigh.js";
 import { SpeculateView } from "./speculate.js";
 
@@ -28,6 +29,7 @@ const KINDS = {
   beam: [BeamView, "Beam search"],
   infill: [DenoiseView, "Filling gaps"],
   continue: [DenoiseView, "Continuing by denoising"],
+  tally: [TallyView, "Denoising many times"],
   score: [ScoreView, "Ranked answers"],
   choose: [ChooseView, "Choosing among samples"],
   compare: [CompareView, "A comparison"],
@@ -72,10 +74,13 @@ export function caption({ request, model, stats, steps, complete }) {
  */
 function seedOf(request) {
   if (!("seed" in request) || request.kind === "text" || request.kind === "prevent") return false;
+  if (request.kind === "tally") return `seeds from ${request.seed}`;
   if (request.kind === "weigh") return !request.choices && `seed ${request.seed}`;
   if (request.kind === "beam") return request.stochastic && `seed ${request.seed}`;
   const byChance =
-    "policy" in request ? request.policy === "random" : 0 < request.xtc_probability && request.xtc_probability < 1;
+    "policy" in request
+      ? ["random", "ancestral"].includes(request.policy)
+      : 0 < request.xtc_probability && request.xtc_probability < 1;
   return (request.temperature > 0 || byChance) && `seed ${request.seed}`;
 }
 

@@ -38,6 +38,7 @@
  * @property {(text: string) => unknown} [whyNot] Score a text against a beam search.
  * @property {(pins: Record<number, number | string>, how?: { add_spaces?: boolean, unpin_word?: number }) => unknown} [resume]
  *   Denoise again around these tokens or words.
+ * @property {(seed: string) => unknown} [watch] Show one of the runs that a `tally` request counted.
  * @property {() => unknown} [recheck] Denoise again, and check for clashes.
  * @property {(ids: number[], needed: boolean) => Promise<any>} [draw]
  *   Speculate many times after these tokens, and give the trace with those draws in it.

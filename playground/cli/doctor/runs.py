@@ -14,7 +14,8 @@ from playground.cli.doctor.timings import VOCAB
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import search
 from playground.decoding.denoise.frames import infill
-from playground.decoding.denoise.loop import Denoiser, DenoiseSettings
+from playground.decoding.denoise.loop import Denoiser
+from playground.decoding.denoise.state import DenoiseSettings
 from playground.decoding.gpu.sampler import GpuSampler, on_device
 from playground.decoding.sample import SampleSettings, sample
 from playground.decoding.sampler import Sampler

@@ -1,1 +1,1 @@
-"""Denoising: `loop` unmasks one text, `policies` decide which masks go first, and `frames` lay the text out."""
+"""Denoising: `loop` unmasks a text, `policies` decide which masks go first, and `frames` lay the text out."""

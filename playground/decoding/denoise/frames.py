@@ -1,10 +1,11 @@
-"""The two ways to lay out masks: gaps in a given text, and block after block at the end of one."""
+"""The ways to lay out masks: gaps in a given text, or blocks at its end, in a sliding window or on a canvas."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from playground.decoding.denoise.loop import Denoiser, Frame
+from playground.decoding.denoise.loop import Denoiser
 from playground.decoding.denoise.records import DenoiseStep
 from playground.decoding.denoise.spacing import is_wide
+from playground.decoding.denoise.state import Frame
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
 
@@ -19,22 +20,30 @@ def _starts_with_a_word(text: str) -> bool:
     return text[:1].isalnum() and not is_wide(text[0])
 
 
-def _present(token: int | None) -> list[int]:
-    return [] if token is None else [token]
+def ends(denoiser: Denoiser) -> tuple[list[int], list[int]]:
+    """What stands before and after a plain text: the start token and the end token, if the model has them."""
+    start, end = denoiser.tokenizer.start_id, denoiser.tokenizer.end_id
+    return [] if start is None else [start], [] if end is None else [end]
+
+
+def gapped(denoiser: Denoiser, given: Sequence[Ids], gaps: Sequence[int], pins: Mapping[int, int], seed: int) -> Frame:
+    start, end = ends(denoiser)
+    frame, first = Frame([*start, *given[0]], {}, seed), 0
+    for size, after in zip(gaps, given[1:], strict=True):
+        for position in range(first, first + size):
+            if position not in pins:
+                frame.places[position] = len(frame.ids)
+            frame.ids.append(pins.get(position, denoiser.mask))
+        frame.ids += after
+        first += size
+    frame.ids += end
+    return frame
 
 
 def infill(
     denoiser: Denoiser, given: Sequence[Ids], gaps: Sequence[int], pins: Mapping[int, int]
 ) -> Iterator[DenoiseStep]:
-    tokenizer = denoiser.tokenizer
-    frame = Frame([*_present(tokenizer.start_id), *given[0]])
-    for size, after in zip(gaps, given[1:], strict=True):
-        for position in range(len(frame.places), len(frame.places) + size):
-            frame.places[position] = len(frame.ids)
-            frame.ids.append(pins.get(position, denoiser.mask))
-        frame.ids += after
-    frame.ids += _present(tokenizer.end_id)
-    return denoiser.unmask(frame)
+    return denoiser.unmask(gapped(denoiser, given, gaps, pins, denoiser.settings.seed))
 
 
 def cropped(given: Sequence[Ids], masks: int, limit: int) -> list[Ids]:
@@ -50,18 +59,28 @@ def cropped(given: Sequence[Ids], masks: int, limit: int) -> list[Ids]:
 
 
 def continue_blocks(
-    denoiser: Denoiser, prompt: Ids, length: int, block_size: int, window: int, pins: Mapping[int, int]
+    denoiser: Denoiser,
+    prompt: Ids,
+    length: int,
+    block_size: int,
+    window: int | None,
+    pins: Mapping[int, int],
+    *,
+    bare: bool = False,
+    has_ended: Callable[[Ids], bool] = lambda reply: False,
 ) -> Iterator[DenoiseStep]:
-    tokenizer = denoiser.tokenizer
-    start, end, text = _present(tokenizer.start_id), _present(tokenizer.end_id), list(prompt)
+    """In a `window`, the model sees no mask beyond the block, and only the text's end. With none, it sees the whole
+    canvas. A `bare` prompt, such as a chat template's, gets no start or end token."""
+    start, end = ([], []) if bare else ends(denoiser)
+    reply = [pins.get(position, denoiser.mask) for position in range(length)]
     for block, first in enumerate(range(0, length, block_size)):
-        positions = range(first, min(first + block_size, length))
-        hidden = max(0, len(start) + len(text) + len(positions) + len(end) - window)
-        before = [*start, *text[hidden:]]
-        ids = [*before, *(pins.get(position, denoiser.mask) for position in positions), *end]
-        frame = Frame(ids, {position: len(before) + position - first for position in positions}, block, hidden)
+        last = min(first + block_size, length)
+        text = [*prompt, *(reply[:last] if window else reply)]
+        hidden = max(0, len(start) + len(text) + len(end) - window) if window else 0
+        places = {at: len(start) + len(prompt) + at - hidden for at in range(first, last) if at not in pins}
+        frame = Frame([*start, *text[hidden:], *end], places, denoiser.settings.seed, block, first, hidden)
         yield from denoiser.unmask(frame)
-        written = [frame.ids[index] for index in frame.places.values()]
-        if tokenizer.end_id in written:
+        for position, index in places.items():
+            reply[position] = frame.ids[index]
+        if denoiser.stop_ids.intersection(reply[:last]) or has_ended(reply[:last]):
             return
-        text += written

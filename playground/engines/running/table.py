@@ -9,17 +9,14 @@ The line whose words match the most of the text's end applies. Where none does, 
 
 import math
 import re
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from fractions import Fraction
 
 import torch
 from torch import Tensor
 
-from playground.engines.engine import RunModel
-from playground.engines.sharing.turns import Turns
-from playground.errors import Cancelled, PlaygroundError
+from playground.engines.running.toy import Toy
+from playground.errors import PlaygroundError
 from playground.protocols import Ids
 
 START, END = "<start>", "<end>"
@@ -28,19 +25,14 @@ MAX_WORDS = 2000
 _NUMBER = r"(?:\d{1,9}/[1-9]\d{0,8}|\d{1,9}(?:\.\d{0,20})?|\.\d{1,20})%?"
 _ENTRY = re.compile(rf"\s*(\S+?)(?:\s*[=:]\s*|\s+)({_NUMBER})\s*(?:[,;]|\s|$)\s*")
 
-_turns = Turns(longest_turn=0.5)  # a run's reader may have paused, and never ask again
-"""Toy runs are all Python, so they go one at a time. Thirty at once would hand Python's lock over at every small torch
-operation, and take several times as long."""
 
+class TableModel(Toy):
+    """A `LanguageModel`."""
 
-class TableModel:
-    """Both a `LanguageModel` and its `Tokenizer`: each word is one token."""
-
-    context_length = 4096
-    start_id, end_id, mask_id = 0, 1, None
+    start_id: int = 0
+    end_id: int = 1
     opening_ids = (start_id,)
     reserved_ids = frozenset({0, 1})
-    has_chat_template = False
 
     def __init__(self, table: str, field: str = "table", like: "TableModel | None" = None) -> None:
         """`field` names the table in a refusal. With `like`, it has that model's words and ids, and no others."""
@@ -56,9 +48,8 @@ class TableModel:
                 )
         if not self._rows:
             raise PlaygroundError(f"{field} is empty: write lines such as “The: dog 0.6, cat 0.4”.")
-        self._words = list(self._ids)
+        super().__init__(list(self._ids), "table")
         self._sizes = sorted(set(map(len, self._rows)), reverse=True)
-        self.size = self.vocab_size = len(self._words)
 
     def _add(self, line: str, where: str) -> None:
         words, colon, rest = line.partition(":")
@@ -90,28 +81,6 @@ class TableModel:
             raise PlaygroundError(f"table has more than {MAX_WORDS:,} words: make it smaller.")
         return self._ids.setdefault(word, len(self._ids))
 
-    @contextmanager
-    def admit(self, cancelled: threading.Event) -> Iterator[RunModel]:
-        """One run's view of the model, which takes turns with all other toy runs."""
-        thread = threading.get_ident()
-
-        def check_stop() -> None:
-            if cancelled.is_set():
-                raise Cancelled
-
-        def logits(sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
-            nonlocal thread
-            if thread != threading.get_ident():  # another thread reads the run now
-                _turns.leave(thread)
-                thread = threading.get_ident()
-            _turns.renew(check_stop)
-            return self.logits(sequences, last)
-
-        try:
-            yield RunModel(self.vocab_size, self.context_length, logits)
-        finally:
-            _turns.leave(thread)
-
     def logits(self, sequences: Sequence[Ids], last: Sequence[int] | None = None) -> Tensor:
         counts = last or [1] * len(sequences)
         texts = [ids[: len(ids) - back] for ids, n in zip(sequences, counts, strict=True) for back in range(n)[::-1]]
@@ -121,23 +90,3 @@ class TableModel:
             follows = next((self._rows[ending] for ending in endings if ending in self._rows), {self.end_id: 1.0})
             row[list(follows)] = torch.tensor(list(follows.values()), dtype=torch.float64)
         return probs.log().float()
-
-    def encode(self, text: str) -> list[int]:
-        if unknown := [word for word in text.split() if word not in self._ids]:
-            raise PlaygroundError(f"table has no word {unknown[0][:30]!r}: add it, or use one of its words.")
-        return [self._ids[word] for word in text.split()]
-
-    def encode_prompt(self, text: str) -> list[int]:
-        return [self.start_id, *self.encode(text)]
-
-    def encode_chat(self, messages: Sequence[Mapping[str, str]], reply: str = "") -> list[int]:
-        raise PlaygroundError("A toy model cannot read messages: give it a prompt.")
-
-    def decode(self, ids: Ids) -> str:
-        return "".join(map(self.label, ids))
-
-    def label(self, token: int) -> str:
-        return self._words[token] if token in self.reserved_ids else " " + self._words[token]
-
-    def spelling(self, token: int) -> bytes:
-        return b"" if token in self.reserved_ids else self.label(token).encode()

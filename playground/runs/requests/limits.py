@@ -54,5 +54,7 @@ def _texts(value: object) -> Iterator[str]:
     elif isinstance(value, Message):
         yield value.content
     elif isinstance(value, list | dict):
+        if isinstance(value, dict):  # In a table of weights, the keys are what was typed.
+            yield from (key for key, item in value.items() if isinstance(key, str) and isinstance(item, float))
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)

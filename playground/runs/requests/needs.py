@@ -1,7 +1,16 @@
 """What a request needs from the host: its models, and about how much work from them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+
+class TrueTexts(NamedTuple):
+    """What a perfect denoiser is made of."""
+
+    weights: Mapping[str, float]
+    given: Sequence[str]
+    """The texts around the gaps."""
 
 
 @dataclass(frozen=True)
@@ -11,7 +20,7 @@ class ModelRole:
     name: str | None
     """None is the host's default."""
     kind: Literal["causal", "masked"] = "causal"
-    table: str | None = None
+    table: str | TrueTexts | None = None
     """A typed toy model, in place of a named one."""
     precision: str = "auto"
     shares_vocabulary: bool = False

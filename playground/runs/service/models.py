@@ -13,13 +13,15 @@ from torch import Tensor
 
 from playground.decoding.records.base import ModelInfo, Token
 from playground.engines.loading.registry import Loaded, registry
+from playground.engines.running.perfect import TypedTexts
 from playground.engines.running.table import TableModel
+from playground.engines.running.toy import taking_turns
 from playground.engines.tokenizer.two_sided import TwoSidedTokenizer
 from playground.errors import NOT_NUMBERS, PlaygroundError
 from playground.kernels import backend_name
 from playground.protocols import Tokenizer
 from playground.runs.requests.fields import Request, Seeded
-from playground.runs.requests.needs import ModelRole
+from playground.runs.requests.needs import ModelRole, TrueTexts
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import RowMissing
 from playground.wording import count, quoted
@@ -75,6 +77,8 @@ class LoadedModel:
     """The texts that end a masked model's reply."""
     layout: Literal["window", "canvas"] = "window"
     """How `continue` lays out its masks when a request does not say."""
+    texts: Mapping[str, float] = field(default_factory=dict)
+    """The true texts and their weights, if they are known: a perfect denoiser's, or the lines that a model learnt."""
 
     def continued(self, prompt: str) -> str:
         """The text that the output goes on from. After a source, the output starts afresh."""
@@ -131,14 +135,18 @@ def _without_weights(role: ModelRole, caller: Caller) -> LoadedModel:
 
 
 @contextmanager
-def _toy(table: str, caller: Caller) -> Iterator[LoadedModel]:
-    toy = TableModel(table)
-    info = ModelInfo("toy table", None, "table", "fp32", "cpu", backend_name(torch.device("cpu")), toy.vocab_size)
+def _toy(table: str | TrueTexts, caller: Caller) -> Iterator[LoadedModel]:
+    toy = TableModel(table) if isinstance(table, str) else TypedTexts(*table)
+    name, precision = ("toy table", "fp32") if isinstance(table, str) else ("perfect denoiser", "fp64")
+    info = ModelInfo(name, None, "table", precision, "cpu", backend_name(torch.device("cpu")), toy.vocab_size)
     free = replace(caller, cached_only=False)  # reading the table costs no more than reading the cache
     # A moved knob asks for one row, and should not wait for other visitors' toy runs.
-    model = CountingModel(toy, lambda _: nullcontext(toy) if caller.cached_only else toy.admit(caller.cancelled), free)
+    model = CountingModel(
+        toy, lambda _: nullcontext(toy) if caller.cached_only else taking_turns(toy, caller.cancelled), free
+    )
     with model.reservation:
-        yield LoadedModel(None, info, model, toy, frozenset({toy.end_id}))
+        stop_ids = frozenset(() if toy.end_id is None else [toy.end_id])
+        yield LoadedModel(None, info, model, toy, stop_ids, texts={} if isinstance(table, str) else table.weights)
 
 
 @contextmanager
@@ -168,6 +176,7 @@ def _named(role: ModelRole, request: Request, caller: Caller) -> Iterator[Loaded
                 version=hash(it.entry),
                 stop_strings=it.entry.stop_strings,
                 layout=it.entry.layout,
+                texts=it.entry.texts,
             )
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import playground
 from playground.engines.running import table
+from playground.engines.running.toy import taking_turns
 from playground.engines.sharing import turns
 from playground.engines.sharing.turns import FairTurns, Turns
 from playground.errors import Cancelled
@@ -105,7 +106,7 @@ def test_a_run_that_has_paused_loses_its_turn_and_can_go_on_later(threads):
 @pytest.fixture
 def patient_toys(monkeypatch):
     """No toy run loses its turn by pausing."""
-    monkeypatch.setattr(table, "_turns", Turns())
+    monkeypatch.setattr("playground.engines.running.toy._turns", Turns())
 
 
 def test_one_thread_may_read_two_toy_runs_and_hand_one_to_another_thread(threads, patient_toys):
@@ -117,11 +118,11 @@ def test_one_thread_may_read_two_toy_runs_and_hand_one_to_another_thread(threads
 
 def test_a_waiting_toy_run_can_be_stopped(threads, patient_toys):
     def step():
-        with toy.admit(stop) as model:
+        with taking_turns(toy, stop) as model:
             model.logits([[0]])
 
     toy, stop = table.TableModel("a: a 1"), threading.Event()
-    with toy.admit(threading.Event()) as first:
+    with taking_turns(toy, threading.Event()) as first:
         first.logits([[0]])
         stop.set()
         assert isinstance(threads.submit(step).exception(10), Cancelled)

@@ -53,14 +53,14 @@ def test_every_kind_has_all_its_parts(kind):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """The recipe's first step, for a kind called `tally`. Python looks for kinds in a second place meanwhile."""
+    """The recipe's first step, for a kind called `census`. Python looks for kinds in a second place meanwhile."""
     source, word, title = re.search(r"Copy `(\S+)`.*?replace\s+`(\w+)`\s+and\s+`(\w+)`", RECIPE, re.DOTALL).groups()
-    copy = shutil.copytree(ROOT / source, tmp_path / "kinds/tally", ignore=shutil.ignore_patterns("__pycache__"))
+    copy = shutil.copytree(ROOT / source, tmp_path / "kinds/census", ignore=shutil.ignore_patterns("__pycache__"))
     for file in copy.iterdir():
-        file.write_text(file.read_text("utf-8").replace(word, "tally").replace(title, "Tally"), "utf-8")
+        file.write_text(file.read_text("utf-8").replace(word, "census").replace(title, "Census"), "utf-8")
     monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(copy.parent)])
     yield copy
-    for name in [name for name in sys.modules if name.startswith("playground.runs.kinds.tally")]:
+    for name in [name for name in sys.modules if name.startswith("playground.runs.kinds.census")]:
         del sys.modules[name]
 
 
@@ -71,23 +71,23 @@ def test_the_recipe_names_every_file_of_a_kind(folder):
 def test_a_new_folder_is_all_that_python_the_command_line_links_and_stored_traces_need(
     folder, small, tmp_path, monkeypatch, capsys
 ):
-    kind = discover()["tally"]
-    monkeypatch.setitem(KINDS, "tally", kind)
-    monkeypatch.setitem(COMMANDS, "tally", ("single", kind.summary))  # as a fresh process builds it from KINDS
+    kind = discover()["census"]
+    monkeypatch.setitem(KINDS, "census", kind)
+    monkeypatch.setitem(COMMANDS, "census", ("single", kind.summary))  # as a fresh process builds it from KINDS
     assert list(missing_parts(kind)) == ["view"]
 
-    playground.run({"kind": "tally", "text": "abc"}).save(tmp_path / "trace.json")
+    playground.run({"kind": "census", "text": "abc"}).save(tmp_path / "trace.json")
     trace = playground.load(tmp_path / "trace.json")
-    assert (type(trace).__name__, len(trace.steps), len(trace.to_csv().splitlines())) == ("TallyTrace", 3, 4)
+    assert (type(trace).__name__, len(trace.steps), len(trace.to_csv().splitlines())) == ("CensusTrace", 3, 4)
     assert trace.figures()
     assert read_link(make_link({"tab": "sampler", "request": trace.request})).request == trace.request
-    assert "text" in [field.name for field in guides("tally")]
+    assert "text" in [field.name for field in guides("census")]
 
-    assert main(["tally", "--text", "abc"]) == 0
+    assert main(["census", "--text", "abc"]) == 0
     exec(as_python(trace.request), {})
     assert capsys.readouterr().out.count(trace.outputs[0].verdict) == 2
     with pytest.raises(playground.PlaygroundError, match="over the limit"):
-        playground.run({"kind": "tally", "text": "a" * 100_001})
+        playground.run({"kind": "census", "text": "a" * 100_001})
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_new_folder_is_all_that_python_the_command_line_links_and_stored_trace
         ("__init__.py", "TABS", "tabs"),
         ("request.py", "def check_limits", "request.check_limits"),
         ("request.py", "def workload", "request.workload"),
-        ("job.py", "class TallyJob", "job"),
+        ("job.py", "class CensusJob", "job"),
         ("job.py", "def outputs", "job.outputs"),
         ("trace.py", "def check", "trace.check"),
         ("trace.py", "def table", "trace.table"),
@@ -106,4 +106,4 @@ def test_a_new_folder_is_all_that_python_the_command_line_links_and_stored_trace
 )
 def test_a_missing_part_is_noticed(folder, file, words, part):
     (folder / file).write_text((folder / file).read_text("utf-8").replace(words, words + "_gone"), "utf-8")
-    assert list(missing_parts(discover()["tally"], views="  tally: [TallyView, ")) == [part]
+    assert list(missing_parts(discover()["census"], views="  census: [CensusView, ")) == [part]

@@ -32,6 +32,7 @@ FIELDS = {
         "replies": [{"text": "abc", "tokens": [{"token": it, "logprob": -2, "top": [["z", -1]]} for it in "abc"]}]
     },
     "weigh": {"prompt": "Hi", "json_schema": {"enum": ["中", 1, None]}, "n": 4, "heal_tokens": True},
+    "tally": {"texts": {"a b c": 2, "a d 中": 1}, "text": "a [gap 2]", "times": 9, "policies": ["threshold"]},
     "detect": {"text": "the cat, the cat 中文", "watermark_key": 7},
 }
 
@@ -58,7 +59,7 @@ def test_a_trace_is_strict_json_whose_request_repeats_the_run(kind):
     ran = kind != "response" and all(role.weights for role in trace.request.models().values())
     assert (trace.stats.forward_passes > 0) == ran
     for run in stored["request"].get("runs", {"": stored["request"]}).values() if kind != "response" else []:
-        assert run["model"] in ("writer", "filler")
+        assert run["model"] in ("writer", "filler") or run["texts"]
     again = playground.run(stored["request"])
     assert steady(again) == steady(trace, lambda digits: pytest.approx(float(digits), rel=1e-3, abs=1e-4))
 

@@ -13,6 +13,8 @@ const EVERY_MS = 1500;
 class StageFile extends EventTarget {
   /** @type {OwnCard[]} Those of the last version that worked. */
   stages = [];
+  /** @type {OwnCard[]} Its denoising policies. */
+  policies = [];
   /** @type {string | null} What is wrong with the present version. */
   problem = null;
   /** @type {(() => [stage: string, exercise: string][])[]} From each tab, the homework that it wants checked. */
@@ -41,13 +43,15 @@ class StageFile extends EventTarget {
     this.#heard = JSON.stringify(answer);
     const earlier = this.version;
     [this.stages, this.problem, this.version] = [answer.stages, answer.problem, answer.version];
+    this.policies = answer.policies;
     if (this.version !== earlier) this.dispatchEvent(new Event("code"));
     this.dispatchEvent(new Event("news"));
   }
 
   /** Whether the file has been saved since this page first showed a run that used it. @param {Request} request */
   savedSince(request) {
-    if (this.version == null || !Object.keys(request.stages ?? {}).length) return false;
+    const used = Object.keys(request.stages ?? {}).length || this.policies.some(({ name }) => name === request.policy);
+    if (this.version == null || !used) return false;
     if (!this.#ranWith.has(request)) this.#ranWith.set(request, this.version);
     return this.#ranWith.get(request) !== this.version;
   }

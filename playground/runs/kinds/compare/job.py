@@ -109,7 +109,9 @@ class CompareJob(ComparingJob[Trial]):
 
     def _valid(self, output: Any, written: Written) -> bool | None:
         """A decoder with no constraint of its own is held to the comparison's first."""
-        if not self._rules or written.denoised:
+        if written.denoised:
+            return None if output.valid is None else bool(output.valid)
+        if not self._rules:
             return None
         if output.valid is not None:
             return bool(output.valid)

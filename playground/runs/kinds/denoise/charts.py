@@ -10,7 +10,7 @@ MAX_WRITTEN = 12
 
 
 def confidence(trace: DenoiseTrace) -> go.Figure:
-    """A cell is a mask's candidate at one step. An outlined one was committed, and its column ends there."""
+    """A cell is a mask's candidate at one step. An outlined one was committed."""
     steps, size = trace.steps, 1 + max((cell.position for step in trace.steps for cell in step.cells), default=0)
     grid = [[{cell.position: cell for cell in step.cells}.get(at) for at in range(size)] for step in steps]
     values = [[cell.confidence if cell else None for cell in row] for row in grid]
@@ -26,10 +26,13 @@ def confidence(trace: DenoiseTrace) -> go.Figure:
         hoverinfo="skip",
         showlegend=True,
     )
+    lost = [(row, it) for row, step in enumerate(steps, 1) for it in step.remasked]
+    again = {"x": [it.position + 1 for _, it in lost], "y": [row for row, _ in lost], "mode": "markers"}
+    crosses = go.Scatter(name="masked again", marker={"symbol": "x", "color": CUT, "size": 10}, **again)
     final = {at: token.text for at, token in trace.details.pins.items()} | {it.position: it.text for _, it in committed}
     return frame.chart(
         "Confidence at each step and position",
-        [frame.heat_map(values, texts, written=size <= MAX_WRITTEN), outlines],
+        [frame.heat_map(values, texts, written=size <= MAX_WRITTEN), outlines, *[crosses] * bool(lost)],
         coloraxis=frame.probability_scale("confidence"),
         xaxis=frame.named_axis([frame.token_label(final.get(at, "")) for at in range(size)], showgrid=False),
         yaxis=frame.step_axis(len(steps), range=[len(steps) + 0.6, 0.4], showgrid=False),
@@ -39,10 +42,11 @@ def confidence(trace: DenoiseTrace) -> go.Figure:
 
 def schedule(trace: DenoiseTrace) -> go.Figure:
     steps = trace.steps
-    marks = [
-        go.Bar(name="masks left", x=frame.places(steps), y=[step.remaining for step in steps], marker_color=BLUE),
-        go.Scatter(name="cosine schedule", x=frame.places(steps), y=[step.cosine for step in steps], line_color=CUT),
-    ]
+    marks = [go.Bar(name="masks left", x=frame.places(steps), y=[step.remaining for step in steps], marker_color=BLUE)]
+    if steps[0].cosine is not None:
+        marks.append(
+            go.Scatter(name="cosine schedule", x=frame.places(steps), y=[it.cosine for it in steps], line_color=CUT)
+        )
     return frame.chart(
         "Masks left after each step", marks, xaxis=frame.step_axis(len(steps)), yaxis={"title": "masks in the block"}
     )

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping
 
 from playground.decoding.spacing import in_a_word, spaced_after
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.protocols import Tokenizer
 from playground.runs.kinds.denoise.request import Denoising
 from playground.wording import count, quoted
@@ -36,7 +36,9 @@ def _with_its_space(before: str, word: str) -> str:
 
 
 def _one_token(tokenizer: Tokenizer, word: str) -> int:
-    if len(tokens := tokenizer.encode(word)) != 1:
+    with within("pins"):
+        tokens = tokenizer.encode(word)
+    if len(tokens) != 1:
         raise PlaygroundError(f"pins: {quoted(word[:30])} is {count(len(tokens), 'token')}, and a position holds one.")
     return tokens[0]
 

@@ -27,18 +27,26 @@ class DenoiseTrace(Trace):
         fits = len(layout.given) == len(layout.gaps) + 1 and sum(layout.gaps) == size and all(layout.gaps)
         require(fits, "details.gaps does not match the request")
         require(all(position < size for position in layout.pins), "details.pins names a position outside the gaps")
-        require(len(self.steps) <= size, "there are more steps than positions")
-        masked = set(range(size)) - layout.pins.keys()
+        require(len(self.steps) <= self.request.most_steps(), "there are more steps than its request allows")
+        require(0 < (layout.columns or 1) <= size + sum(map(len, layout.given)), "details.columns is out of range")
+        free, filled = set(range(size)) - layout.pins.keys(), set[int]()
         for index, step in enumerate(self.steps):
             positions = {cell.position for cell in step.cells}
             require(
-                len(positions) == len(step.cells) and positions <= masked, f"steps.{index} names a position not masked"
+                len(positions) == len(step.cells) and positions <= free - filled,
+                f"steps.{index} names a position not masked",
             )
-            require(max(step.block, step.step, step.remaining) <= size, f"steps.{index} counts past the last position")
+            counts = max(step.block, step.remaining) <= size and step.step < self.request.most_steps()
+            require(counts, f"steps.{index} counts past the last position")
+            lost = {it.position for it in step.remasked}
+            require(len(lost) == len(step.remasked) and lost <= filled, f"steps.{index} masks a position not filled")
             check_probabilities((cell.confidence for cell in step.cells), f"steps.{index}")
-            masked -= {cell.position for cell in step.cells if cell.committed}
+            filled = (filled - lost) | {cell.position for cell in step.cells if cell.committed}
         require(len(self.outputs) <= 1, "outputs holds more than one text")
         require(all(len(output.token_ids) <= size for output in self.outputs), "outputs.0 outgrows the gaps")
+        for clash in (output.clash for output in self.outputs if output.clash):
+            fits = 0 <= (clash.step or 0) <= max(0, len(self.steps) - 1) and filled.issuperset(clash.positions)
+            require(fits, "outputs.0.clash names a step or a position that the run does not have")
 
     def table(self) -> Iterator[Row]:
         yield "block", "step", "position", "token_id", "token", "confidence", "entropy_bits", "rank", "committed", "why"
@@ -46,15 +54,22 @@ class DenoiseTrace(Trace):
             for it in step.cells:
                 measures = it.confidence, it.entropy, it.rank, it.committed, it.why
                 yield step.block, step.step, it.position, it.id, it.text, *measures
+            for lost in step.remasked:
+                yield step.block, step.step, lost.position, lost.id, lost.text, None, None, None, False, lost.why
 
     def digest(self) -> Iterator[Block]:
         for output in self.outputs:
             ended = isinstance(self, ContinueTrace) and output.finish_reason == "stop"
             spans = sentence(self.details, self.steps, len(output.token_ids) - ended)
+            spans = spans[bool(getattr(self.request, "messages", None)) :]  # a reply is shown without the template
             # A token that holds half a character spells out its bytes, so then only the whole text reads well.
-            yield Paragraph("", spans if "".join(span.text for span in spans) == output.text else [Span(output.text)])
+            reads_well = "".join(span.text for span in spans).strip() == output.text.strip()
+            yield Paragraph("", spans if reads_well else [Span(output.text)])
             ending = ", cut off" if output.finish_reason == "length" else ""
             yield f"{count(len(output.token_ids), 'token')} in {count(len(self.steps), 'step')}{ending}."
+            if output.valid is not None:
+                verdict = f"This is {'one' if output.valid else 'not one'} of the true texts."
+                yield f"{verdict} {output.clash.why}" if output.clash else verdict
 
     def chosen(self) -> list[Any]:
         return [output.token_ids for output in self.outputs]
@@ -82,7 +97,7 @@ class ContinueTrace(DenoiseTrace):
     request: ContinueRequest
 
     def snapshot(self, steps: Sequence[DenoiseStep]) -> list[Span]:
-        reached = 1 + max(cell.position for step in steps for cell in step.cells)
+        reached = 1 + max((cell.position for step in steps for cell in step.cells), default=-1)
         return sentence(self.details, steps, reached)
 
 
