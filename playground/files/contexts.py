@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.files.charsets import Decoded
 from playground.files.json_lines import values
 from playground.files.lists import placed, read_list
+from playground.files.question_parts import PARTS, options_in, passages_in
 from playground.files.tables import column_name, rows
+from playground.runs.kinds.accuracy.options import with_options
 from playground.runs.requests.fields import Fields, Message
 
 Context = str | list[Message]
@@ -57,7 +59,7 @@ def _from_json(text: str) -> Iterator[tuple[str, Context]]:
 def _from_table(text: str) -> Iterator[tuple[str, Context]]:
     conversations: dict[str, tuple[str, list[Message]]] = {}
     key = ""
-    for line, row in rows(text, _COLUMNS, _is_header, _NO_HEADER):
+    for line, row in rows(text, PARTS | _COLUMNS, _is_header, _NO_HEADER):
         where = f"Line {line:,}"
         turns = {"role", "content"} <= row.keys()
         needed = ("role", "content") if turns else _ASKS
@@ -98,10 +100,23 @@ def _context(value: object, where: str) -> Context:
         )
     if not given or not isinstance(held := record[given[0]], list if given[0] in _TURNS else str | list):
         raise PlaygroundError(f"{where} must be a string, a list of messages, or an object with messages or prompt.")
+    if isinstance(held, str):
+        with within(where):
+            held = _with_its_parts(held, record, is_prompt=given == ["prompt"])
     if given == ["prompt"] and isinstance(held, str) and "system" not in record:
         return _text(held, where)
     system = [{"role": "system", "content": record["system"]}] if str(record.get("system", "")).strip() else []
     return _context([*system, *(held if isinstance(held, list) else [{"role": "user", "content": held}])], where)
+
+
+def _with_its_parts(asked: str, record: dict[str, Any], is_prompt: bool) -> str:
+    """A prompt is continued, so no options may come after it, and a `text` beside it is what follows."""
+    parts = {PARTS[name]: value for name, value in record.items() if name in PARTS}
+    if is_prompt:
+        parts.pop("text", None)
+    whole = "\n\n".join([*passages_in(parts), asked])
+    options = None if is_prompt else options_in(parts)
+    return with_options(whole, options.texts) if options else whole
 
 
 def _message(value: object, where: str) -> Message:

@@ -1,6 +1,7 @@
 import pytest
 
 from playground import PlaygroundError
+from playground.files.contexts import read_contexts
 from playground.files.questions import read_questions
 
 READ = [("What is 2 + 2?", "4"), ("Name a café, please", "Zoë")]
@@ -53,9 +54,63 @@ def test_a_json_answer_becomes_text(given, answer):
         ('{"question": "a", "answer": "\\ud83d"}', "half of a character"),
         ('["a"]', "Entry 1 of the list at line 1 must be an object"),
         ('{"question": "a"}\n{"question": ', "Line 2 is not valid JSON"),
+        ('{"question": "a", "Choices": ["b", "c", "d"], "answer": 2}', "'2' could mean more than one of its choices"),
+        ('{"question": "a", "choices": ["1", "0"], "answer": 0}', "more than one of its choices"),
+        (
+            '{"question": "a", "options": ["b", "c"], "answer": "whale"}',
+            "Line 1: the answer 'whale' is none of its options",
+        ),
+        ('{"question": "a", "choices": [["b"], ["c"]], "answer": "A"}', "its choices must list 2 to 26 texts"),
+        ("question,choices,answer\na,b or c,b", "its choices must list"),
+        ("question,choices,A,B,answer\na,b|c,b,c,b", "both choices and a"),
+        ('{"question": "a", "context": {"title": "b"}, "answer": "c"}', "its context must be text"),
+        ('{"question": "a", "context": "b", "answers": {"text": ["b", "c"]}}', "several different answers"),
+        ('{"question": "a", "image": "a.png", "answer": "c"}', "its image cannot be shown"),
         pytest.param("question,answer\n" + "a,1\n" * 1001, "more than 1,000 questions", id="too many"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_cause(text, words):
     with pytest.raises(PlaygroundError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"question": "Which?", "CHOICES": ["trout", "whale"], "answer": "Whale"}',
+        '{"question": "Which?", "choices": ["trout", "whale"], "answer": 2}',
+        '{"question": "Which?", "options": {"A": "trout", "B": "whale"}, "answer": "b"}',
+        '{"question": "Which?", "options": ["A)trout", "B)whale"], "answer": "(B)"}',
+        '{"question": "Which?", "choices": {"text": ["trout", "whale"], "label": ["1", "2"]}, "answerKey": "2"}',
+        '{"question": {"stem": "Which?", "choices": [{"text": "trout", "label": "A"}, '
+        '{"text": "whale", "label": "B"}]}, "answerKey": "B"}',
+        "question,A,B,C,answer\nWhich?,trout,whale,,B",
+        "Question;Option_A;Option B;Answer\nWhich?;trout;whale;whale",
+        "question,choice1,choice2,answer\nWhich?,trout,whale,2",
+        "question,choices,answer\nWhich?,trout | whale,B",
+        "question,choices,answer\nWhich?,\"['trout', 'whale']\",B",
+    ],
+)
+def test_options_are_listed_under_their_question(text):
+    assert read(text) == [("Which?\nA. trout\nB. whale", "B")]
+
+
+@pytest.mark.parametrize(("answers", "letters"), [((2, 0), "CA"), ((2, 3), "BC"), ((2, 7), "AB")])
+def test_the_whole_file_shows_what_a_number_for_an_answer_means(answers, letters):
+    lines = (f'{{"question": "Which?", "choices": ["2", "7", "9"], "answer": {answer}}}' for answer in answers)
+    assert "".join(answer for _, answer in read("\n".join(lines))) == letters
+
+
+@pytest.mark.parametrize("column", ["context", "Passage", "BODY", "instruction"])
+def test_a_passage_comes_before_its_question_in_marking_and_in_ranking(column):
+    for text in (
+        f"question,{column},answer\nWho?,Ada ran.,Ada",
+        f'{{"question": "Who?", "{column}": ["Ada ran."], "answers": {{"text": ["Ada", "Ada"]}}}}',
+    ):
+        assert read(text) == [("Ada ran.\n\nWho?", "Ada")]
+        assert read_contexts(text.encode(), "questions")[0].conversations[0][0].content == "Ada ran.\n\nWho?"
+
+
+def test_a_passage_with_a_true_or_false_answer_asks_for_one():
+    text = '{"question": "did ada run", "passage": "Ada ran.", "answer": true}'
+    assert read(text) == [("Ada ran.\n\ndid ada run\nTrue or false?", "true")]

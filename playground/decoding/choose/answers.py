@@ -1,47 +1,114 @@
-"""The answer that a text gives, spelt so that equal answers are equal strings."""
+"""The answer that a text gives, spelt so that equal answers are equal strings. Votes and marks both read it here."""
 
 import re
 import unicodedata
-from decimal import Decimal
+from typing import NamedTuple
 
+from playground.decoding.choose.numbers import CASED, MINUS, NUMBER, RAISED, value_of
 from playground.decoding.choose.records import AnswerPart
 
-NUMBER = re.compile(
-    r"""
-    (?: (?<![\w)]) [-−] )?                                # a minus sign, but not the dash of 3-4
-    (?: (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ ) (?:\.\d+)?   # 1,200 or 1200, and any decimals
-      | (?<![\w.]) \.\d+ )                                # .5
-    """,
-    re.VERBOSE,
-)
+_WORD = rf"""
+    (?P<percent> \\?% | (?i:per\ ?cent)\b )
+  | (?: (?<=\d) | (?<=\d\ ) ) [{CASED}]{{1,3}} / [{CASED}]+ {RAISED}?         # km/h after a number
+  | [A-Za-z] (?: \# | \+\+ ) | (?i: AB | [A-FO] ) [-+] (?!\w) | °[CFcf]\b     # C#, C++, the grade A-, °C
+  | {MINUS} [a-z] \b                                                          # -x
+  | [{CASED}] (?: [{CASED}] | \d (?![.,]?\d) )* {RAISED}?                     # Paris, H2O, m^2
+  | {RAISED}                                                                  # the exponent of (a + b)^2
+  | \S
+"""
+_PIECE = re.compile(rf"(?P<number> {NUMBER.pattern} ) | {_WORD}", re.VERBOSE)
+
+_UNIT_NAMES = {
+    "mm": "millimetres millimeters",
+    "cm": "centimetres centimeters",
+    "m": "metres meters",
+    "km": "kilometres kilometers",
+    "mi": "miles",
+    "ft": "feet",
+    "g": "grams",
+    "kg": "kilograms",
+    "s": "seconds",
+    "min": "minutes",
+    "h": "hours",
+} | dict.fromkeys(["%", "°c", "°f", "cm2", "m2", "km2", "cm3", "m3", "mg", "lb", "ml", "l", "ms"], "")
+_UNITS = {name: symbol for symbol, names in _UNIT_NAMES.items() for name in (symbol, *names.split())}
 
 
-def answer_of(text: str, part: AnswerPart) -> str | None:
-    """None if the text gives no answer."""
-    pieces = {
-        "whole": [text],
-        "first_line": text.splitlines(),
-        "first_word": text.split(),
-        "last_number": NUMBER.findall(text)[-1:],
-    }[part]
-    return next(filter(None, map(_plain, pieces)), None)
+class Piece(NamedTuple):
+    """A number, a word or a mark. A text is compared piece by piece, so "5 km" is not in "0.5 km", nor C in C#."""
+
+    spelling: str
+    value: str | None  # if it is a number
+    start: int
+    end: int
 
 
-def _plain(piece: str) -> str:
-    """Without capitals or outer punctuation. A number keeps its sign and its point."""
-    number = NUMBER.search(piece)
-    if number and not _trimmed(piece[: number.start()] + piece[number.end() :]):
-        return _by_value(number[0])
-    return _trimmed(piece).casefold()
+class Quantity(NamedTuple):
+    value: str
+    unit: str | None  # if it is one of the common ones
 
 
-def _trimmed(piece: str) -> str:
-    marks = {it for it in set(piece) if it.isspace() or it == "`" or unicodedata.category(it).startswith("P")}
-    return piece.strip("".join(marks))
+def answer_of(text: str, part: AnswerPart, cut_off: bool = False) -> str | None:
+    """None if the text gives no answer. One that was cut off, as at "9 - 4 =", has not come to its last number."""
+    if part == "last_number":
+        last = None if cut_off else last_quantity(text)
+        return last and last.value + ("%" if last.unit == "%" else "")
+    parts = {"whole": [text], "first_line": text.splitlines(), "first_word": text.split()}[part]
+    return next(filter(None, map(_plain, parts)), None)
 
 
-def _by_value(number: str) -> str:
-    """1,200 and 1200.0 both give 1200. A float would merge long numbers that differ in their last digits."""
-    value = Decimal(number.replace(",", "").replace("−", "-"))
-    digits = f"{value:f}" if value else "0"
-    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+def last_quantity(text: str) -> Quantity | None:
+    pieces = pieces_of(tidied(text))
+    for at, piece in reversed(list(enumerate(pieces))):
+        if piece.value:
+            following = pieces[at + 1].spelling if pieces[at + 1 :] else ""
+            return Quantity(piece.value, _UNITS.get(following.partition("/")[0]))
+    return None
+
+
+def tidied(text: str) -> str:
+    """Without curly apostrophes or runs of spaces, and with one way to write an accent."""
+    return re.sub(r"[^\S\n\u2009\u202f]+", " ", unicodedata.normalize("NFC", text)).replace("’", "'")
+
+
+def pieces_of(text: str) -> list[Piece]:
+    pieces = []
+    for found in _PIECE.finditer(text):
+        if not found["number"]:
+            word = "%" if found["percent"] else re.sub(r"(?<=.)[\^{}]", "", unicodedata.normalize("NFKC", found[0]))
+            pieces.append(Piece(word.casefold(), None, *found.span()))
+            continue
+        if currency := found["currency"]:
+            pieces.append(Piece(currency, None, *found.span()))
+        spelling = found[0].replace(currency or "", "").lstrip("\\").casefold()
+        pieces.append(Piece(spelling, value_of(found), *found.span()))
+    return pieces
+
+
+def is_quantity(pieces: list[Piece]) -> bool:
+    """Whether they open with a number, which then counts by its value. That in "Python 3.10" is part of a name."""
+    return any(piece.value and piece.start == pieces[0].start for piece in pieces[:2])
+
+
+def without_outer_marks(pieces: list[Piece]) -> list[Piece]:
+    inner = [at for at, piece in enumerate(pieces) if not _is_punctuation(piece.spelling)]
+    return pieces[inner[0] : inner[-1] + 1] if inner else []
+
+
+def _is_punctuation(spelling: str) -> bool:
+    return spelling not in "%‰" and all(it == "`" or unicodedata.category(it).startswith("P") for it in spelling)
+
+
+def _plain(text: str) -> str:
+    """Without capitals or outer punctuation."""
+    text = tidied(text)
+    if not (pieces := without_outer_marks(pieces_of(text))):
+        return ""
+    if not is_quantity(pieces):
+        return " ".join(text[pieces[0].start : pieces[-1].end].casefold().split())
+    currency = "" if pieces[0].value else pieces.pop(0).spelling
+    number, *rest = pieces
+    ending = re.sub(r"\s+", " ", text[number.end : pieces[-1].end].casefold())
+    if len(rest) == 1 and (unit := _UNITS.get(rest[0].spelling)):
+        ending = unit if unit == "%" else f" {unit}"
+    return f"{currency}{number.value}{ending}"

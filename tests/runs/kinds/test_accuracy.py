@@ -48,6 +48,26 @@ def quiz(*prompts, **fields):
         ("contains", "café's (a+)", ["The CAFE\u0301’s (a+)"], ["café's aa"]),
         ("last_number", "12", ["7 + 5 = 12.", "$12.00"], ["12 or 13", "twelve", "-12"]),
         ("last_number", "9 * 2 = 18\n#### 1,018", ["1018"], ["18"]),
+        ("last_number", "4250", [" \\boxed{4{,}250}"], ["250"]),
+        ("last_number", "-40", [" The balance is -$40.", "$-40"], ["$40"]),
+        ("last_number", "2500", [" About 2.5e3."], ["2500e3"]),
+        ("last_number", "5 km", ["5", "5km", "5 kilometres"], ["5 m", "5 metres", "0.5 km"]),
+        ("last_number", "60", ["60%"], ["1/60", "2^60"]),
+        ("exact", "1/2", ["0.5", "\\frac{1}{2}"], [" -1/2", "2"]),
+        ("exact", "50", ["50."], ["50%"]),
+        ("exact", "2 + 5 = 7\n#### 7", ["7", "5 + 2\n#### 7"], ["2"]),
+        ("contains", "2 + 5 = 7\n#### 7", [" It is 7.", "#### 1. Add\n7"], ["2 + 5", "7 + 1\n#### 8"]),
+        ("contains", "5 km", ["5km", "5.0 km."], [" It is 0.5 km.", "-5 km", "1/5 km", "5 km/h", "5 km²"]),
+        ("contains", "2", ["2 m"], ["1/2", "x^2", "5 m²", "CO2", "2e3", "2 million"]),
+        ("contains", "Python 3.1", ["python 3.1."], ["Python 3.10", "Python 3.1.4"]),
+        ("contains", "C", ["It is C.", "(c)"], ["C#", "C++", "5 °C", "B.C."]),
+        ("contains", "I", ["I", "I is right"], ["I think B", "I'm not sure"]),
+        (
+            "contains",
+            "A",
+            ["A", "a.", "A) trout", "A is right", "I pick A here", "**A**"],
+            [" B, because a whale breathes air.", "A whale, so B", "B. A whale does", "U.S.A.", "A+"],
+        ),
         ("json", "", [' {"a": [1, null]}\n', "null"], ["", "{'a': 1}", '{"a": 1', "NaN", "```\n1\n```", "[" * 99_999]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -58,8 +78,27 @@ def test_a_check_tells_right_from_wrong(check, expected, right, wrong):
 
 def test_an_expected_number_is_read_or_refused_but_never_guessed():
     read = {"$1,200.50": "1200.5", "−7 °C": "-7", "1.2E+01": "12", "x = 3": "3", "60 km/h": "60"}
-    refused = dict.fromkeys(["1/2", "3,5", "1 200", "(7)", "7-", "-$7", "#DIV/0!", "2²", "seven"])
-    assert {it: expected_number(it) for it in read | refused} == read | refused
+    read |= {"1/2": "0.5", "-$7": "-7", "2²": "4", "5 m^2": "5", "R5": "5"}
+    assert {it: expected_number(it).value for it in read} == read
+    assert not any(map(expected_number, ["3,5", "1 200", "(7)", "7-", "#DIV/0!", "seven"]))
+
+
+def test_a_reply_picks_an_option_by_its_first_letter_or_else_by_its_text():
+    question = "Which is a city?\nA. New\nB. trout\nC. New York"
+    right, wrong = ["C", "c) New York", "New York."], ["A. New\nB. trout\nC. New York", "B, not C", "New", "a city"]
+    for check, more in (("exact", []), ("contains", ["It is New York, not a trout.", "C, not A"])):
+        assert [text for text in right + more + wrong if is_right(text, "C", check, question)] == right + more
+
+
+def test_a_text_that_was_cut_off_casts_no_vote_on_its_last_number():
+    table = "sum: 9 0.8, 5 0.2\n9: minus 1\nminus: 4 1\n4: is 1\nis: 5 1"
+    pool = {"table": table, "preset": "raw", "n": 15, "max_new_tokens": 4}
+    [reply] = ask("accuracy", **quiz("sum", runs={"vote": {"kind": "sample"} | pool})).steps
+    assert Counter(it.text for it in reply.texts).most_common(1)[0][0] == " 9 minus 4 is"
+    assert reply.texts[reply.winner].text == " 5"
+    chosen = ask("choose", **pool, prompt="sum", rules=["vote"], answer="last_number")
+    assert (chosen.outputs[0].text, set(chosen.outputs[0].answers)) == (" 5", {"5", None})
+    assert "casts no vote" in chosen.notices[0]
 
 
 def test_the_grid_shows_the_answer_and_not_the_echo_of_the_question():

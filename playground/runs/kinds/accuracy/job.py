@@ -37,13 +37,13 @@ class AccuracyJob(ComparingJob[MarkedReply]):
             outputs = self.finished(asking).outputs
         except PlaygroundError as error:
             raise PlaygroundError(f"runs.{label}: {error} (At question {index + 1:,}.)") from None
-        texts = [
-            Attempt(it.text, it.token_ids, it.finish_reason, ballot(it.text, request.check, request.vote_on))
-            for it in (outputs if asking.kind == "sample" else outputs[:1])  # a search's first text is its best
-        ]
+        texts = []
+        for it in outputs if asking.kind == "sample" else outputs[:1]:  # a search's first text is its best
+            answer = ballot(it.text, request.check, request.vote_on, cut_off=it.finish_reason == "length")
+            texts.append(Attempt(it.text, it.token_ids, it.finish_reason, answer))
         winner = rules.winner(rules.vote([it.answer for it in texts]))
         text, asked = texts[winner].text, request.questions[index]
-        right = is_right(text, asked.answer, request.check)
+        right = is_right(text, asked.answer, request.check, asked.question)
         short = gist(text, asked.question, asked.answer, request.check)
         return MarkedReply(label, index, asking.seed, texts, winner, right, short)
 

@@ -17,6 +17,7 @@ from playground.runs.service.caller import Caller
 from playground.runs.service.models import LoadedModel, Models
 from playground.runs.service.nested import NestedJob
 from playground.runs.service.prompts import prompt_of
+from playground.wording import count
 
 Step = SampleStep | ChooseOutput
 
@@ -53,7 +54,8 @@ class ChooseJob(NestedJob[Step]):
     def _scores(self, rule: Rule, texts: list[str]) -> tuple[Sequence[float | None], dict[str, Any]]:
         """Each text's score, and the field of `ChooseOutput` that shows how the rule came to it."""
         if rule == "vote":
-            answers = [answer_of(text, self.request.answer) for text in texts]
+            cut_off = self._cut_off()
+            answers = [answer_of(text, self.request.answer, at in cut_off) for at, text in enumerate(texts)]
             return rules.vote(answers), {"answers": answers}
         if rule == "mbr":
             rows = []
@@ -63,6 +65,10 @@ class ChooseJob(NestedJob[Step]):
             return rules.mbr(rows), {"agreement": rows}
         sums, lengths = self._logprobs
         return sums if rule == "likelihood" else rules.per_token(sums, lengths), {"tokens": lengths}
+
+    def _cut_off(self) -> set[int]:
+        """The texts that reached the length limit."""
+        return {step.sequence for step in self.drawn if step.finish_reason == "length"}
 
     @cached_property
     def _logprobs(self) -> tuple[list[float], list[int]]:
@@ -102,6 +108,11 @@ class ChooseJob(NestedJob[Step]):
 
     def notices(self, steps: Sequence[Step]) -> list[str]:
         of_drawing = self.drawing.job.notices(self.drawn) if self.drawing else []
+        if "vote" in self.request.rules and self.request.answer == "last_number" and (cut_off := self._cut_off()):
+            of_drawing.append(
+                f"The length limit cut off {count(len(cut_off), 'text')}. Such a text has not come to its last number, "
+                "so it casts no vote. Raise the limit, or add a stop string."
+            )
         return [*of_drawing, *super().notices(steps), *([EMPTY] if self.has_empty_text else [])]
 
     def new_tokens(self, steps: Sequence[Step], outputs: Sequence[ChooseOutput]) -> int:
