@@ -8,6 +8,6 @@ def my_top_k(logits, top_k: int = 40):
     """Keep the k likeliest tokens."""
     # `logits` is a tensor with one number for each token. Remove a token by setting its logit to -inf.
     #
-    # Keep the top_k largest logits, and any that tie with the last one kept.
+    # Keep the top_k largest logits. Ours also keeps any that tie with the last one kept.
     # top_k is at least 1. One that is larger than the vocabulary keeps every token.
     return logits

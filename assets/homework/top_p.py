@@ -10,5 +10,6 @@ def my_top_p(logits, top_p: float = 0.9):
     # Remove a token by setting its logit to -inf.
     #
     # Go from the likeliest token down, and stop as soon as the total is top_p or more.
-    # The token that gets there stays, and so does any that ties with it. The likeliest token stays even at 0.
+    # The token that gets there stays, and the likeliest token stays even at 0.
+    # Ours also keeps any that tie with the last one kept.
     return logits

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
+from typing import get_args
 
 import psutil
 
@@ -15,6 +16,7 @@ from playground.errors import PlaygroundError
 from playground.lessons.homework.exercises import EXERCISES, exercise
 from playground.lessons.homework.marking import mark
 from playground.lessons.homework.report import Pair, Report, marks_csv
+from playground.lessons.homework.ties import Ties
 from playground.runs.figures.look import harmless
 from playground.wording import count, percent
 
@@ -28,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     parser.epilog = f"{NO_SANDBOX} The exit status is 0 if every file agrees, and 1 if any does not."
     parser.add_argument("path", metavar="PATH", help="A Python file with a stage, or a folder of such files.")
     parser.add_argument("--against", metavar="STAGE", required=True, help=f"One of {', '.join(EXERCISES)}.")
+    parser.add_argument(
+        "--ties",
+        choices=get_args(Ties),
+        default="either",
+        help="With either, the default, a solution may split tied tokens, as textbooks do. With keep, it may not.",
+    )
     parser.add_argument("--csv", metavar="FILE", help="Save the marks here. Left out, a folder's marks are printed.")
 
 
@@ -41,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> int:
         _save(arguments.csv, None)  # A refusal should not have to wait for the whole class.
     _remark(NO_SANDBOX)
     with _signals_as_ctrl_c():
-        reports = _marked(files, arguments.against, show_each=path.is_dir())
+        reports = _marked(files, arguments.against, arguments.ties, show_each=path.is_dir())
     agreed = sum(report.outcome == "agrees" for report in reports.values())
     if path.is_dir():
         _remark(f"Agreed with {arguments.against}: {agreed} of {count(len(reports), 'file')}.")
@@ -85,10 +93,10 @@ def _signals_as_ctrl_c() -> Iterator[None]:
             signal.signal(ending, signal.SIG_DFL)
 
 
-def _marked(files: dict[str, Path], against: str, show_each: bool) -> dict[str, Report]:
+def _marked(files: dict[str, Path], against: str, ties: Ties, show_each: bool) -> dict[str, Report]:
     reports, stop = {}, Event()
     with ThreadPoolExecutor(min(MAX_AT_ONCE, psutil.cpu_count(logical=False) or 1)) as pool:
-        marks = {name: pool.submit(mark, file, against, stop=stop) for name, file in files.items()}
+        marks = {name: pool.submit(mark, file, against, stop=stop, ties=ties) for name, file in files.items()}
         try:
             for name, future in marks.items():
                 reports[name] = future.result()

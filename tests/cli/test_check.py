@@ -129,3 +129,10 @@ def test_starters_never_replace_a_students_work(tmp_path):
     assert {path.stem for path in tmp_path.iterdir()} == {"temperature", "top_k", "top_p", "min_p", "mirostat"}
     assert (tmp_path / "top_p.py").read_text() == "mine"
     assert "@playground.stage" in (tmp_path / "top_k.py").read_text()
+
+
+def test_the_teacher_can_ask_for_our_rule_for_ties_and_is_told_what_a_file_imports(tmp_path, capsys):
+    split = source("top_k", "logits < ranked[min(top_k, len(ranked)) - 1]", "logits.argsort(descending=True)[top_k:]")
+    (tmp_path / "split.py").write_text(f"from playground import kernels\n{split}")
+    assert main(["check", str(tmp_path / "split.py"), "--against", "top_k", "--ties", "keep"]) == 1
+    assert "stays too. The file imports playground.kernels." in capsys.readouterr().out

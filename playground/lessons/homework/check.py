@@ -8,6 +8,7 @@ from functools import partial
 
 from playground.decoding.stages.own.definition import Definition
 from playground.errors import PlaygroundError
+from playground.lessons.homework.borrowing import calls_noted
 from playground.lessons.homework.case import Answer, Case, first_difference, kept, probabilities
 from playground.lessons.homework.exercises import EXERCISES, exercises_for
 from playground.lessons.homework.mistakes import Difference, diagnosis, hint_for_error
@@ -15,6 +16,7 @@ from playground.lessons.homework.report import Pair, Report
 from playground.lessons.homework.shrink import shrink
 from playground.lessons.homework.stepping import attempt, reference
 from playground.lessons.homework.suite import is_fair, suite
+from playground.lessons.homework.ties import Ties, differs_only_in_ties
 
 MAX_PRINTED = 2000
 
@@ -27,20 +29,32 @@ class Failure:
     message: str
 
 
-def check(student: Definition, against: str) -> Report:
+def check(student: Definition, against: str, ties: Ties = "either") -> Report:
     task, cases = EXERCISES[against], suite(against)
+    borrowed, other_ties = list[str](), list[Case]()
 
     def fault(case: Case, right: Answer) -> Difference | Failure | None:
         try:
-            answer = attempt(task, student, case)
+            with calls_noted(borrowed):
+                answer = attempt(task, student, case)
         except PlaygroundError as error:
             return Failure(case, str(error))
-        return None if first_difference(answer, right) is None else Difference(case, answer, right)
+        if first_difference(answer, right) is None:
+            return None
+        if ties == "either" and differs_only_in_ties(against, case, answer):
+            other_ties.append(case)
+            return None
+        return Difference(case, answer, right)
 
     faults = [found for case, right in cases if (found := fault(case, right))]
     report = partial(Report, against, stage=student.name, agreed=len(cases) - len(faults), cases=len(cases))
+    if borrowed:
+        return report("borrowed", f"It calls the playground's own code, in {borrowed[0]}. Write the method yourself.")
     if not faults:
-        return report("agrees", f"It agrees with {against} on all {len(cases)} cases.")
+        remark = (
+            f" On {len(other_ties)} of them it settles a tie in another way, which is right too." if other_ties else ""
+        )
+        return report("agrees", f"It agrees with {against} on all {len(cases)} cases.{remark}")
 
     # The ordinary cases come first, so the first fault is the one to fix first.
     smallest = _smallest(faults[0], against, lambda case: fault(case, reference(task, case)))
@@ -51,7 +65,7 @@ def check(student: Definition, against: str) -> Report:
         hint = hint_for_error(smallest.case) if len(faults) < len(cases) else ""
         return report("error", f"{smallest.message.removesuffix('.')}. {hint}".strip())
     differences = [it for it in faults if isinstance(it, Difference)]
-    return report("differs", diagnosis(against, smallest, differences), pairs=_pairs(smallest))
+    return report("differs", diagnosis(against, smallest, differences, ties), pairs=_pairs(smallest))
 
 
 def stage_to_check(stages: Mapping[str, Definition], against: str) -> Definition:
@@ -65,8 +79,7 @@ def stage_to_check(stages: Mapping[str, Definition], against: str) -> Definition
         kinds = {name: "int" if EXERCISES[against].is_whole(name) else "float" for name in defaults}
         wanted = ", ".join(f"{name}: {kinds[name]} = {value}" for name, value in defaults.items())
         raise PlaygroundError(
-            f"No stage in the file has the knobs of {against}. "
-            f"Give yours these names, each with a type and a default: `{wanted}`."
+            f"No stage in the file has the knobs of {against}. Give yours these names, each with a default: `{wanted}`."
         )
     return fitting[0]
 

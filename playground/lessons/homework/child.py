@@ -5,20 +5,23 @@ import json
 import os
 import random
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import cast
 
 import torch
 
 from playground.decoding.stages.own.definition import STAGE
 from playground.decoding.stages.own.files import load
 from playground.errors import PlaygroundError
+from playground.lessons.homework.borrowing import imported
 from playground.lessons.homework.check import check, stage_to_check
 from playground.lessons.homework.report import REPORT_FILE, STACK_FILE, Report
 from playground.lessons.homework.suite import suite
+from playground.lessons.homework.ties import Ties
 
 
-def main(file: Path, against: str, name: str, seconds: float, folder: Path) -> None:
+def main(file: Path, against: str, name: str, ties: Ties, seconds: float, folder: Path) -> None:
     torch.set_num_threads(1)
     suite(against)  # before the student's time starts
     torch.manual_seed(0)
@@ -30,7 +33,9 @@ def main(file: Path, against: str, name: str, seconds: float, folder: Path) -> N
         faulthandler.dump_traceback_later(seconds, exit=True, file=stack)
         try:
             stages = {name: it for name, it in load(file).items() if it.role == STAGE}
-            report = check(stage_to_check({name: stages[name]} if name in stages else stages, against), against)
+            report = check(stage_to_check({name: stages[name]} if name in stages else stages, against), against, ties)
+            if names := imported(file.read_bytes()):
+                report = replace(report, message=f"{report.message} The file imports {', '.join(names)}.")
         except PlaygroundError as error:
             report = Report(against, "error", str(error))
         (folder / REPORT_FILE).write_text(json.dumps(asdict(report)), encoding="ascii")
@@ -38,4 +43,4 @@ def main(file: Path, against: str, name: str, seconds: float, folder: Path) -> N
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3], float(sys.argv[4]), Path(sys.argv[5]))
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3], cast(Ties, sys.argv[4]), float(sys.argv[5]), Path(sys.argv[6]))

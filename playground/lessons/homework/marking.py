@@ -17,6 +17,7 @@ import psutil
 
 from playground.errors import Cancelled, PlaygroundError
 from playground.lessons.homework.report import REPORT_FILE, STACK_FILE, Pair, Report
+from playground.lessons.homework.ties import Ties
 from playground.processes import python_process
 
 SECONDS = 30
@@ -25,13 +26,13 @@ GRACE_SECONDS = 2
 """The process ends itself when its time is up. This much later, it is ended from outside."""
 
 
-def mark(file: Path, against: str, stage: str = "", stop: Event | None = None) -> Report:
+def mark(file: Path, against: str, stage: str = "", stop: Event | None = None, ties: Ties = "either") -> Report:
     """`stage` names one of the file's stages. Left out, it is the one with the exercise's knobs."""
     file = file.absolute()
     with TemporaryDirectory(prefix="playground-check-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / "work").mkdir()  # A file that the student's code writes is in nobody's way there.
-        arguments = ["-m", "playground.lessons.homework.child", str(file), against, stage, str(SECONDS), name]
+        arguments = ["-m", "playground.lessons.homework.child", str(file), against, stage, ties, str(SECONDS), name]
         with (
             (folder / "log.txt").open("wb") as errors,
             python_process(arguments, cwd=folder / "work", stdin=DEVNULL, stdout=DEVNULL, stderr=errors) as process,

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from playground.lessons.homework.case import Answer, Case, Row, first_difference, kept, probabilities, same_distribution
+from playground.lessons.homework.ties import Ties
 from playground.wording import percent
 
 
@@ -67,12 +68,12 @@ class Mistake(NamedTuple):
     """One case proves it. Otherwise it is a guess at the cause, and must fit most of the cases that differ."""
 
 
-def diagnosis(against: str, smallest: Difference, others: Sequence[Difference]) -> str:
+def diagnosis(against: str, smallest: Difference, others: Sequence[Difference], ties: Ties) -> str:
     """What differs, and then the mistake in the smallest case that explains the most of the others."""
     explains = {
         mistake: sum(map(mistake.shows, others))
         for mistake in (*ANY_STAGE, *BY_METHOD.get(against, ()), *LAST_RESORT)
-        if mistake.shows(smallest)
+        if mistake.shows(smallest) and (ties == "keep" or mistake is not _TIE)
     }
     likely = [mistake for mistake, cases in explains.items() if mistake.certain or cases >= max(3, 0.75 * len(others))]
     specific = [mistake for mistake in likely if mistake not in LAST_RESORT] or likely

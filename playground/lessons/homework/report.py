@@ -6,7 +6,7 @@ from typing import Literal
 
 from playground.runs.figures.csv_export import csv_text
 
-Outcome = Literal["agrees", "differs", "error", "crash", "timeout"]
+Outcome = Literal["agrees", "differs", "borrowed", "error", "crash", "timeout"]
 
 REPORT_FILE, STACK_FILE = "report.json", "stack.txt"
 """What the process that checks a file leaves behind."""

@@ -84,6 +84,16 @@ def test_under_greedy_it_acts_as_a_processor_does_in_transformers(banning, host)
     assert answer("speculate", **fields, draft="lookup").token_ids == expected.tolist()
 
 
+def test_a_number_with_no_type_is_a_knob_and_a_text_is_not():
+    @playground.stage
+    def plain(logits, by=1, on=True, floor=-torch.inf, file="words.txt"):
+        return logits * by
+
+    assert list(own.definition_of("plain").knobs) == ["by", "on"]
+    probs = answer("distribution", probs=[0.9, 0.1], preset="raw", stages={"plain": {"by": 0.5}}).probs
+    assert probs == pytest.approx([0.75, 0.25])
+
+
 def test_it_may_write_to_the_whole_row_and_spoils_no_later_run(host):
     host.offer("tiny", "llama")
     sizes = []

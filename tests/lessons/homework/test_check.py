@@ -14,12 +14,12 @@ from tests.lessons.homework.solutions import HEAD, RIGHT, source, stages_in
 
 @pytest.fixture
 def checked(tmp_path):
-    return lambda against, text: check(stage_to_check(stages_in(text, tmp_path), against), against)
+    return lambda against, text, *ties: check(stage_to_check(stages_in(text, tmp_path), against), against, *ties)
 
 
 @pytest.mark.parametrize("against", RIGHT)
 def test_a_right_answer_agrees_on_every_case(against, checked):
-    report = checked(against, source(against))
+    report = checked(against, source(against), "keep")
     assert (report.outcome, report.case) == ("agrees", ""), report.message
     assert report.agreed == report.cases > RANDOM_CASES * 0.9
 
@@ -107,8 +107,10 @@ MISTAKES = [
 
 @pytest.mark.parametrize(("against", "old", "new", "words"), MISTAKES, ids=[it[-1] for it in MISTAKES])
 def test_a_usual_mistake_is_named_on_a_small_case(against, old, new, words, checked):
-    report = checked(against, source(against, old, new))
+    report = checked(against, source(against, old, new), "keep")
     assert report.outcome == "differs"
+    is_about_ties = words in ("lowest id of a tie", "split a tie", "hold exactly p")
+    assert checked(against, source(against, old, new)).outcome == ("agrees" if is_about_ties else "differs")
     assert words in report.message
     assert len(report.pairs) <= 4
     assert any(pair.yours != pair.reference for pair in report.pairs)
@@ -164,3 +166,66 @@ def test_a_starter_runs_and_earns_no_mark_as_it_is(against):
     report = check(stage_to_check(load(ASSETS / "homework" / f"{against}.py"), against), against)
     assert report.outcome == "differs"
     assert report.message.endswith("The logits came back unchanged.")
+
+
+SORTED = (
+    HEAD
+    + """
+def mine(logits, top_p=0.9, filter_value=-math.inf):
+    p, order = logits.softmax(-1).sort(descending=True)
+    total = p.cumsum(0)
+    logits[order[{}]] = filter_value
+    return logits
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("removed", "outcome"),
+    [
+        ("total - p > top_p", "agrees"),  # as in Llama's code
+        ("1:][total[:-1] > top_p", "agrees"),
+        ("int((total < top_p).sum()) + 1:", "agrees"),
+        ("torch.searchsorted(total, top_p, right=True) + 1:", "agrees"),
+        ("max(1, int((total < top_p).sum())):", "differs"),
+        ("int((total < top_p).sum()) + 2:", "differs"),
+    ],
+)
+def test_a_textbook_top_p_may_split_ties_unless_the_teacher_says_otherwise(removed, outcome, checked):
+    report = checked("top_p", SORTED.format(removed))
+    assert (report.outcome, "another way" in report.message) == (outcome, outcome == "agrees"), report
+    assert "split a tie" not in report.message
+    assert checked("top_p", SORTED.format(removed), "keep").outcome == "differs"
+
+
+def test_the_top_p_of_transformers_gets_the_mark():
+    def top_p(logits, top_p=0.9):
+        return _by(transformers.TopPLogitsWarper(top_p), logits)
+
+    assert check(Definition.of(top_p), "top_p").outcome == "agrees"
+
+
+def test_dropping_a_whole_tie_is_no_rule_for_ties(checked):
+    text = source("top_k", "logits < ranked[min(top_k, len(ranked)) - 1]", "(logits <= logits[:, None]).sum(0) > top_k")
+    assert checked("top_k", text).outcome == "differs"
+
+
+@pytest.mark.parametrize(
+    ("against", "old", "new"),
+    [("temperature", "temperature: float = 0.7", "temperature=1"), ("top_k", "top_k: int = 40", "top_k=40")],
+)
+def test_a_knob_needs_no_type(against, old, new, checked):
+    assert checked(against, source(against, old, new)).outcome == "agrees"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "playground.top_k_mask_logits(logits[None], top_k)[0]",
+        "getattr(playground, 'top_k' + '_mask_logits')(logits[None], top_k)[0]",
+        "__import__('playground.decoding.stages.top_k', fromlist=['TopK']).TopK(top_k)(logits[None], [])[0]",
+    ],
+)
+def test_a_call_of_our_own_code_earns_no_mark(call, checked):
+    report = checked("top_k", f"{HEAD}\ndef mine(logits, top_k=40):\n    return {call}")
+    assert (report.outcome, report.agreed) == ("borrowed", report.cases)

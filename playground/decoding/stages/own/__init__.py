@@ -17,7 +17,7 @@ _decorated: dict[str, Definition] = {}
 def stage(code: Code) -> Code:
     """Make a function of logits, or a class with `__call__` and `accept(token)`, a stage that requests can turn on.
 
-    Its annotated parameters with defaults are its knobs. A parameter named `history` gets the token ids so far.
+    Its parameters with defaults are its knobs. A parameter named `history` gets the token ids so far.
     """
     return _register(code, STAGE)
 

@@ -49,6 +49,8 @@ class Definition:
     """Which knobs a class is made with, and which are passed at each step. `history` counts as one."""
     body: CodeType
     """The function that is called at each step."""
+    untyped: frozenset[str]
+    """Parameters with no annotation. The 1 of `top_p=1` does not say that 0.9 would be wrong."""
 
     @classmethod
     def of(cls, code: Callable[..., Any], role: Role = STAGE) -> "Definition":
@@ -66,7 +68,8 @@ class Definition:
         init_names = [it.name for it in init if it.name in (*knobs, "history")]
         call_names = [it.name for it in call[taken:] if it.name in (*knobs, "history")]
         summary = " ".join((code.__doc__ or "").strip().partition("\n\n")[0].split())
-        return cls(role, code.__name__, summary, code, knobs, init_names, call_names, function.__code__)
+        untyped = frozenset(it.name for it in (*init, *call) if it.annotation is it.empty)
+        return cls(role, code.__name__, summary, code, knobs, init_names, call_names, function.__code__, untyped)
 
     def completed(self, given: Mapping[str, Value]) -> dict[str, Value]:
         """A value for every knob."""
@@ -76,6 +79,8 @@ class Definition:
                 advice = nearest(name, values) or f" Its knobs are: {', '.join(values) or 'none'}."
                 raise PlaygroundError(f"{self.role.field}: {self.name} has no knob {name}.{advice}")
             wanted = type(values[name])
+            if wanted is int and name in self.untyped and isinstance(value, float) and not value.is_integer():
+                wanted = float
             converts = {wanted, type(value)} == {int, float} and wanted(value) == value
             if type(value) is not wanted and not converts:
                 raise PlaygroundError(
@@ -112,7 +117,10 @@ def _knob(owner: str, parameter: inspect.Parameter) -> Knob | None:
     if name == "history" or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         return None
     if default is parameter.empty:
-        raise PlaygroundError(f"The {owner} needs a type and a default for {name}, as in `{name}: float = 0.5`.")
+        raise PlaygroundError(f"The {owner} needs a default for {name}, as in `{name}=0.5`.")
+    # Text has to be annotated: it may name a file, and any visitor can set a knob.
+    if annotation is parameter.empty and isinstance(default, int | float) and math.isfinite(default):
+        annotation = type(default)
     kind, *extras = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
     if kind not in _NOUNS:
         return None
