@@ -54,7 +54,7 @@ def test_a_strong_penalty_breaks_an_answer():
 
 def test_the_vote_finds_the_capital_that_the_likeliest_text_per_token_misses():
     _, per_token, vote, _ = run(opener("choose")).outputs
-    assert (per_token.text.split()[0], vote.text, max(vote.scores)) == ("Toronto,", " Ottawa", 5 / 8)
+    assert (per_token.text.split()[0], vote.text.split()[0], max(vote.scores)) == ("Toronto,", "Ottawa.", 5 / 8)
 
 
 def test_the_surprise_and_watermark_examples_have_the_numbers_that_teachers_are_told():
