@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 _OPTION = re.compile(r"^\(?([A-Z])[.)] +(\S.*)", re.MULTILINE)
+_AFTER_AN_OPTION = "is|because|and|or|since"
 _LETTER = re.compile(
-    r"""
+    rf"""
     (?<![\w°\\]) (?<!\w['’.-])                                  # not the end of a word, of I'd, or of U.S.A.
-    (?! (?: a\ +(?=\w) | I\ +(?=[a-z]) | (?:(?<![^\n])|(?<=[.!?:]\ )) A\ +(?=[a-z]) )    # a whale, I think, A whale,
-        (?! (?:is|because|and|or|since)\b ) )                   # unlike "A is right"
+    (?! (?: a\ +(?=\w)                                          # not a whale,
+          | I\ +(?=[a-z])                                       # nor I think,
+          | (?: ^ | (?<=[.!?:]\ ) ) A\ +(?=[a-z]) )             # nor A whale, where a sentence begins
+        (?! (?:{_AFTER_AN_OPTION})\b ) )
     [A-Za-z]
-    (?! [\w\#+] | ['’.-]\w )
+    (?! [\w\#+] | ['’.-]\w )                                    # not the start of a word, of C#, or of e.g.
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.MULTILINE,
 )
 
 
