@@ -81,8 +81,14 @@ class Trace(BaseModel):
                 file.write_text(self.to_csv(), encoding="utf-8-sig", newline="")
             case ".html":
                 file.write_text(self.to_html(), encoding="utf-8")
+            case ".svg":
+                from playground.runs.figures.slide import slide_svg  # imported here, since it needs rich
+
+                file.write_text(slide_svg(headline(self), [*self.digest(), *self.notices]), encoding="utf-8")
             case other:
-                raise PlaygroundError(f"A trace cannot be saved as {other}: end the name in .json, .csv or .html.")
+                raise PlaygroundError(
+                    f"A trace cannot be saved as {other}: end the name in .json, .csv, .html or .svg."
+                )
 
     def to_csv(self) -> str:
         """The steps as a table in which no cell is a live formula."""
