@@ -144,6 +144,10 @@ def _check_size(requests: Sequence[CompletionRequest]) -> None:
 def _check_chat(options: _ChatOptions, request: CompletionRequest) -> None:
     if options.echo:
         raise unsupported("echo", "a chat reply holds only the new text. /v1/completions has it")
+    if request.thinking and request.constraints():
+        raise PlaygroundError(
+            "thinking cannot be on under a constraint, which covers all of the new text: turn it off."
+        )
     continues = request.messages is not None and request.messages[-1].role == "assistant"
     for name, fact in ("continue_final_message", continues), ("add_generation_prompt", not continues):
         if getattr(options, name) not in (None, fact):

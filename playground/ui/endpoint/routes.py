@@ -102,7 +102,9 @@ class _Completions:
             if run.events:
                 if isinstance(event := run.events.popleft(), PlaygroundError):
                     raise event
-                traces += isinstance(event, Trace)
+                if isinstance(event, Trace):
+                    traces += 1
+                    _check_valid(event)
                 yield event
                 await asyncio.sleep(0)  # A long backlog must not hold up the page.
             elif run.over.is_set():
@@ -160,6 +162,12 @@ def _check_model(completion: Completion) -> None:
             catalogue().find(name, trusted=False)
         except PlaygroundError as error:
             raise _no_model(str(error)) from None
+
+
+def _check_valid(trace: Trace) -> None:
+    """A client trusts a finished text to fit its schema. The mask cannot enforce all of one, so a judge checked it."""
+    if not trace.request.stop and any(it.valid is False and it.finish_reason == "stop" for it in trace.outputs):
+        raise ApiError("The model's text broke the constraint. Try again, with another seed.", 500, code="invalid_text")
 
 
 def _address(http: Request) -> str:

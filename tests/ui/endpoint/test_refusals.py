@@ -10,6 +10,7 @@ from openai.types.shared import ErrorObject
 
 from playground.errors import PlaygroundError
 from playground.files.links import read_link
+from playground.runs.service import zerogpu
 from playground.ui.endpoint.bodies import completion_of, stated_in
 from playground.ui.endpoint.dialects import translated
 
@@ -34,6 +35,7 @@ REFUSED = [
     (CHAT | {"reasoning_effort": "none", "thinking": True}, "reasoning_effort", "give only one"),
     (CHAT | {"chat_template_kwargs": {"date": "x"}}, "chat_template_kwargs.date", "not a field"),
     (CHAT | {"guided_regex": "("}, "guided_regex", "guided_regex"),
+    (with_schema({}) | {"thinking": True}, "thinking", "under a constraint"),
     (CHAT | {"ignore_eos": True}, "ignore_eos", "logit_bias"),
     (CHAT | {"continue_final_message": True}, "continue_final_message", "from the assistant"),
     (CHAT | {"stream_options": {"continuous_usage_stats": True}}, "stream_options", "continuous_usage_stats"),
@@ -119,6 +121,22 @@ def test_a_model_that_will_not_load_is_the_servers_fault(site):
         with pytest.raises(openai.InternalServerError, match="model writer") as caught:
             site.client.completions.create(**LEGACY, stream=stream)
         assert str(site.folder) not in caught.value.message
+
+
+def test_a_finished_text_that_the_judge_rejects_is_an_error(site, monkeypatch):
+    def rejecting(request, caller, events=zerogpu.events):
+        for event in events(request, caller):
+            for output in getattr(event, "outputs", ()):
+                output.valid = False
+            yield event
+
+    monkeypatch.setattr(zerogpu, "events", rejecting)
+    toy = {"model": "", "prompt": "a", "extra_body": {"table": "a: b 1\nb: <end> 1"}}
+    with pytest.raises(openai.InternalServerError, match="broke the constraint"):
+        site.client.completions.create(**toy)
+    with pytest.raises(openai.APIError, match="broke the constraint"):
+        list(site.client.completions.create(**toy, stream=True))
+    assert site.client.completions.create(**toy, max_tokens=1).choices[0].finish_reason == "length"
 
 
 def test_only_the_catalogues_models_and_these_routes_are_found(site):
