@@ -114,6 +114,7 @@ SHAPES = {
     "chat, events whose usage has no choices": as_events(
         [*chat_stream(), {"usage": {"total_tokens": 5}}, HEAD | {"object": "chat.completion.chunk", "choices": None}]
     ),
+    "chat, whole numbers with a point": json.loads(json.dumps(chat()), parse_int=float),
     "chat, an id for each chunk": [it.model_dump() | {"id": str(at)} for at, it in enumerate(chat_stream())],
     "chat, the chosen token listed twice": chat(
         [it | {"top_logprobs": [said(token, top[token]), *it["top_logprobs"]]} for it, (token, top) in WITH_PROBS]
@@ -325,7 +326,7 @@ def test_each_choice_is_an_output_and_tokens_that_differ_from_the_text_are_point
         (chat([said("a", 0.9) | {"top_logprobs": [said("a", 0.9), said("b", 0.9)]}]), "add up to 1.80"),
         (chat([{"token": "a"}]), "has no 'logprob'"),
         (chat([said("a", 1) | {"bytes": 10**9}]), "damaged"),
-        (chat([said("a", 1) | {"logprob": "-1"}]), "damaged"),
+        (chat([said("a", 1) | {"logprob": "-1"}]), "damaged: a logprob is the text '-1'"),
         ({"choices": 3}, "damaged"),
         (chat(ENTRIES * 8000), "over 60,000 tokens"),
     ],

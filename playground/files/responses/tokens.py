@@ -50,12 +50,14 @@ def steps_in(logprobs: Any) -> Iterator[Step]:
 
 def _token(entry: Mapping[str, Any]) -> Token:
     if entry.get("bytes") and not _BY_ID.fullmatch(entry.get("token") or ""):
-        spelling = bytes(list(entry["bytes"]))
+        spelling = bytes(map(round, entry["bytes"]))  # A table of data may have made 84 into 84.0.
     elif _ESCAPED.match(token := entry["token"] or ""):  # part of a character, in a legacy completion
         spelling = re.sub(rb"\\x([0-9a-f]{2})", lambda it: bytes([int(it[1], 16)]), token[6:].encode())
     else:
         spelling = token.encode(errors="replace")
     logprob = _log(entry["prob"]) if "prob" in entry else entry["logprob"]  # llama.cpp's post_sampling_probs gives prob
+    if isinstance(logprob, str):
+        raise PlaygroundError(f"The response is damaged: a logprob is the text {logprob[:20]!r}, and not a number.")
     if logprob is not None and logprob > ROUNDING:
         raise PlaygroundError(f"The response holds a log-probability above 0, {_LOGITS}")
     known = logprob is not None and logprob > VERY_UNLIKELY

@@ -78,7 +78,7 @@ class _Slide:
         width, height = self._width * COLUMN + 2 * MARGIN, round(self.row * ROW) + 2 * MARGIN
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-            f'font-family="Menlo, Consolas, monospace" font-size="20" fill="{INK}" xml:space="preserve">'
+            f'font-family="Menlo, Consolas, monospace" font-size="20" fill="{INK}">'
             f'<rect width="100%" height="100%" fill="white"/>'
             f'<g transform="translate({MARGIN} {MARGIN})">{"".join(self._shapes)}</g></svg>\n'
         )
@@ -90,7 +90,7 @@ class _Slide:
     def _text(self, column: float, text: str, style: str) -> None:
         legal = re.sub("[\ufffe\uffff]", "\ufffd", text)  # XML forbids these two
         place = f'x="{column * COLUMN:.1f}" y="{self.row * ROW + 21:.0f}"'
-        self._shapes.append(f"<text {place} {style}>{html.escape(legal)}</text>")
+        self._shapes.append(f'<text {place} xml:space="preserve" {style}>{html.escape(legal)}</text>')
 
 
 def _pieces(spans: Sequence[Span]) -> Iterator[Span]:
