@@ -67,4 +67,4 @@ def test_the_examples_on_the_models_page_are_real(tmp_path):
     for example in re.findall(r"```toml\n(.*?)```", page, re.DOTALL):
         (file := tmp_path / "example.toml").write_text(example)
         kinds.append(read_model_file(file).kind)
-    assert kinds == ["causal", "masked"]
+    assert kinds == ["causal", "masked", "masked", "masked"]

@@ -7,6 +7,7 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from playground.cli.terminal import Screen
 from playground.runs.trace import Step, Trace
 
 SECONDS_BETWEEN_LINES = 3.0
@@ -37,6 +38,14 @@ class ProgressLine:
         if self._bar and self._shown:
             self._bar.stop()
         self._shown = False
+
+    def print(self, line: str) -> None:
+        """A line of standard output, above the bar."""
+        if self._bar:
+            self._bar.stop()
+        Screen().show(line)
+        if self._bar:
+            self._bar.start()
 
     def report(self, message: str, share: float | None) -> None:
         text = f"{self._title}: {''.join(filter(str.isprintable, message))}"

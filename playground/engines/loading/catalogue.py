@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from playground.engines.loading import checkpoint, hub
-from playground.engines.loading.model_file import HUB_ID, Entry, Kind, find_folder, read_model_file
+from playground.engines.loading.model_file import HUB_ID, TRAINED, Entry, Kind, find_folder, read_model_file
+from playground.engines.training.folder import is_trained
 from playground.errors import PlaygroundError
 from playground.paths import MODELS
 from playground.settings import settings, variable
@@ -66,6 +67,8 @@ class Catalogue:
         if _is_model_file(name):
             return replace(read_model_file(Path(name)), name=name)
         if folder := find_folder(name, Path()):
+            if is_trained(folder):
+                return Entry(name, str(folder), **TRAINED)
             return Entry(name, str(folder), checkpoint.detect_kind(folder, name))
         if HUB_ID.fullmatch(name):
             return self._with_source(name) or Entry(name, name, checkpoint.detect_kind(hub.fetch_config(name), name))

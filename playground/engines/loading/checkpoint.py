@@ -67,6 +67,11 @@ def model_type(folder: Path) -> str:
     return str(_read(folder / "config.json").get("model_type", ""))
 
 
+def own_classes(folder: Path) -> list[str]:
+    """The Auto classes of transformers for which the model brings code of its own."""
+    return list(_read(folder / "config.json").get("auto_map") or ())
+
+
 def token_ids(folder: Path, key: str) -> list[int]:
     """A setting such as `eos_token_id`, looked for where transformers' `generate` looks."""
     config = _read(folder / "config.json")

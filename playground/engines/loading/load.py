@@ -226,7 +226,11 @@ def _tokenizer(entry: Entry, folder: Path) -> FastTokenizer:
         raise PlaygroundError(f"its folder has no {checkpoint.TOKENIZER}. Save the tokenizer beside the weights.")
     roles = {str(role): token for role, token in entry.special_tokens.items()}
     if (folder / "tokenizer_config.json").is_file() or (checkpoint.model_type(folder) and not entry.adapter):
-        tokenizer = load_tokenizer(folder, roles, entry.chat_template, trust_remote_code=entry.trust_remote_code)
+        # With only an older format's files, it takes the architecture's own class to build the tokenizer.
+        built_as = None if (folder / checkpoint.TOKENIZER).is_file() else entry.architecture
+        tokenizer = load_tokenizer(
+            folder, roles, entry.chat_template, trust_remote_code=entry.trust_remote_code, model_type=built_as
+        )
     else:
         tokenizer = load_bare_tokenizer(folder / checkpoint.TOKENIZER, roles, entry.chat_template)
     if entry.kind == "masked" and tokenizer.mask_id is None:
@@ -276,4 +280,4 @@ def _engine(entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, preci
     if entry.kind == "encoder-decoder":
         return EncoderDecoderEngine(model, tokenizer.opening_ids[0])
     assert tokenizer.mask_id is not None
-    return MaskedEngine(model, tokenizer.mask_id)
+    return MaskedEngine(model, tokenizer.mask_id, entry.shifted_logits)

@@ -24,7 +24,14 @@ _Markers = tuple[_Line, _Line]
 _Roles = Mapping[Literal["start", "end", "mask"], _TokenId | _Line]
 _Text = Annotated[str, Field(min_length=1)]
 _SWITCH = "true or false"
-_FOR_MASKED = ("stop_strings", "layout")
+_FOR_MASKED = ("stop_strings", "layout", "architecture", "full_attention", "shifted_logits")
+
+TRAINED: dict[str, Any] = {
+    "kind": "masked",
+    "adapter": "playground.engines.training.adapter:Adapter",
+    "layout": "canvas",
+}
+"""The keys that a folder from `playground train` has without being told."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,12 @@ class Entry:
     chat_template: Annotated[_Text | None, "a Jinja template, as text"] = None
     layout: Annotated[Literal["window", "canvas"], '"window" or "canvas"'] = "window"
     """How `continue` lays out its masks when a request does not say."""
+    architecture: Annotated[_Line | None, 'a model type of transformers, such as "qwen3"'] = None
+    """The stock classes that read its weights, in place of the code that its config.json names."""
+    full_attention: Annotated[StrictBool, _SWITCH] = False
+    """It is a causal architecture, run so that every position sees every other."""
+    shifted_logits: Annotated[StrictBool, _SWITCH] = False
+    """The logits for position i are in row i - 1, as they were in the causal model that it was made from."""
     reasoning: Annotated[_Markers | None, 'an opening and a closing marker, such as ["<think>", "</think>"]'] = None
     special_tokens: Annotated[_Roles, "a table that gives the start, end or mask token's name or id"] = field(
         default_factory=dict, hash=False
@@ -79,7 +92,8 @@ class Entry:
     @property
     def texts(self) -> Mapping[str, int]:
         """If `playground train` made the model, each distinct line that it learnt and its count. Otherwise empty."""
-        return trained.texts(Path(self.source)) if self.is_folder else {}
+        is_trained = self.is_folder and self.adapter == TRAINED["adapter"]
+        return trained.read_record(Path(self.source)).texts if is_trained else {}
 
 
 KEYS: dict[str, str] = {
@@ -91,7 +105,10 @@ _VALIDATOR = TypeAdapter(Entry)
 def read_model_file(file: Path) -> Entry:
     """The model takes the file's name. Paths in the file start from the file's own folder."""
     with within(file.name):
-        entry = _entry(file.stem, _keys(file))
+        keys = _keys(file)
+        if (folder := find_folder(str(keys.get("source", "")), file.parent)) and trained.is_trained(folder):
+            keys = TRAINED | keys
+        entry = _entry(file.stem, keys)
         entry = replace(entry, source=_source(entry.source, file.parent))
     module, _, class_name = (entry.adapter or "").rpartition(":")
     if module.endswith(".py"):
@@ -126,6 +143,10 @@ def _entry(name: str, keys: dict[str, Any]) -> Entry:
         raise PlaygroundError(f"{misplaced[0]} is for masked models only. Remove it.")
     if entry.engine and entry.adapter:
         raise PlaygroundError("an adapter is its own engine. Remove engine.")
+    if entry.adapter and (entry.architecture or entry.full_attention or entry.shifted_logits):
+        raise PlaygroundError(
+            "an adapter runs the model itself. Remove architecture, full_attention and shifted_logits."
+        )
     if "engine_arguments" in keys and not (entry.engine or entry.adapter):
         raise PlaygroundError("engine_arguments suit one engine only. Name it with engine.")
     if entry.engine == "vllm" and entry.kind != "causal":

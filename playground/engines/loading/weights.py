@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import transformers
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoModelForSeq2SeqLM, PreTrainedModel
+from transformers import AutoModel, AutoModelForCausalLM, AutoModelForMaskedLM, AutoModelForSeq2SeqLM, PreTrainedModel
 
 from playground.engines import devices
+from playground.engines.loading import checkpoint
 from playground.engines.loading.model_file import Entry
 from playground.engines.running.head import keep_logits_in_float32
 from playground.errors import PlaygroundError
@@ -19,7 +20,7 @@ _AUTO = {"causal": AutoModelForCausalLM, "encoder-decoder": AutoModelForSeq2SeqL
 
 
 def read_model(entry: Entry, folder: Path, device: str, precision: str, size: int) -> PreTrainedModel:
-    auto: Any = _AUTO[entry.kind]
+    auto = _model_class(entry, folder)
     options: dict[str, Any] = {
         "dtype": devices.DTYPES[precision],
         "trust_remote_code": entry.trust_remote_code,
@@ -44,8 +45,32 @@ def read_model(entry: Entry, folder: Path, device: str, precision: str, size: in
             f"its checkpoint lacks {len(missing)} of this {entry.kind} model's weights, such as {missing[0]}, "
             "and they would be random. Check its kind."
         )
+    if entry.full_attention:
+        if not model.is_backend_compatible():  # It builds its own causal mask, or has no attention at all.
+            raise PlaygroundError("transformers cannot give its architecture full_attention. Use an adapter.")
+        model.config.get_text_config().is_causal = model.config.get_text_config().use_cache = False
     keep_logits_in_float32(model)
     return (model if "device_map" in options else model.to(device)).eval()
+
+
+def _model_class(entry: Entry, folder: Path) -> Any:
+    auto: Any = _AUTO["causal" if entry.full_attention else entry.kind]
+    if entry.architecture:
+        classes = (
+            transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+            if entry.full_attention
+            else transformers.MODEL_FOR_MASKED_LM_MAPPING
+        )
+        try:
+            return classes[transformers.CONFIG_MAPPING[entry.architecture]]
+        except KeyError:
+            raise PlaygroundError(
+                f"transformers has no {'causal' if entry.full_attention else 'masked'} architecture "
+                f"{entry.architecture!r}. Check architecture and full_attention in its model file."
+            ) from None
+    own = checkpoint.own_classes(folder) if entry.kind == "masked" else []
+    # The code of a diffusion model often offers the whole model, head included, as AutoModel alone.
+    return AutoModel if entry.trust_remote_code and "AutoModel" in own and auto.__name__ not in own else auto
 
 
 @contextmanager

@@ -22,11 +22,14 @@ def load_tokenizer(
     chat_template: str | None = None,
     *,
     trust_remote_code: bool = False,
+    model_type: str | None = None,
 ) -> FastTokenizer:
     """The tokenizer as transformers sets it up. `special_tokens` and `chat_template` override its own."""
     from transformers import AutoTokenizer
 
-    loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code, local_files_only=True)
+    loaded = AutoTokenizer.from_pretrained(
+        folder, tokenizer_type=model_type, trust_remote_code=trust_remote_code, local_files_only=True
+    )
     if not hasattr(loaded, "backend_tokenizer"):
         raise PlaygroundError("its tokenizer is not one that tokenizers can run. Add a tokenizer.json.")
     backend = loaded.backend_tokenizer

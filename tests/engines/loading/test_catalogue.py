@@ -17,7 +17,8 @@ VALID = 'source = "me/model"\nkind = "causal"\n'
 def test_the_shipped_catalogue_is_whole_and_in_menu_order():
     models = Catalogue([MODELS])
     assert models.problems == []
-    assert list(models.entries) == [*CAUSAL, "t5-small", "flan-t5-base", "modernbert", "roberta"]
+    masked = ["modernbert", "modernbert-chat", "qwen3-diffusion", "roberta"]
+    assert list(models.entries) == [*CAUSAL, "t5-small", "flan-t5-base", *masked]
     assert models.names("causal") == CAUSAL
     assert all(entry.description and not entry.trust_remote_code for entry in models.entries.values())
 
