@@ -66,7 +66,8 @@ def request_of(arguments: argparse.Namespace) -> Request:
     given: dict[str, Any] = {"kind": arguments.kind}
     for field in _flagged(arguments.kind):
         if (value := getattr(arguments, field.name)) is not None:
-            given[field.name] = read_json(value, _flag(field)) if field.shape == "json" else value
+            is_json = field.shape == "json" and not (field.name == "texts" and value.isidentifier())  # --texts sudoku
+            given[field.name] = read_json(value, _flag(field)) if is_json else value
     if arguments.stage:
         given["stages"] = own_stages.turned_on(arguments.stage)
     if arguments.file is not None:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from playground.decoding.denoise.policies import POLICIES
 from playground.errors import PlaygroundError
 from playground.lessons.lesson_file import Lesson
 from playground.lessons.measures import NotInRun, plainly
 from playground.lessons.shelf import lessons
+from playground.runs.kinds.denoise.request import Denoising
 from playground.runs.requests import Knobs, Request
 from playground.runs.trace import Trace
 
@@ -19,11 +21,13 @@ ALWAYS_FREE = frozenset(
 _TOY = "This challenge is not about that source of text. Press Start over to get the lesson's back."
 _HOW_TO_UNDO = {
     "table": _TOY,
+    "texts": _TOY,
     "probs": _TOY,
     "logits": _TOY,
     "messages": "This challenge is about the lesson's own prompt, sent as the lesson sends it. Press Start over.",
     "text": "This challenge is about the lesson's own gaps. Press Start over.",
     "force": "This run has a forced token, and the model must choose them all. Make a fresh run.",
+    "policies": "This challenge is about one policy. Press Run 1,000 times.",
     "pins": "This run has a pinned token, and the model must choose them all. Press Denoise for a fresh run.",
     "generated": "This challenge is about the token straight after the prompt. Press Start over, and do not press Run.",
 }
@@ -45,6 +49,8 @@ def check_challenge(lesson_id: str, trace: Trace) -> Verdict:
 
 def judge(lesson: Lesson, trace: Trace) -> Verdict:
     if trace.request.kind != lesson.start.kind:
+        if lesson.start.kind == "tally":
+            return Verdict(False, "This challenge counts many runs. Press Run 1,000 times.")
         return Verdict(False, f"This challenge needs its own {lesson.start.kind} run. Press Start over.")
     if not (trace.complete and trace.outputs):
         return Verdict(False, "This run was stopped part of the way. Let one finish.")
@@ -63,8 +69,10 @@ def _objection(lesson: Lesson, request: Request) -> str | None:
     """A field that the lesson does not list in `may_change` must be as in the lesson's own run."""
     fields = type(request).model_fields
     free = ALWAYS_FREE | {*lesson.script.challenge.may_change}
-    if _setting(lesson.start, "model") is None:
-        free |= {"model"}  # the lesson takes the host's default, whose name a trace fills in
+    # A lesson may leave these to the host or the model, and a trace fills them in.
+    free |= {name for name in ("model", "layout") if getattr(lesson.start, name, None) is None}
+    if isinstance(request, Denoising) and request.policy in POLICIES:  # The page hides what the policy does not read.
+        free |= {knob for it in POLICIES.values() for knob in it.knobs} - {*POLICIES[request.policy].knobs}
     changed = [name for name in fields if name not in free and _setting(request, name) != _setting(lesson.start, name)]
     if not changed:
         return None

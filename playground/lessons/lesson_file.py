@@ -24,7 +24,7 @@ TAB_KINDS: dict[Tab, tuple[str, ...]] = {
     "chat": ("sample",),
     "sampler": ("sample", "distribution", "weigh"),
     "beam": ("beam",),
-    "denoise": ("infill", "continue"),
+    "denoise": ("infill", "continue", "tally"),
     "speculate": ("speculate",),
     "choose": ("choose",),
     "detect": ("detect",),

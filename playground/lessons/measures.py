@@ -11,6 +11,7 @@ from playground.decoding.choose.records import ChooseOutput
 from playground.decoding.denoise.records import Cell, committed
 from playground.decoding.records.sampling import Candidate, Choice, Note
 from playground.runs.kinds.weigh.records import TextProbability
+from playground.runs.kinds.tally.records import TextCount
 from playground.runs.trace import Trace
 from playground.wording import decimal, percent, quoted
 
@@ -43,7 +44,7 @@ class Measure:
     """Writes the value as the page does."""
 
 
-MEASURES: dict[str, dict[str, Measure]] = {kind: {} for kind in (*SAMPLING, *WRITING, "weigh", "choose", "detect")}
+MEASURES: dict[str, dict[str, Measure]] = {kind: {} for kind in (*SAMPLING, *WRITING, "tally", "weigh", "choose", "detect")}
 """By kind of run, then by name."""
 
 
@@ -351,6 +352,45 @@ def clashes(trace: Trace) -> int:
     if together and not trace.request.check_clashes:
         raise NotInRun("This run has not been checked yet: press Check for clashes, below the heat map.")
     return sum(cell.recheck.clash for cell in committed(trace.steps) if cell.recheck)
+
+
+@_measure("infill")
+def wrong_at(trace: Trace) -> int:
+    return 0 if (clash := trace.outputs[0].clash) is None or clash.step is None else clash.step + 1
+
+
+@_measure("tally", show=percent)
+def valid(trace: Trace) -> float:
+    return trace.outputs[-1].valid / trace.request.times
+
+
+@_measure("tally", show=percent)
+def impossible(trace: Trace) -> float:
+    return 1 - valid(trace)
+
+
+def _counted(trace: Trace, text: str) -> TextCount:
+    return _first((it for it in trace.outputs[-1].texts if it.text == text), f"No run wrote {quoted(text)}.")
+
+
+@_measure("tally", show=percent)
+def written(trace: Trace, text: str) -> float:
+    return _counted(trace, text).runs / trace.request.times
+
+
+@_measure("tally", show=percent)
+def true_p(trace: Trace, text: str) -> float:
+    return _counted(trace, text).truth
+
+
+@_measure("tally", show=percent)
+def best_true_p(trace: Trace) -> float:
+    return round(max(it.truth for it in trace.outputs[-1].texts), 9)
+
+
+@_measure("tally")
+def masks(trace: Trace) -> int:
+    return trace.request.length()
 
 
 # Speculation

@@ -15,7 +15,7 @@ FOLDS = {
     "11-diverse-beams": ["variation"],
     "12-token-healing": ["setup"],
 }
-BUTTONS = RUN_BUTTONS | {"weigh": "Weigh the texts", "choose": "Choose", "speculate": "Speculate"}
+BUTTONS = RUN_BUTTONS | {"weigh": "Weigh the texts", "choose": "Choose", "speculate": "Speculate", "tally": "Run 1,000 times"}
 
 
 def solve(student, card):
@@ -27,6 +27,10 @@ def solve(student, card):
         student.source("Groups", "variation")
     if "choices" in solution:
         solution["choices"] = "\n".join(solution["choices"])
+    if "texts" in solution:
+        solution["texts"] = "\n".join(f"{text}: {weight}" for text, weight in solution["texts"].items())
+    if "policy" in solution:
+        student.choose("policy", solution.pop("policy"))
     order = solution.pop("order", None)
     student.set(**solution)
     if order:
@@ -61,7 +65,7 @@ def test_a_student_can_finish_every_lesson(visit):
         if card != cards[-1]:
             student.press("Next lesson", strip)
     student.press("Lessons")
-    expect(student.page.locator("dialog .classes h3")).to_have_count(4)
+    expect(student.page.locator("dialog .classes h3")).to_have_count(5)
     expect(student.page.locator("ol.lessons .badge")).to_have_count(len(cards))
 
 

@@ -53,7 +53,7 @@ class TallyTrace(Trace):
             shown = output.texts[:MOST_SHOWN]
             rows = [[it.text, share(it.runs / output.runs), percent(it.truth)] for it in shown]
             yield Table(f"{runs} of the {denoiser(output)}", ("text", "written", "true"), rows)
-            yield output.verdict
+            yield f"{output.verdict} Passes for one text: {decimal(output.passes, 1)}."
 
     def chosen(self) -> list[Any]:
         return [[it.policy, it.valid, [[text.text, text.runs] for text in it.texts]] for it in self.outputs]
