@@ -10,8 +10,8 @@ from playground.decoding.beam.records import PathReport
 from playground.decoding.choose.records import ChooseOutput
 from playground.decoding.denoise.records import Cell, committed
 from playground.decoding.records.sampling import Candidate, Choice, Note
-from playground.runs.kinds.weigh.records import TextProbability
 from playground.runs.kinds.tally.records import TextCount
+from playground.runs.kinds.weigh.records import TextProbability
 from playground.runs.trace import Trace
 from playground.wording import decimal, percent, quoted
 
@@ -44,7 +44,9 @@ class Measure:
     """Writes the value as the page does."""
 
 
-MEASURES: dict[str, dict[str, Measure]] = {kind: {} for kind in (*SAMPLING, *WRITING, "tally", "weigh", "choose", "detect")}
+MEASURES: dict[str, dict[str, Measure]] = {
+    kind: {} for kind in (*SAMPLING, *WRITING, "tally", "weigh", "choose", "detect")
+}
 """By kind of run, then by name."""
 
 

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from playground.engines.loading.catalogue import catalogue
+from playground.engines.training.folder import Record, read_record
 from playground.runs.kinds.denoise.request import MAX_MASKS
 
 MOST_CHARACTERS = 20_000
@@ -12,18 +14,19 @@ MOST_CHARACTERS = 20_000
 @dataclass(frozen=True)
 class Trained:
     lines: int
-    words: int
+    tokens: int
     """The commonest length of a line."""
     texts: dict[str, int] | None
-    """The lines of that length, unless they are too many for a text box."""
+    """The lines with the commonest number of words, unless they are too many for a text box."""
 
 
 def trained_models() -> dict[str, Trained]:
-    return {name: _trained(dict(texts)) for name, entry in catalogue().entries.items() if (texts := entry.texts)}
+    entries = catalogue().entries.items()
+    return {name: _trained(read_record(Path(entry.source))) for name, entry in entries if entry.texts}
 
 
-def _trained(texts: dict[str, int]) -> Trained:
-    [(words, _)] = Counter(len(text.split()) for text in texts).most_common(1)
-    alike = {text: weight for text, weight in texts.items() if len(text.split()) == words}
+def _trained(record: Record) -> Trained:
+    [(words, _)] = Counter(len(text.split()) for text in record.texts).most_common(1)
+    alike = {text: weight for text, weight in record.texts.items() if len(text.split()) == words}
     fits = words <= MAX_MASKS and sum(map(len, alike)) <= MOST_CHARACTERS
-    return Trained(len(texts), min(words, MAX_MASKS), alike if fits else None)
+    return Trained(len(record.texts), min(record.usual_length, MAX_MASKS), alike if fits else None)

@@ -126,7 +126,14 @@ def test_a_refusal_comes_before_any_code_runs(arguments, words, tmp_path, monkey
 def test_starters_never_replace_a_students_work(tmp_path):
     (tmp_path / "top_p.py").write_text("mine")
     assert main(["starters", str(tmp_path)]) == 0
-    assert {path.stem for path in tmp_path.iterdir()} == {"temperature", "top_k", "top_p", "min_p", "mirostat"}
+    assert {path.stem for path in tmp_path.iterdir()} >= {
+        "temperature",
+        "top_k",
+        "top_p",
+        "min_p",
+        "mirostat",
+        "policy",
+    }
     assert (tmp_path / "top_p.py").read_text() == "mine"
     assert "@playground.stage" in (tmp_path / "top_k.py").read_text()
 

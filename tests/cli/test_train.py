@@ -68,6 +68,13 @@ def test_a_trained_model_fills_and_continues_lines_of_several_lengths(train, tmp
         assert len(set(filled)) >= 6
     assert written(folder, text="9 plus [gap 1] is 17", temperature=0).text == "9 plus 8 is 17"
     assert written(folder, prefix="", suffix="plus 9 is 18", missing_tokens=1, temperature=0).text == "9 plus 9 is 18"
+    # In one step, even the perfect denoiser guesses the parity. In three, it makes no error.
+    request = {"kind": "tally", "text": "[gap 3]", "steps": 1, "temperature": 1, "top_k": 0, "times": 300}
+    perfect, trained = playground.run(request | {"model": str(folder)}).outputs
+    assert (perfect.perfect, trained.perfect) == (True, False)
+    assert [perfect.valid, trained.valid] == pytest.approx([150, 150], abs=40)
+    assert {it.text for it in trained.texts if it.truth} == set(PARITIES)
+    assert playground.run(request | {"model": str(folder), "steps": 3}).outputs[0].valid == 300
     for prompt, whole in (("7 plus 6", "7 plus 6 is 13"), ("13 ", "13 is odd")):
         output = written(folder, "continue", prompt=prompt, temperature=0)
         assert (output.text, output.finish_reason) == (whole, "stop")

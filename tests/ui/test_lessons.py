@@ -15,7 +15,12 @@ FOLDS = {
     "11-diverse-beams": ["variation"],
     "12-token-healing": ["setup"],
 }
-BUTTONS = RUN_BUTTONS | {"weigh": "Weigh the texts", "choose": "Choose", "speculate": "Speculate", "tally": "Run 1,000 times"}
+BUTTONS = RUN_BUTTONS | {
+    "weigh": "Weigh the texts",
+    "choose": "Choose",
+    "speculate": "Speculate",
+    "tally": "Run 1,000 times",
+}
 
 
 def solve(student, card):

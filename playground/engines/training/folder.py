@@ -31,6 +31,8 @@ class Record:
     shape: Shape
     texts: dict[str, int]
     """Each distinct line that the model learnt, and its count."""
+    usual_length: int
+    """The commonest number of tokens in a line."""
     losses: list[float]
     """One for each step that it was trained."""
 

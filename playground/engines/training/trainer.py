@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mode
 
 import safetensors.torch
 import torch
@@ -29,9 +30,8 @@ class Trainer:
         self._dice = torch.Generator(self.device).manual_seed(seed)  # so that looking at samples changes no training
 
     def train(self, steps: int) -> Iterator[float]:
-        with (
-            one_thread()
-        ):  # The matrices are too small to share out, and on a busy machine threads wait for each other.
+        # The matrices are too small to share out, and on a busy machine threads wait for each other.
+        with one_thread():
             for loss in loop.train(self.model, self._lines, steps):
                 self.losses.append(round(loss, 4))
                 yield loss
@@ -40,8 +40,9 @@ class Trainer:
         return [self._tokenizer.decode(ids) for ids in loop.write(self.model, count, self._dice)]
 
     def save(self, folder: Path) -> None:
+        record = folders.Record(self.model.shape, dict(self.texts), mode(map(len, self._lines)), self.losses)
         files = {
-            folders.RECORD: folders.Record(self.model.shape, dict(self.texts), self.losses).to_json(),
+            folders.RECORD: record.to_json(),
             folders.TOKENIZER: self._vocabulary.to_str().encode(),
             folders.WEIGHTS: safetensors.torch.save(self.model.state_dict()),
         }

@@ -14,7 +14,7 @@ import { OwnPolicy } from "./own_policy.js";
 import { allMasked, textsFrom, typedTexts } from "./texts.js";
 
 /** @import { Request } from "../state/state.js" */
-/** @typedef {{ lines: number, words: number, texts: Record<string, number> | null }} Trained See playground/ui/trained.py. */
+/** @typedef {{ lines: number, tokens: number, texts: Record<string, number> | null }} Trained See playground/ui/trained.py. */
 
 const KNOBS = ["steps", "schedule", "threshold", "entropy_bound", "remask"];
 /** @type {Record<string, string[]>} The controls of each source that have their fields' names. */
@@ -159,18 +159,20 @@ export class DenoiseTab extends Tab {
     /** @type {(request: Request) => void} */
     const use = (request) => void this.repeat("using the model's lines", { request }, { lock: false });
     const whole = () => this.#wholeLine(about);
+    const { texts } = about;
     const tools = [
       button("Write a whole line", () => use(whole())),
-      about.texts && button("Use the perfect denoiser", () => use({ ...whole(), model: null, texts: about.texts })),
+      texts &&
+        button("Use the perfect denoiser", () => use({ ...whole(), model: null, texts, text: allMasked(texts) })),
     ];
     const learnt = `This model learnt ${count(about.lines, "line")}. Run 1,000 times sets it beside the perfect denoiser for them.`;
     fill(this.#about, help(learnt), h(".tools", tools));
   }
 
   /** @param {Trained} trained @returns {Request} */
-  #wholeLine({ words }) {
-    const drawn = { temperature: 1, top_k: 0, allow_eos: false, policy: "random", steps: words, schedule: "linear" };
-    return { kind: "infill", model: this.values.model, text: `[gap ${words}]`, ...drawn, seed: this.form.nextSeed() };
+  #wholeLine({ tokens }) {
+    const drawn = { temperature: 1, top_k: 0, allow_eos: false, policy: "random", steps: tokens, schedule: "linear" };
+    return { kind: "infill", model: this.values.model, text: `[gap ${tokens}]`, ...drawn, seed: this.form.nextSeed() };
   }
 
   /** A host that starts on a trained model gets an example of that model, in place of the recorded one. */
