@@ -72,7 +72,7 @@ DODGES = [
     ("15-mirostat", {"mirostat": 0, "max_new_tokens": 1}, "“Mirostat version” is not part"),
     ("16-contrastive-decoding", {"guidance_scale": 1}, "“Guidance scale”"),
     ("21-parallel-decoding", {"steps": 2}, "“Steps”"),
-    ("21-parallel-decoding", {"texts": {"York": 1, "Diego": 1}, "text": None, "missing_tokens": None}, "With one mask"),
+    ("21-parallel-decoding", {"texts": {"York": 1, "Diego": 1}, "text": "[gap 1]"}, "With one mask"),
     ("21-parallel-decoding", {"texts": {"New York": 1}}, "100% of the weight"),
     ("21-parallel-decoding", {"temperature": 0}, "“Temperature”"),
     ("22-order-as-temperature", {"texts": {"New York": 0.45, "San Diego": 0.55}}, "source of text"),
@@ -122,9 +122,9 @@ def test_every_file_gives_a_card_whose_request_is_complete():
         assert parse(card.request).model_dump(mode="json") == card.request
 
 
-def test_the_lessons_fall_into_the_manuals_four_classes_in_order():
+def test_the_lessons_fall_into_the_manuals_classes_in_order():
     classes = [list(cards) for _, cards in itertools.groupby(lesson_cards(), lambda card: card.topic)]
-    assert len(classes) == 4
+    assert len(classes) == 5
     for number, cards in enumerate(classes, 1):
         [section] = re.findall(rf"(?s)### Class {number}: {cards[0].topic}\n(.*?)\n##", MANUAL)
         assert re.findall(r"\| `(\d\d-[\w-]+)` \|", section) == [card.id for card in cards]

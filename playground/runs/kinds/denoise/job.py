@@ -102,7 +102,8 @@ class InfillJob(DenoiseJob):
     def __init__(self, request: Gapped, models: Models, caller: Caller) -> None:
         loaded = models["model"]
         given, gaps = request.layout()
-        super().__init__(request, loaded, _as_words(given) if request.texts else given, gaps)
+        self._of_words = bool(request.texts)
+        super().__init__(request, loaded, _as_words(given) if self._of_words else given, gaps)
         self.truth = Truth(self.texts, self.tokenizer, sum(map(len, self.given)) + sum(gaps))
         self.layout.columns = self.truth.columns()
         limit, size = loaded.model.context_length, sum(map(len, self.given))
@@ -129,10 +130,10 @@ class InfillJob(DenoiseJob):
     def text_of(self, ids: Ids) -> str:
         edges = itertools.pairwise(itertools.accumulate(self.layout.gaps, initial=0))
         fillings = [ids[start:end] for start, end in edges]
-        if not self.texts:
+        if not self._of_words:
             return self.whole_text(fillings)
         parts = zip(self.layout.given, [*map(self.tokenizer.decode, fillings), ""], strict=True)
-        return "".join(itertools.chain(*parts)).strip()  # Such a model's tokens hold their own spaces.
+        return "".join(itertools.chain(*parts)).strip()  # A perfect denoiser's words hold their own spaces.
 
     def shown(self, ids: Ids, filled_at: Mapping[int, int]) -> list[Word]:
         """Every token that is not a mask. `filled_at` has the step that filled each position."""
