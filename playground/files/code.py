@@ -10,13 +10,13 @@ from playground.runs.requests import Request
 
 WIDTH = 88
 LONGEST_FLAGS = 20_000  # characters. A system limits the length of a command line.
-FIRST = ("kind", "model", "table", "prompt", "messages", "prefix", "suffix", "text", "preset")
+FIRST = ("kind", "model", "other_model", "table", "prompt", "messages", "prefix", "suffix", "text", "preset")
 
 
 def as_python(request: Request, stop_after: int | None = None) -> str:
     stopping = "" if stop_after is None else f", stop_after={stop_after}"
     call = f"trace = playground.run({_literal(_essentials(request), indent='')}{stopping})"
-    return f"import playground\n\n{call}\n{KINDS[request.kind].trace.PRINTS}\n"
+    return f"import playground\n\n{call}\n{KINDS[request.kind].trace.prints(request)}\n"
 
 
 def as_command(request: Request, stop_after: int | None = None) -> str:

@@ -102,7 +102,8 @@ class Trace(BaseModel):
         """The run's plotly figures, by name. A run that was stopped before it had a result has none."""
         if not self.steps or not self.outputs:
             return {}
-        return {name: draw(self) for name, draw in KINDS[self.request.kind].charts.items()}
+        drawn = {name: draw(self) for name, draw in KINDS[self.request.kind].charts.items()}
+        return {name: figure for name, figure in drawn.items() if figure is not None}
 
     def _repr_html_(self) -> str:
         return notebook_html(headline(self), list(self.digest()), self.notices)
@@ -118,6 +119,11 @@ class Trace(BaseModel):
     """The lines with which "Show as code" prints the result."""
     WORTH_KEEPING: ClassVar[bool] = False
     """Whether a command that is stopped with Ctrl-C still shows the result so far."""
+
+    @classmethod
+    def prints(cls, request: Any) -> str:
+        """`PRINTS`, unless the result depends on the request."""
+        return cls.PRINTS
 
     @abstractmethod
     def check(self) -> None:

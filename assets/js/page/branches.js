@@ -15,7 +15,8 @@ import { checkAlike, stateAt } from "./stages/recorded.js";
 
 /** @type {(request: Request, place: Place) => Request} The `distribution` request for a step, under a request's own knobs. */
 export function stepRequest(request, { sequence, ids }) {
-  const { max_new_tokens, n, stop, force, text, generated, ...shared } = request;
+  const { max_new_tokens, n, stop, force, generated, ...rest } = request;
+  const { text, add_spaces, other_model, other_precision, ...shared } = rest;
   return {
     ...shared,
     kind: "distribution",

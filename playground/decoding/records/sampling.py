@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from playground.decoding.records.base import ConstrainedOutput, FinishReason, Loop, Token, TokenProbability
+from playground.decoding.records.base import ConstrainedOutput, FinishReason, Loop, ModelInfo, Token, TokenProbability
+from playground.decoding.records.divergence import Divergence
 
 
 @dataclass(slots=True)
@@ -97,6 +98,12 @@ class SampleStep:
 
 
 @dataclass(slots=True)
+class TextStep(SampleStep):
+    divergence: Divergence | None = None
+    """If a second model read the text too."""
+
+
+@dataclass(slots=True)
 class Healing:
     taken_back: Token
     """It is left out of the trace's `prompt`, and the first new tokens spell it again."""
@@ -119,6 +126,14 @@ class SampleOutput(ConstrainedOutput):
 class TextOutput(SampleOutput):
     removed_by: list[str | None]
     """For each token, the stage that would have made it impossible."""
+    other_model: ModelInfo | None = None
+    """The second model that read the text. Without one, this and the fields after it are None."""
+    other_perplexity: float | None = None
+    kl: list[float] | None = None
+    """The KL divergence from the first model to the second at each token, in nats."""
+    flips: list[int] | None = None
+    """The steps at which their favourites differ."""
+    verdict: str | None = None
 
 
 @dataclass(slots=True)

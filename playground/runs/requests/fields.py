@@ -31,6 +31,7 @@ Whole = Annotated[int, BeforeValidator(_plain_number)]
 Index = Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(_plain_number)]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1), BeforeValidator(_plain_number)]
 Text = Annotated[str, Field(min_length=1)]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
 class Fields(BaseModel):
@@ -130,7 +131,7 @@ class Request(Fields):
 
 class WithModel(Request):
     model: Text | None = option(None, "Model", "A name from the catalogue. Left out, the host's default.")
-    precision: Literal["auto", "fp32", "bf16", "fp16"] = option(
+    precision: Precision = option(
         "auto", "Precision", "The model's arithmetic. auto is fp32, except for a large model on a CUDA card."
     )
 

@@ -25,6 +25,8 @@ class ModelRole:
     precision: str = "auto"
     shares_vocabulary: bool = False
     """Whether its token ids must mean the same as those of `model`."""
+    same_padding: bool = True
+    """If so, whether it must also give as many logits. Many models give more than they have tokens."""
     weights: bool = True
     """False if the job needs only the tokenizer and the size of the vocabulary."""
 

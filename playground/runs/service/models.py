@@ -108,7 +108,7 @@ def load_models(request: Request, caller: Caller) -> Iterator[Models]:
                 models[field_name] = stack.enter_context(_load(role, request, caller))
                 if role.shares_vocabulary:
                     main, other = models["model"], models[field_name]
-                    _check_vocabulary(main, other)
+                    _check_vocabulary(main, other, role.same_padding)
                     if main.info.device != other.info.device:  # On ZeroGPU, a small model stays on the CPU.
                         other.model.device = "cuda" if main.info.device == "cuda" else "cpu"
             except PlaygroundError as error:
@@ -211,24 +211,33 @@ def unknown_notices(tokenizer: Tokenizer, where: str, texts: Iterable[str]) -> l
     ]
 
 
-def _check_vocabulary(main: LoadedModel, other: LoadedModel) -> None:
+def _check_vocabulary(main: LoadedModel, other: LoadedModel, same_padding: bool) -> None:
     if bool(main.source) != bool(other.source):
         raise PlaygroundError(
             "The two models must share a vocabulary and read the prompt alike, but only one is an encoder-decoder "
             "model. Choose two of one family."
         )
-    if main.info.vocab_size != other.info.vocab_size or _vocabulary(main.tokenizer) != _vocabulary(other.tokenizer):
+    padded_alike = main.info.vocab_size == other.info.vocab_size
+    if (same_padding and not padded_alike) or not _same_tokens(main.tokenizer, other.tokenizer):
         raise PlaygroundError(
             f"The two models must share a vocabulary, and {other.name or other.info.id} does not share that of "
             f"{main.name or main.info.id}. Choose two of one family."
         )
 
 
-_VOCABULARIES = weakref.WeakKeyDictionary[Tokenizer, str]()
+def _same_tokens(one: Tokenizer, other: Tokenizer) -> bool:
+    """One may go on past the other's last token, but only with reserved ones: a GGUF file lists its padding so."""
+    shorter, longer = sorted((one, other), key=lambda it: it.size)
+    only_padding = longer.reserved_ids.issuperset(range(shorter.size, longer.size))
+    return only_padding and _vocabulary(one, shorter.size) == _vocabulary(other, shorter.size)
 
 
-def _vocabulary(tokenizer: Tokenizer) -> str:
-    """Every token in the order of its id. It is kept while the model is loaded: each move of a knob asks again."""
-    if tokenizer not in _VOCABULARIES:
-        _VOCABULARIES[tokenizer] = tokenizer.decode(range(tokenizer.size))
-    return _VOCABULARIES[tokenizer]
+_VOCABULARIES = weakref.WeakKeyDictionary[Tokenizer, dict[int, str]]()
+
+
+def _vocabulary(tokenizer: Tokenizer, size: int) -> str:
+    """The first `size` tokens, in order. They are kept while the model is loaded: each move of a knob asks again."""
+    known = _VOCABULARIES.setdefault(tokenizer, {})
+    if size not in known:
+        known[size] = tokenizer.decode(range(size))
+    return known[size]

@@ -1,10 +1,12 @@
 """The `text` request."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from playground.runs.kinds.sample.request import Sampling
-from playground.runs.requests.fields import Text, option
-from playground.runs.requests.needs import Workload
+from playground.runs.requests.fields import Precision, Text, option
+from playground.runs.requests.needs import ModelRole, Workload
 
 
 class TextRequest(Sampling):
@@ -17,6 +19,30 @@ class TextRequest(Sampling):
         "Add spaces",
         "Put one space between the prompt's last word and the text's first, however they were typed.",
     )
+
+    other_model: Text | None = option(
+        None, "Other model", "A second model with the same vocabulary. It reads the text too, and the two are compared."
+    )
+    other_precision: Precision | None = option(
+        None, "Other precision", "The second model's arithmetic. Given alone, it compares two precisions of one model."
+    )
+
+    @model_validator(mode="after")
+    def _two_real_models(self) -> Self:
+        if self.compares and self.table is not None:
+            raise ValueError("other_model and other_precision compare two real models: leave them out, or table.")
+        return self
+
+    @property
+    def compares(self) -> bool:
+        return bool(self.other_model or self.other_precision)
+
+    def models(self) -> dict[str, ModelRole]:
+        roles = super().models()
+        if self.compares:
+            name, precision = self.other_model or self.model, self.other_precision or "auto"
+            roles["other_model"] = ModelRole(name, precision=precision, shares_vocabulary=True, same_padding=False)
+        return roles
 
     def length(self) -> int:
         return len(self.text) // 4 + 1  # an estimate: only the tokenizer can tell
