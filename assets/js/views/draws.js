@@ -4,7 +4,7 @@
 import { fill, h, help, table } from "../dom.js";
 import { count, decimal, percent, sum } from "../format.js";
 import { ending } from "./tokens.js";
-import { validity } from "./validity.js";
+import { validAndDistinct, validity } from "./validity.js";
 
 /** @import { BeamRequest, Hypothesis } from "#trace" */
 
@@ -41,7 +41,8 @@ export class Draws {
   }
 
   show(texts = this.#texts) {
-    this.#texts = texts.toSorted((a, b) => (b.noisy ?? 0) - (a.noisy ?? 0)).slice(0, this.request.beam_width);
+    const drawn = texts.toSorted((a, b) => (b.noisy ?? 0) - (a.noisy ?? 0)).slice(0, this.request.beam_width);
+    this.#texts = validAndDistinct(drawn);
     this.node.hidden = !texts.length;
     /** @param {Hypothesis} text */
     const probability = (text) => Math.exp(sum(text.logprobs));
@@ -63,6 +64,7 @@ export class Draws {
         : "The search has not ended, so these are not yet the draws.",
       new Set(this.#texts.map(({ text }) => text)).size < this.#texts.length &&
         " Texts that read alike differ in their tokens.",
+      new Set(this.#texts.map(({ valid }) => valid)).size > 1 && " Valid texts come first.",
     );
   }
 }

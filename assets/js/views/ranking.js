@@ -5,7 +5,7 @@ import { Chart, GREY, figure, plain, series, upright } from "../chart.js";
 import { fill, fold, h, help, table } from "../dom.js";
 import { decimal, distinctLabels } from "../format.js";
 import { ending } from "./tokens.js";
-import { validity } from "./validity.js";
+import { validAndDistinct, validity } from "./validity.js";
 
 /** @import { BeamRequest, Hypothesis } from "#trace" */
 /** @typedef {{ text: Hypothesis, at: number }} Swap A text takes the lead at this penalty. */
@@ -63,7 +63,8 @@ export class Ranking {
   /** @type {(text: Hypothesis, penalty: number) => number} */
   #score = (text, penalty) => text.total / this.#base(text) ** penalty;
   /** @param {number} penalty */
-  #ranked = (penalty) => this.#texts.toSorted((a, b) => this.#score(b, penalty) - this.#score(a, penalty));
+  #ranked = (penalty) =>
+    validAndDistinct(this.#texts.toSorted((a, b) => this.#score(b, penalty) - this.#score(a, penalty)));
 
   /** @param {Hypothesis} text */
   #group = ({ group = 0 }) => this.request.beam_groups > 1 && h("span.badge", `group ${group + 1}`);
@@ -99,8 +100,10 @@ export class Ranking {
     const caveat =
       penalty !== this.request.length_penalty &&
       ` Re-ranked without searching again: the search ran at ${decimal(this.request.length_penalty)}, and a new one might finish other texts.`;
-    const twice = new Set(texts.map(({ text }) => text)).size < texts.length;
-    fill(this.#note, changes, caveat, twice && ` A text that is listed twice ${this.#whyTwice()}.`);
+    const listed = this.#ranked(penalty);
+    const twice = new Set(listed.map(({ text }) => text)).size < listed.length;
+    const mixed = new Set(listed.map(({ valid }) => valid)).size > 1 && " Valid texts come first, whatever the scores.";
+    fill(this.#note, changes, mixed, caveat, twice && ` A text that is listed twice ${this.#whyTwice()}.`);
     this.#chart.draw(() => this.#plot(swaps));
   }
 
@@ -121,11 +124,11 @@ export class Ranking {
         at: Math.log(text.total / leader.total) / Math.log(this.#base(text) / this.#base(leader)),
       });
       const [next] = this.#texts
-        .filter((text) => text.length > leader.length)
+        .filter((text) => text.length > leader.length && text.valid === leader.valid)
         .map(crossing)
         .sort((a, b) => a.at - b.at);
       if (!(next?.at <= this.high)) return swaps;
-      swaps.push(next);
+      if (next.text.valid == null || next.text.text !== leader.text) swaps.push(next);
       leader = next.text;
     }
   }
@@ -134,19 +137,22 @@ export class Ranking {
   #plot(swaps) {
     const x = Array.from({ length: 81 }, (_, index) => this.low + (index * (this.high - this.low)) / 80);
     const ranked = this.#ranked(this.penalty);
-    const winnersFirst = new Set([this.#ranked(this.low)[0], ...swaps.map(({ text }) => text), ...ranked]);
+    const rivals = ranked.filter(({ valid }) => valid === ranked[0].valid);
+    const winnersFirst = new Set([this.#ranked(this.low)[0], ...swaps.map(({ text }) => text), ...rivals]);
     const texts = [...winnersFirst].slice(0, Math.max(PLOTTED, swaps.length + 1));
     const names = distinctLabels(
       texts.map(({ text }) => text),
       22,
     );
+    /** @type {(text: Hypothesis) => number} A text is listed in only one of its splits. */
+    const place = (text) => ranked.findIndex((it) => (it.valid == null ? it === text : it.text === text.text)) + 1;
     /** @type {(text: Hypothesis, index: number) => object} */
     const line = (text, index) => ({
       x,
       y: x.map((penalty) => this.#score(text, penalty)),
       mode: "lines",
       line: series(index),
-      name: plain(`#${ranked.indexOf(text) + 1} (${text.length} tokens) ${names[index]}`),
+      name: plain(`#${place(text)} (${text.length} tokens) ${names[index]}`),
     });
     const shapes = [...swaps.map(({ at }) => upright(at)), upright(this.penalty, { color: GREY, dash: "dot" })];
     return {

@@ -37,7 +37,7 @@ export function stepTable(request, step, nodes, selected, onSelect) {
       decimal(node.logprob),
       ...(adjusted ? [decimal(node.total)] : []),
       adjusted && !node.rank ? "–" : h("strong", decimal(meritOf(node))),
-      node.fate + margin,
+      node.fate + (node.fate === "pruned" && !node.rank ? ", as a repeat" : margin),
     ];
   };
   /** @param {number} group */

@@ -4,7 +4,7 @@
 import { h, help } from "../dom.js";
 import { percent } from "../format.js";
 
-/** @import { CompareTrace, Trial } from "#trace" */
+/** @import { CompareTrace, Hypothesis, Trial } from "#trace" */
 /** @import { Child } from "../dom.js" */
 
 export const CONSTRAINTS = ["json_schema", "regex", "choices", "grammar"];
@@ -12,9 +12,21 @@ export const CONSTRAINTS = ["json_schema", "regex", "choices", "grammar"];
 /** @type {(request: Record<string, any>) => string | undefined} The field that holds its constraint. */
 export const constraintOf = (request) => CONSTRAINTS.find((name) => request[name] != null);
 
-/** @param {{ valid?: boolean | null }} output */
-export const validity = ({ valid }) =>
-  valid != null && (valid ? h("span.badge.good", "✓ valid") : h("span.badge.warm.ending", "✕ not valid"));
+/** @param {{ valid?: boolean | null, why_invalid?: string | null }} output */
+export function validity({ valid, why_invalid }) {
+  if (valid == null) return false;
+  if (valid) return h("span.badge.good", "✓ valid");
+  return h("span", h("span.badge.warm.ending", "✕ not valid"), why_invalid && h("span.help", ` ${why_invalid}`));
+}
+
+/**
+ * Under a constraint, the valid texts go first and each text is listed once. Otherwise the order stays.
+ * @param {Hypothesis[]} texts
+ */
+export function validAndDistinct(texts) {
+  const sorted = texts.toSorted((a, b) => Number(a.valid === false) - Number(b.valid === false));
+  return sorted.filter((it, at) => it.valid == null || sorted.findIndex(({ text }) => text === it.text) === at);
+}
 
 /** @param {Record<string, any>} request */
 export function isFreeAgainstConstrained({ kind, runs, sweep, prompts, seeds }) {

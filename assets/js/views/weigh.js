@@ -37,7 +37,7 @@ export class WeighView {
     const bent = outputs.filter((it) => it.valid && gap(it) >= WORTH_SAYING).toSorted((a, b) => gap(b) - gap(a));
     const subject = bent.find((it) => it.masked > it.conditioned) ?? bent[0] ?? null;
     const rows = outputs.map((it) => ({
-      name: [h("span.words", marked(it.text)), !it.valid && h("span.badge", "cut off")],
+      name: [h("span.words", marked(it.text)), !it.valid && h("span.badge", "not valid")],
       shares: [it.masked, it.conditioned],
       marked: it === subject,
     }));
@@ -62,7 +62,7 @@ export class WeighView {
 
   /** @type {(it: TextProbability | null, sampled: boolean) => string} */
   #verdict(it, sampled) {
-    if (!this.trace.outputs.some(({ valid }) => valid)) return "Every sample was cut off, so none has any weight.";
+    if (!this.trace.outputs.some(({ valid }) => valid)) return "No sample is valid, so none has any weight.";
     if (!it) return sampled ? "Weighting changes next to nothing in these samples." : "Here the two agree.";
     const [text, masked, conditioned] = [quoted(clipped(it.text, 60)), percent(it.masked), percent(it.conditioned)];
     return sampled

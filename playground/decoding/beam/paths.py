@@ -161,6 +161,9 @@ class Outcome:
             if at == len(path.totals):
                 return Loss(at, f"It could not go on {where}.", at)
             mine = {place: it for place, it in enumerate(step.extensions) if it.group == group and it.fate != "pruned"}
+            repeats = (it for it in step.extensions if it.group == group and it.fate == "pruned" and not it.rank)
+            if any((it.parent, it.id) == (node, token) for it in repeats):
+                return Loss(at, f"It was pruned from {beam} {where}, as a repeat of a likelier beam's text.", at)
             if (node := {(it.parent, it.id): place for place, it in mine.items()}.get((node, token))) is None:
                 margin, sums = self._shortfall(path, step, group)
                 return Loss(at, f"It fell out of {beam} {where}: {sums}. {longest}".rstrip(), at, margin)
@@ -188,7 +191,11 @@ class Outcome:
             if text.token_ids[: len(path.ids)] == path.ids:
                 which = f"draw {place} of {len(texts)}"
                 return "drawn", f"It is {which}." if text.length == len(path.ids) else f"It is how {which} begins."
-        sums = f"{decimal(path.noisy[-1])}, and the last draw's is {decimal(texts[-1].noisy or 0.0)}"
+        if self.rules.has_rule and path.complete(self.rules):
+            written = self.rules.written(self.tokenizer, self.prompt, path.ids)[0]
+            if place := next((at for at, text in enumerate(texts, 1) if text.text == written), 0):
+                return "drawn", f"It is draw {place} of {len(texts)}, which has it in other tokens."
+        sums = f"{decimal(path.noisy[-1])}, and the last draw's is {decimal(min(text.noisy or 0.0 for text in texts))}"
         return "not_drawn", f"Its noisy sum ends at {sums}. Another seed may draw it."
 
     def _verdict(self, path: Path, score: float | None) -> tuple[Verdict, str]:
@@ -205,6 +212,12 @@ class Outcome:
             )
         if path.stuck:
             return "impossible", "No search could finish it: every token that could follow is blocked."
+        if score is not None and self.rules.has_rule:
+            valid = self.rules.result(path.ids) is not None
+            if valid and not winner.valid:
+                return "search_error", "It is valid, and the winner is not: the search missed it."
+            if winner.valid and not valid:
+                return "impossible", "It is not valid, so it comes after every valid text, whatever its score."
         if score is not None:
             scores = f"Its score (the sum, adjusted for length) is {decimal(score, 3)}"
             best = f"the winner's {decimal(winner.score, 3)}"
@@ -214,6 +227,8 @@ class Outcome:
                 "model_error",
                 f"{scores}, which does not beat {best}. So the search lost nothing by passing it over.",
             )
+        if winner.valid is False:
+            return "open", "It is unfinished. Any valid text that starts so beats the winner, which is not valid."
         ceiling = self.rules.best_possible(path.totals[-1], len(path.ids) + 1)
         if ceiling <= winner.score:
             bound = f"However it went on, it could score at most {decimal(ceiling, 3)}"

@@ -1,6 +1,7 @@
 """Writes down each round of a search: every extension's fate, with the numbers that decided it."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 
@@ -14,6 +15,16 @@ from playground.decoding.records.sampling import Allowance
 from playground.decoding.stages.constraint import expectation
 from playground.protocols import Ids, Tokenizer
 from playground.wording import count, decimal, quoted
+
+REPEAT = "Pruned as a repeat: a likelier beam has already written what this one must, in other tokens."
+
+
+def valid_and_distinct(texts: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """Under a constraint, the valid texts go first and each text is listed once. Otherwise the order stays."""
+    firsts: dict[object, Hypothesis] = {}
+    for text in sorted(texts, key=lambda text: text.valid is False):
+        firsts.setdefault(id(text) if text.valid is None else text.text, text)
+    return list(firsts.values())
 
 
 class Recorder:
@@ -29,7 +40,7 @@ class Recorder:
     def record(self, round_: Round, first_node: int = 0) -> BeamStep:
         """`first_node` is the place of its first extension, if earlier groups' come before it in the step."""
         step, width = len(round_.parents[0].ids), self._rules.width
-        going_on = round_.finished if round_.ending == "length" else round_.kept
+        going_on = round_.ranked[:width] if round_.ending == "length" else round_.kept
         cut = going_on[-1].merit if len(going_on) == width else None
         if cut is None and len(round_.ranked) == self._rules.shortlist:  # so many ended that they filled the shortlist
             cut = round_.ranked[-1].merit
@@ -41,6 +52,8 @@ class Recorder:
             if not (self._group or self._finished or any(it.expected for it in self._allowances)):
                 raise constraint.dead_end([*self._prompt, *round_.parents[0].ids])
         record.extensions = [self._ranked(round_, record, beam, rank) for rank, beam in enumerate(round_.ranked, 1)]
+        passed_over = [beam for beam in round_.repeats if cut is None or beam.merit >= cut]
+        record.extensions += [self._extension(round_, beam, None, "pruned", None, REPEAT) for beam in passed_over]
         record.extensions += self._blocked(round_, cut)
         if round_.ranked:  # otherwise the last step's beams are the best that there is
             self._nodes = {beam: first_node + round_.ranked.index(beam) for beam in round_.kept + round_.finished}
@@ -62,8 +75,8 @@ class Recorder:
         """The finished texts, best first. A search that was stopped before any finished gives its live beams."""
         texts = self._finished or [self._hypothesis(beam, "cancelled") for beam in self._nodes]
         if self._rules.seed is not None:  # A text with a lower noisy sum may have finished, but it is no fair draw.
-            return sorted(texts, key=lambda text: -(text.noisy or 0.0))[: self._rules.width]
-        return sorted(texts, key=lambda text: -text.score)
+            return valid_and_distinct(sorted(texts, key=lambda text: -(text.noisy or 0.0))[: self._rules.width])
+        return valid_and_distinct(sorted(texts, key=lambda text: -text.score))
 
     def _ranked(self, round_: Round, step: BeamStep, beam: Beam, rank: int) -> Extension:
         rules, stops, by_token = self._rules, self._rules.ends(beam.ids), beam.ids[-1] in self._rules.stop_ids
@@ -163,11 +176,13 @@ class Recorder:
             case "length":
                 return "The search reached the length limit."
             case "enough":
-                return f"The search stopped early, with {count(len(self._finished), 'text')} finished."
+                return f"The search stopped early, with {count(len(self.ranking()), 'text')} finished."
             case "hopeless" if self._rules.seed is not None:
                 return "The search ended because no live beam had a higher noisy sum than the last draw."
             case "hopeless":
                 return f"The search ended because no live beam could still enter the best {self._rules.width}."
+            case "exhausted" if round_.repeats and not round_.ranked:
+                return "The search ended when its live beams could only repeat a finished text."
             case "exhausted" if not round_.ranked:
                 return "The search ended because every next token of every live beam was blocked."
             case "exhausted":

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from playground.decoding.beam.record import Recorder
+from playground.decoding.beam.record import Recorder, valid_and_distinct
 from playground.decoding.beam.records import BeamStep, GroupCut, Hypothesis
 from playground.decoding.beam.scoring import BeamRules
 from playground.decoding.beam.search import Round
@@ -28,7 +28,7 @@ class GroupRecorder:
         """The texts of all groups, best first. Unfinished ones count only if no group has finished any."""
         texts = [text for recorder in self._recorders for text in recorder.ranking()]
         finished = [text for text in texts if text.finish_reason in ("stop", "length")]
-        return sorted(finished or texts, key=lambda text: -text.score)
+        return valid_and_distinct(sorted(finished or texts, key=lambda text: -text.score))
 
     @property
     def ended(self) -> str:

@@ -19,7 +19,7 @@ class Extension(Token):
     """After the penalties. For a blocked token, what it would have had without the block."""
     total: float
     rank: int | None
-    """From 1, within its group. A blocked token has none."""
+    """From 1, within its group. A blocked token has none, and nor has a repeat."""
     fate: Fate
     margin: float | None
     """How far below its cut line a pruned extension fell."""
@@ -102,6 +102,6 @@ class PathReport:
 class BeamDetails:
     ended: str = ""
     ranking: list[Hypothesis] = field(default_factory=list)
-    """Every finished text, best first. For a stochastic search, the draws in their order."""
+    """Every finished text, best first, or the draws in their order. Under a constraint, valid ones lead."""
     greedy: PathReport | None = None
     why_not: PathReport | None = None

@@ -1,7 +1,7 @@
 """The arithmetic of beam search: what a next token is worth, and what a finished text is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,11 +48,24 @@ class BeamRules:
         """How many extensions a step ranks: enough that `width` remain even if every beam takes every stop token."""
         return max(2, 1 + len(self.stop_ids)) * self.width
 
+    @property
+    def has_rule(self) -> bool:
+        """Whether texts can be valid or not. Token healing alone is no rule."""
+        return bool(self.constraint and self.constraint.rule)
+
     def ends(self, new_ids: Ids) -> bool:
         """With a stop token or a stop string, or because the constraint allows nothing more."""
         if new_ids[-1] in self.stop_ids or (self.stop_strings and self.stop_strings.ends(new_ids)):
             return True
         return self.constraint is not None and self.constraint.after(new_ids).closed
+
+    def result(self, new_ids: Ids) -> Hashable | None:
+        """What a finished beam counts as, towards ending the search. Under a constraint, only valid texts count."""
+        if not (self.constraint and self.constraint.judge) or self.seed is not None:
+            return tuple(new_ids)
+        text = self.constraint.text(new_ids)
+        text = self.stop_strings.cut(text)[0] if self.stop_strings else text
+        return text if self.constraint.judge.verdict(text, self.ends(new_ids))[0] else None
 
     def written(self, tokenizer: Tokenizer, prompt: Ids, new_ids: Ids) -> tuple[str, str | None]:
         """The text of these tokens without what stopped it, and the stop string if that was one."""

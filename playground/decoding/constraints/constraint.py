@@ -11,15 +11,17 @@ from torch import Tensor
 
 from playground.decoding.constraints.allowance import allowance_in
 from playground.decoding.constraints.healing import healers
+from playground.decoding.constraints.judge import Judge
 from playground.decoding.constraints.matcher import Matcher, Vocabulary
 from playground.decoding.constraints.rule import Rule
-from playground.decoding.records.base import FinishReason
 from playground.decoding.records.sampling import Allowance
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.visitors import LOCAL
 
 Output = TypeVar("Output", bound=Any)  # a `ConstrainedOutput`, with its text and its finish reason
+
+STOP = b"\xff"  # stands for a stop token, since no text holds this byte
 
 
 class Position(NamedTuple):
@@ -54,6 +56,9 @@ class Constraint:
         self._vocabulary, self._stop_ids, self._visitor = vocabulary, list(stop_ids), visitor
         self._healed = unseen + b"".join(vocabulary.spellings[token] for token in taken_back)
         self._matcher = Matcher(rule, vocabulary, visitor) if rule else None
+        self.judge = Judge(rule) if rule else None
+        self.waits_for_stop = False
+        """Whether even a text to which nothing can be added needs a stop token. Set it before the first step."""
         self._position = functools.lru_cache(128)(self._work_out)
 
     def at(self, ids: Ids) -> Position:
@@ -65,17 +70,13 @@ class Constraint:
     def may_begin_with(self, text: str) -> bool:
         return not self._matcher or self._matcher.begins(self._vocabulary(text.encode()))
 
-    def is_valid(self, text: str, finish_reason: FinishReason) -> bool | None:
-        """A text that was cut off does not count, even if it happens to match so far."""
-        if self._matcher is None:
-            return None
-        return finish_reason == "stop" and self._matcher.matches(self._vocabulary(text.encode()))
-
     def judged(self, output: Output, masses: list[float]) -> Output:
         """The output, with the fields that a constraint adds."""
-        valid = self.is_valid(output.text, output.finish_reason)
         log_weight = math.fsum(map(math.log, masses)) if all(masses) else None
-        return replace(output, valid=valid, allowed_mass=masses, log_weight=log_weight)
+        output = replace(output, allowed_mass=masses, log_weight=log_weight)
+        if self.judge:
+            output.valid, output.why_invalid = self.judge.verdict(output.text, output.finish_reason == "stop")
+        return output
 
     def allowance(self, logits: Tensor, ids: Ids) -> Allowance:
         """`logits` are the model's own, [vocab]."""
@@ -83,16 +84,26 @@ class Constraint:
 
     def dictates(self, ids: Ids, token: int) -> bool:
         """Whether this token's text had to come next. The model may still have had several ways to split it."""
-        spelling = self._vocabulary.spellings[token]
-        if not (spelling and self.at(ids).one_way and self.at(ids).allowed[token]):
-            return False
-        owed, written = self._split(ids[self.prompt_length :])
+        spelling, position = self._vocabulary.spellings[token], self.at(ids)
+        possible = spelling and position.one_way and position.allowed[token]
+        return bool(possible) and self.forces(ids[self.prompt_length :], spelling)
+
+    def forces(self, new_ids: Ids, following: bytes) -> bool:
+        """Whether there is no choice but to write these bytes next. They must be allowed."""
+        owed, written = self._split(new_ids)
         assert owed is not None, "a broken text allows no token"
-        if len(spelling) <= len(owed) or not self._matcher:
-            return len(spelling) <= len(owed)
-        rest = self._vocabulary(spelling[len(owed) :])
-        steps = (self._matcher.after([*written, *rest[:size]]) for size in range(len(rest)))
-        return all(it and not it.may_end and it.bytes.sum() == 1 for it in steps)
+        if len(following) <= len(owed) or not self._matcher:
+            return len(following) <= len(owed)
+        rest = following[len(owed) :]
+        steps = (self._matcher.after([*written, *self._vocabulary(rest[:size])]) for size in range(len(rest)))
+        return all(it and it.bytes.sum() + it.may_end == 1 for it in steps)
+
+    def spelling(self, new_ids: Ids) -> bytes:
+        return b"".join(STOP if token in self._stop_ids else self._vocabulary.spellings[token] for token in new_ids)
+
+    def text(self, new_ids: Ids) -> str:
+        """What these tokens add to the prompt as it was typed."""
+        return self.spelling(new_ids)[len(self._healed) :].removesuffix(STOP).decode(errors="replace")
 
     def dead_end(self, ids: Ids, advice: str = "Loosen it.") -> PlaygroundError:
         step = len(ids) - self.prompt_length + 1
@@ -123,7 +134,7 @@ class Constraint:
             return Position(torch.ones(size, dtype=torch.bool))
         complete = bool(following and following.may_end and not owed)
         allowed[self._stop_ids] = False
-        closed = complete and not allowed.any()
+        closed = complete and not allowed.any() and not self.waits_for_stop
         allowed[self._stop_ids] = complete
         one_way = bool(owed or (following and not complete and following.bytes.sum() == 1))
         return Position(torch.from_numpy(allowed), closed, one_way=one_way)

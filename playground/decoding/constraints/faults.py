@@ -1,11 +1,9 @@
 """llguidance's complaint about a rule, as one line that names the field and the place."""
 
 import bisect
-import json
 import re
 
 from playground.decoding.constraints.rule import Rule, with_escaped_slashes
-from playground.decoding.constraints.schema import place_of
 from playground.errors import PlaygroundError
 
 _PLACE = re.compile(r"(?:at )?(\d+)\((\d+)\): ")
@@ -19,12 +17,14 @@ def refusal(rule: Rule, complaint: str) -> PlaygroundError:
     problem = _problem(complaint[place.end() if place else 0 :])
     if problem.startswith("NoExtension"):
         return PlaygroundError(f"{rule.field} can never be completed: check that some finite text matches it.")
+    if "'multipleOf' has too many digits" in problem:
+        return PlaygroundError(f"{rule.field}: this “multipleOf” cannot be enforced exactly. Use a rounder one.")
     if _OVER_A_LIMIT.search(problem):
         return PlaygroundError(
             f"{rule.field} is too complex to enforce: use smaller counts, less nesting and fewer ambiguous repeats."
         )
     if rule.field == "json_schema":
-        return PlaygroundError(_in_schema(rule, problem, complaint))
+        return PlaygroundError(_in_schema(problem, complaint))
     where = ""
     if rule.field == "grammar" and place:
         lines = rule.source.rstrip().count("\n") + 1
@@ -49,16 +49,9 @@ def _problem(complaint: str) -> str:
     return plainer.get(first, first)
 
 
-def _in_schema(rule: Rule, problem: str, complaint: str) -> str:
-    schema = json.loads(rule.source)
-    if unknown := re.match(r'Unimplemented keys: \["(.*?)"', problem):
-        return (
-            f"json_schema{place_of(unknown[1], schema)}: “{unknown[1]}” cannot be enforced token by token. Remove it."
-        )
+def _in_schema(problem: str, complaint: str) -> str:
     if problem.startswith("oneOf"):
-        return (
-            f"json_schema{place_of('oneOf', schema)}: “oneOf” cannot be enforced where its parts overlap. Use “anyOf”."
-        )
+        return "json_schema: “oneOf” cannot be enforced where its parts overlap. Use “anyOf”."
     if problem.startswith("Unknown format: "):
         return f"json_schema: the “format” {problem.partition(': ')[2]!r} cannot be enforced. Use “pattern”."
     if "regex" in complaint.partition("\n")[0]:

@@ -3,16 +3,16 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from playground.decoding.constraints.schema import check_schema
+from playground.decoding.constraints.masking import for_masking
+from playground.decoding.constraints.schema import check_is_json, plain_schema
 from playground.errors import PlaygroundError
 
 MAX_CHARACTERS = 50_000
 NOUNS = {"json_schema": "schema", "regex": "pattern", "choices": "list of choices", "grammar": "grammar"}
 
-_JSON_STYLE = {"whitespace_pattern": " ", "json_allow_general_unicode_escapes": True}
 _LITERAL_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(?://|#)[^\n]*|/(?:\\.|[^/\\])+/')
 # llguidance's additions to Lark that are about tokens or sampling, and not about which texts match.
 _NOT_ABOUT_TEXT = re.compile(r"%llguidance|<\[|\b(?:stop|stop_capture|suffix|max_tokens|temperature)\s*=")
@@ -25,6 +25,7 @@ class Rule:
     source: str
     """What was given, as text."""
     lark: str
+    choices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.source) > MAX_CHARACTERS:
@@ -52,13 +53,14 @@ def with_escaped_slashes(pattern: str) -> str:
 
 def choices_rule(choices: Sequence[str]) -> Rule:
     spelt = ("".join(it if it.isalnum() else rf"\x{{{ord(it):x}}}" for it in choice) for choice in choices)
-    return Rule("choices", "\n".join(choices), f"start: /(?:{'|'.join(spelt)})/")
+    return Rule("choices", "\n".join(choices), f"start: /(?:{'|'.join(spelt)})/", tuple(choices))
 
 
 def schema_rule(schema: Any) -> Rule:
-    check_schema(schema)
-    styled = ({} if schema is True else schema) | {"x-guidance": _JSON_STYLE}
-    return Rule("json_schema", json.dumps(schema, ensure_ascii=False), f"start: %json {json.dumps(styled)}")
+    check_is_json(schema)
+    source = json.dumps(schema, ensure_ascii=False)
+    rule = Rule("json_schema", source, "")  # One that is too long is refused here, before it is read.
+    return replace(rule, lark=f"start: %json {json.dumps(for_masking(plain_schema(json.loads(source))))}")
 
 
 def grammar_rule(grammar: str) -> Rule:

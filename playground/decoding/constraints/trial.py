@@ -1,11 +1,12 @@
 """A new rule is first tried in a process of its own. A bad one can run for minutes, or kill the process that has it."""
 
 import json
+import signal
+import sys
 import threading
 from collections import deque
 from pathlib import Path
 from subprocess import TimeoutExpired
-from typing import Any
 
 from playground.decoding.constraints.faults import refusal
 from playground.decoding.constraints.rule import Rule
@@ -14,11 +15,13 @@ from playground.processes import run_python
 from playground.visitors import SHIPPED
 
 SECONDS = 1.5
+"""Of processor time, for the compile alone. So a busy machine accepts the same rules as an idle one."""
+WAIT_SECONDS = 60
 MEMORY_BYTES = 2**31
 
 _passed = deque[tuple[str, Rule]](maxlen=256)  # each with its visitor
 _shipped = set[Rule]()
-_places = threading.Semaphore(4)  # More at once would slow each other down, and a good rule would run out of time.
+_places = threading.Semaphore(4)  # Each may take `MEMORY_BYTES`.
 
 
 def was_tried(rule: Rule, visitor: str) -> bool:
@@ -29,7 +32,7 @@ def try_out(rule: Rule, visitor: str) -> None:
     if was_tried(rule, visitor):
         return
     with _places:
-        complaint = _in_own_process(rule, {"grammar": rule.for_llguidance})
+        complaint = _complaint(rule)
     if complaint:
         raise refusal(rule, complaint)
     if visitor == SHIPPED:
@@ -38,24 +41,17 @@ def try_out(rule: Rule, visitor: str) -> None:
         _passed.append((visitor, rule))
 
 
-def fits_schema(rule: Rule, text: str) -> bool:
-    """By the standard, which allows any spacing and any order of keys. A schema's `pattern` can take very long."""
+def _complaint(rule: Rule) -> str:
+    script, task = Path(__file__).with_name("child.py"), {"grammar": rule.for_llguidance, "seconds": SECONDS}
     try:
-        value = json.loads(text, parse_constant=int)  # int refuses NaN and Infinity, which are not JSON
-    except (ValueError, RecursionError):
-        return False
-    return bool(_in_own_process(rule, {"schema": json.loads(rule.source), "value": value}, patience=4))
-
-
-def _in_own_process(rule: Rule, task: dict[str, Any], patience: int = 1) -> Any:
-    script = Path(__file__).with_name("child.py")
-    try:
-        child = run_python([str(script)], json.dumps(task).encode(), patience * SECONDS, MEMORY_BYTES)
+        child = run_python([str(script)], json.dumps(task).encode(), WAIT_SECONDS, MEMORY_BYTES)
     except TimeoutExpired:
+        raise PlaygroundError(f"{rule.field} could not be compiled in a minute: try again, or simplify it.") from None
+    if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
         raise PlaygroundError(
-            f"{rule.field} is too complex: checking it took over the limit of {patience * SECONDS:g} seconds. "
+            f"{rule.field} is too complex: compiling it took over the limit of {SECONDS:g} seconds. "
             "Use smaller counts, and fewer repeats inside repeats."
-        ) from None
+        )
     if child.returncode:
         raise PlaygroundError(f"{rule.field} is too large or too deeply nested to compile: make it simpler.")
     if not child.stdout:

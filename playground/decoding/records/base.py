@@ -44,6 +44,8 @@ class ConstrainedOutput:
 
     valid: bool | None = None
     """Whether the text ended by itself, and matches."""
+    why_invalid: str | None = None
+    """What is wrong with a text that ended by itself and does not match."""
     allowed_mass: list[float] | None = None
     """At each step, the model's own probability of the allowed tokens."""
     log_weight: float | None = None

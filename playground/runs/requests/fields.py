@@ -80,9 +80,9 @@ Conversation = Annotated[list[Message], Field(min_length=1, max_length=10_000)]
 class Chat(list[Message]):
     """A conversation's messages, and whether the model is to think before it answers them."""
 
-    def __init__(self, messages: Iterable[Message], thinking: bool | None) -> None:
+    def __init__(self, messages: Iterable[Message], thinking: bool | None, constrained: bool = False) -> None:
         super().__init__(messages)
-        self.thinking = thinking
+        self.thinking, self.constrained = thinking, constrained
 
 
 def thinking_option() -> Any:
@@ -169,7 +169,7 @@ class WithPrompt(WithModel):
 
     @property
     def context(self) -> str | Chat:
-        return Chat(self.messages, self.thinking) if self.messages else self.prompt or ""
+        return Chat(self.messages, self.thinking, bool(self.constraints())) if self.messages else self.prompt or ""
 
 
 class Seeded(Fields):

@@ -35,7 +35,7 @@ def parse(given: object) -> Request:
 
 
 def tried(request: Request, visitor: str) -> Request:
-    """A constraint that is new to this visitor takes up to two seconds."""
+    """A constraint that is new to this visitor takes up to two seconds of processor time."""
     for rule in request.constraints():
         try_out(rule, visitor)
     return request

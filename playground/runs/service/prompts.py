@@ -69,11 +69,18 @@ def _chat(loaded: LoadedModel, messages: Sequence[Message]) -> tuple[Tokenizer, 
     earlier = [{"role": message.role, "content": _answer(loaded, message)} for message in messages[:-1]]
     turns = [*earlier, messages[-1].model_dump()]  # A reply that is being continued keeps its reasoning.
     thinking = messages.thinking if isinstance(messages, Chat) else None
-    if thinking is None:
+    # A constraint forbids the reasoning. A model that was about to reason would find every allowed token unlikely.
+    at_once = isinstance(messages, Chat) and messages.constrained
+    if thinking is None and not at_once:
         return loaded.tokenizer, turns
     if isinstance(loaded.tokenizer, FastTokenizer) and loaded.tokenizer.template.has_switch(turns):
-        return loaded.tokenizer.with_template(thinking=thinking), turns
-    if thinking != bool(loaded.reasoning):  # With no switch, a model that has reasoning markers always thinks.
+        return loaded.tokenizer.with_template(thinking=bool(thinking) and not at_once), turns
+    if at_once and loaded.reasoning and turns[-1]["role"] != "assistant":  # With no switch, it is given an empty block.
+        opening, closing = loaded.reasoning
+        return loaded.tokenizer, [*turns, {"role": "assistant", "content": f"{opening}\n\n{closing}\n\n"}]
+    if thinking is not None and thinking != bool(
+        loaded.reasoning
+    ):  # With no switch, a model that has reasoning markers always thinks.
         raise PlaygroundError(
             f"thinking cannot be switched {'on' if thinking else 'off'} for model {loaded.name}, whose chat template "
             "has no such switch: leave thinking out, or choose another model."

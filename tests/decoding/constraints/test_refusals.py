@@ -10,8 +10,8 @@ import pytest
 
 from playground import PlaygroundError
 from playground.decoding.constraints import trial
+from playground.decoding.constraints.judge import Judge
 from playground.decoding.constraints.rule import regex_rule, schema_rule
-from playground.decoding.constraints.validity import matches
 from playground.runs.requests import parse
 from playground.visitors import LOCAL
 from tests.runs.service.asking import answer
@@ -64,7 +64,14 @@ def nested(depth, schema=None):
         ({"json_schema": "[1]"}, "json_schema must be an object"),
         ({"json_schema": 3}, "json_schema must be an object"),
         ({"json_schema": '{"minimum": NaN}'}, "json_schema holds something that is not JSON"),
-        ({"json_schema": {"const": 2**70}}, "json_schema holds a whole number of over 64 bits"),
+        ({"json_schema": {"const": {"a": [2**70]}}}, "json_schema: “const” asks for a number of 2^53 or more"),
+        ({"json_schema": {"enum": [1234567890123456789]}}, "json_schema: “enum” asks for a number of 2^53 or more"),
+        ({"json_schema": '{"maximum": -9007199254740993}'}, "json_schema: “maximum” asks for a number of 2^53"),
+        ({"json_schema": {"minimum": "1"}}, "json_schema: “minimum” must be a number"),
+        ({"json_schema": {"multipleOf": 0}}, "json_schema: “multipleOf” must be above 0"),
+        ({"json_schema": {"propertyNames": {"maxLength": 2}}}, "json_schema: “propertyNames” cannot be enforced"),
+        ({"json_schema": {"$ref": "#/kept/a", "kept": {"a": {"if": {}}}}}, "json_schema, at “kept.a”: “if” cannot"),
+        ({"json_schema": {"items": {"$ref": "#/$defs/a"}}}, "json_schema, at “items”: “$ref” must point into"),
         (
             {"json_schema": {"properties": {"tags": {"uniqueItems": True}}}},
             "json_schema, at “properties.tags”: “uniqueItems”",
@@ -75,9 +82,9 @@ def nested(depth, schema=None):
         ({"json_schema": {"type": "string", "format": "isbn"}}, "json_schema: the “format” 'isbn' cannot"),
         ({"json_schema": {"type": "string", "pattern": "(a"}}, "json_schema, in the “pattern” '(a': unclosed"),
         ({"json_schema": {"maxlength": 3}}, "json_schema: 'maxlength' is not a keyword"),
-        ({"json_schema": {"x-guidance": {"lenient": True}}}, "json_schema: “x-guidance” is not supported"),
+        ({"json_schema": {"x-guidance": {"lenient": True}}}, "json_schema: “x-guidance” cannot be enforced"),
         ({"json_schema": {"$ref": "#"}}, "json_schema can never be completed"),
-        ({"json_schema": chain(3000)}, "json_schema has over 200 definitions"),
+        ({"json_schema": chain(300)}, "json_schema has over 200 definitions"),
         ({"json_schema": nested(5000)}, "json_schema is nested more than 64 levels"),
         ({"json_schema": json.dumps(nested(500))}, "json_schema is nested more than 64 levels"),
     ],
@@ -92,11 +99,18 @@ def test_a_grammar_that_overflows_the_stack_kills_only_its_trial():
     assert refusal(grammar=grammar).startswith("grammar is too")
 
 
-def test_a_trial_that_runs_out_of_time_is_refused_and_may_be_tried_again(monkeypatch):
-    with monkeypatch.context() as hurried:
-        hurried.setattr(trial, "SECONDS", 0.001)
-        assert "over the limit of 0.001 seconds" in refusal(regex="never seen before")
-    assert not trial.was_tried(regex_rule("never seen before"), LOCAL)
+def test_a_trial_that_runs_out_of_time_is_refused_and_is_not_remembered(monkeypatch):
+    monkeypatch.setattr(trial, "SECONDS", 0.05)
+    endless = {"multipleOf": 2**31}
+    assert "over the limit of 0.05 seconds" in refusal(json_schema=endless)
+    assert not trial.was_tried(schema_rule(endless), LOCAL)
+
+
+def test_a_trial_is_charged_neither_for_waiting_nor_for_starting_python(monkeypatch, tmp_path):
+    slow_start = "import time\nwhile time.process_time() < 0.6: pass\ntime.sleep(0.3)"
+    (tmp_path / "sitecustomize.py").write_text(slow_start)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(trial, "SECONDS", 0.5)
     parse({"kind": "sample", "regex": "never seen before"})
     assert trial.was_tried(regex_rule("never seen before"), LOCAL)
 
@@ -135,7 +149,7 @@ def test_no_schema_is_fetched():
         address = f"http://127.0.0.1:{server.server_port}/schema"
         assert "Nothing is fetched" in refusal(json_schema={"items": {"$ref": address}})
         assert refusal(grammar=f"start: %json {json.dumps({'$ref': address})}").startswith("grammar")
-        assert matches(schema_rule({"$schema": address, "$id": address, "type": "array"}), "[\n]")
+        assert Judge(schema_rule({"$schema": address, "$id": address, "type": "array"})).verdict("[\n]")[0]
         server.shutdown()
     assert asked == []
 
@@ -159,4 +173,4 @@ def test_keywords_that_only_describe_and_properties_named_like_keywords_are_let_
 )
 def test_free_json_is_valid_in_any_layout(text, valid):
     schema = {"properties": {"a": {"type": "number"}, "b": {"type": "string"}}, "required": ["a", "b"]}
-    assert matches(schema_rule(schema), text) is valid
+    assert Judge(schema_rule(schema)).verdict(text)[0] is valid

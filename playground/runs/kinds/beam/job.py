@@ -33,6 +33,8 @@ class BeamJob(Job[BeamStep]):
         loaded = models["model"]
         self.request, self.tokenizer = request, loaded.tokenizer
         self.input, constraint = constrained(request, loaded, prompt_of(loaded, request.context), loaded.stop_ids)
+        if constraint:  # Without its stop token, half a translation would outscore the whole.
+            constraint.waits_for_stop = bool(loaded.source)
         self.prompt = loaded.tokens(self.input.ids)
         self.model = SlidingWindow(loaded.model, self.input.head)
         loaded.model.expected_tokens = len(self.input.ids) + (request.beam_width + 1) * request.max_new_tokens
@@ -93,7 +95,7 @@ class BeamJob(Job[BeamStep]):
 
     def notices(self, steps: Sequence[BeamStep]) -> list[str]:
         notices = [*self.input.notices, *self.model.notices()]
-        if steps and not any(extension.rank for extension in steps[-1].extensions):
+        if steps and all(extension.fate == "blocked" for extension in steps[-1].extensions):
             notices.append("Every next token was blocked, so this is the best result so far.")
         if self.recorder.ended and (found := len(self.outputs(steps))) < self.request.num_return_sequences:
             notices.append(f"The search finished only {count(found, 'text')}.")

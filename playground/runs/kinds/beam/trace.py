@@ -54,7 +54,8 @@ class BeamTrace(Trace):
                 f"{it.total:.2f}",
                 str(it.length),
                 in_quotes(it.text),
-                ENDINGS[it.finish_reason] + (", not valid" if it.valid is False else ""),
+                ENDINGS[it.finish_reason]
+                + (f", not valid. {it.why_invalid or ''}".rstrip(". ") if it.valid is False else ""),
             ]
             for rank, it in enumerate(self.details.ranking, 1)
         ]

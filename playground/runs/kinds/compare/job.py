@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from playground.decoding.constraints.validity import matches
+from playground.decoding.constraints.judge import Judge
 from playground.decoding.context import shared_length
 from playground.decoding.repetition import find_loop
 from playground.decoding.text import distinct, perplexity
@@ -28,7 +28,7 @@ class CompareJob(ComparingJob[Trial]):
     def __init__(self, request: CompareRequest, models: Models, caller: Caller) -> None:
         super().__init__(request, caller)
         self._fair_ends = [0]  # the numbers of steps at which the decoders can be compared
-        self.request, self._rules = request, request.constraints()
+        self.request, self._first_constraint = request, next(map(Judge, request.constraints()), None)
         if request.judge:
             with within("judge"):
                 judge = registry().find(request.judge, "causal", trusted=caller.trusted)
@@ -85,6 +85,7 @@ class CompareJob(ComparingJob[Trial]):
         for index, output in enumerate(trace.outputs):
             written = trace.written(index)
             judge, measured = self._judged(trace, output.text, written)
+            valid, why_invalid = self._verdict(output, written)
             yield Trial(
                 label=plan.label,
                 prompt=plan.prompt,
@@ -103,19 +104,20 @@ class CompareJob(ComparingJob[Trial]):
                 sequences_read=trace.stats.sequences_read,
                 latency_ms=trace.stats.latency_ms,
                 around=written.around,
-                valid=self._valid(output, written),
+                valid=valid,
+                why_invalid=why_invalid,
                 from_source=bool(trace.source),
             )
 
-    def _valid(self, output: Any, written: Written) -> bool | None:
+    def _verdict(self, output: Any, written: Written) -> tuple[bool | None, str | None]:
         """A decoder with no constraint of its own is held to the comparison's first."""
         if written.denoised:
-            return None if output.valid is None else bool(output.valid)
-        if not self._rules:
-            return None
+            return output.valid, None
+        if not self._first_constraint:
+            return None, None
         if output.valid is not None:
-            return bool(output.valid)
-        return written.whole and matches(self._rules[0], output.text)
+            return output.valid, output.why_invalid
+        return self._first_constraint.verdict(output.text, written.whole)
 
     def _judged(self, trace: Trace, text: str, written: Written) -> tuple[str | None, float | None]:
         """A masked model has no perplexity of its own, so a causal one reads the whole of its text."""

@@ -34,6 +34,7 @@ class Trial:
     gap is at the place past the end. Long texts are cut short, with an ellipsis."""
     valid: bool | None = None
     """Whether it ended by itself and matches its decoder's constraint, or else the first one in the comparison."""
+    why_invalid: str | None = None
     from_source: bool = False
     """An encoder-decoder model wrote it, so it does not continue the prompt."""
 

@@ -96,7 +96,7 @@ class SequencesTrace(Trace):
         if self.request.kind != "text" and output.finish_reason != "stop":
             yield ENDINGS[output.finish_reason]
         if output.valid is not None:
-            yield "valid" if output.valid else "not valid"
+            yield "valid" if output.valid else f"not valid. {output.why_invalid}" if output.why_invalid else "not valid"
         if output.loop:
             yield loop_words(output.loop, len(output.token_ids))
 

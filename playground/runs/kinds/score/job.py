@@ -102,8 +102,20 @@ class ScoreJob(Job[ScoreOutput]):
             some = joined(self.loaded, context, candidates[start : start + CANDIDATES_AT_ONCE], room=room)
             texts += [array("i", ids) for ids in some]
         if len({ids[0] for ids in texts}) > 1:  # so the context is next to nothing, and all need a start token
-            return joined(self.loaded, context, candidates, room=room)
-        return texts
+            texts = list(joined(self.loaded, context, candidates, room=room))
+        # An encoder-decoder's text is a whole output, and so is an empty text. Each pays for ending where it does.
+        [bare] = joined(self.loaded, context, [""], room=room)
+        whole = [bool(self.loaded.source) or list(ids) == bare for ids in texts]
+        stop = self._stop_token(context) if any(whole) else []
+        return [[*ids, *stop] if ends else ids for ids, ends in zip(texts, whole, strict=True)]
+
+    def _stop_token(self, context: Context) -> list[int]:
+        """Of several, the likeliest straight after the context."""
+        stops = sorted(self.loaded.stop_ids)
+        if len(stops) < 2:
+            return stops
+        [logits] = self.loaded.model.logits([prompt_of(self.loaded, context).ids])
+        return [stops[int(logits[stops].argmax())]]
 
     def _until_stopped(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:

@@ -58,8 +58,9 @@ class TextJob(SamplerJob):
     def outputs(self, steps: Sequence[Any]) -> list[TextOutput]:
         removed_by = [None if step.step in self._spared else step.choice.token.removed_by for step in steps]
         output = TextOutput(**_fields_of(output_of(steps, self.constraint)), removed_by=removed_by)
-        if self.constraint and output.finish_reason == "length":  # A given text was not cut off: it ends there.
-            output.valid = self.constraint.is_valid(output.text, "stop")
+        if self.constraint and self.constraint.judge and output.finish_reason == "length":
+            # A given text was not cut off: it ends there.
+            output.valid, output.why_invalid = self.constraint.judge.verdict(output.text)
         if self.other:
             compared = [step.divergence for step in steps]
             output.other_model, output.verdict = self.other.info, verdict(compared)

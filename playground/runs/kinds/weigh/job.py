@@ -33,6 +33,8 @@ class WeighJob(NestedJob[Weighed]):
         self._sampling, self._n = self.begin(request.sampling(), models), request.n
         job = self._sampling.job
         assert isinstance(job, SampleJob)
+        assert job.constraint, "the request has one"
+        job.constraint.waits_for_stop = bool(job.loaded.source)  # or half a translation would outweigh the whole
         self.prompt, self._constraint, self._log_weights = job.prompt, job.constraint, list[float]()
 
     def steps(self) -> Iterator[Weighed]:
@@ -74,6 +76,7 @@ class ChoicesJob(Job[Weighed]):
         loaded = self._loaded = models["model"]
         self._input, constraint = constrained(request, loaded, prompt_of(loaded, request.context), loaded.stop_ids)
         assert constraint, "the request has choices"
+        constraint.waits_for_stop = bool(loaded.source)
         self._constraint, self._choices, self._caller = constraint, request.choices or [], caller
         self.prompt, self._model = loaded.tokens(self._input.ids), SlidingWindow(loaded.model, self._input.head)
         loaded.model.expected_tokens = len(self._input.ids) + BATCH * max(map(len, self._choices))

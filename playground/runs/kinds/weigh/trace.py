@@ -32,7 +32,7 @@ class WeighTrace(Trace):
 
     def digest(self) -> Iterator[Block]:
         rows: list[list[Cell]] = [
-            [in_quotes(it.text), share(it.masked), share(it.conditioned), "" if it.valid else "cut off"]
+            [in_quotes(it.text), share(it.masked), share(it.conditioned), "" if it.valid else "not valid"]
             for it in self.outputs
         ]
         yield Table("The probabilities of whole texts", ("text", "masking", "conditioning", ""), rows)
