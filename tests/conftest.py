@@ -22,6 +22,7 @@ SLOW = tuple(
         "decoding/constraints/test_masks.py",
         "decoding/constraints/test_real_models.py",
         "decoding/constraints/test_refusals.py",
+        "decoding/constraints/test_schemas.py",
         "decoding/test_beam_variants.py::test_ordered_pairs",
         "decoding/test_sample.py::test_sampling_equals_a_slow_loop",
         "decoding/test_sampler.py::test_draws_follow",

@@ -12,6 +12,7 @@ from starlette.routing import BaseRoute, Route
 
 from playground.errors import PlaygroundError
 from playground.files.files import upload_limit
+from playground.runs.figures.javascript import for_javascript
 from playground.runs.kinds.compare.records import Trial
 from playground.runs.requests.parsing import parse_untried
 from playground.runs.trace import Step, Trace
@@ -21,7 +22,7 @@ from playground.ui.runs import Run, RunQueue, for_visitor
 from playground.ui.transport import Busy, Stream, json_body
 from playground.ui.unqueued import UnqueuedCalls
 from playground.ui.visitors import visitor_of
-from playground.ui.wire import for_javascript, line, trace_line
+from playground.ui.wire import line, trace_line
 
 CHUNK_CHARACTERS = 250_000
 """A backlog is sent about this much at a time, with a pause, so that the browser can draw in between."""

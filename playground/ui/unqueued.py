@@ -14,6 +14,7 @@ from playground.errors import PlaygroundError
 from playground.files.code import as_command, as_python
 from playground.files.links import make_link, read_link
 from playground.processes import run_python
+from playground.runs.figures.javascript import for_javascript
 from playground.runs.kinds.distribution.request import DistributionRequest
 from playground.runs.kinds.speculate.request import SpeculateRequest
 from playground.runs.requests.parsing import parse_untried
@@ -24,7 +25,7 @@ from playground.ui.embed import embed
 from playground.ui.file_calls import FILE_CALLS
 from playground.ui.own_stages import own_stages
 from playground.ui.transport import Busy
-from playground.ui.wire import for_javascript, line, trace_line
+from playground.ui.wire import line, trace_line
 
 MOST_PENDING = 64
 LARGE_FILE = 1_000_000

@@ -4,6 +4,7 @@ BARE = """
 import runpy, socket, sys
 for name in "gradio pydantic cachetools chardet plotly numba accelerate psutil vllm flashinfer".split():
     sys.modules[name] = None
+sys.modules.update(dict.fromkeys(["pydantic_core", "jsonschema", "referencing"]))
 socket.socket.connect = lambda *_: sys.exit("the network was used")
 sys.argv = ["benchmarks.gpu", "--rehearse", "--repeats", "1"]
 runpy.run_module("benchmarks.gpu", run_name="__main__")

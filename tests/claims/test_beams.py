@@ -51,6 +51,11 @@ def every_text(rules):
     return {ids: score for ids in whole if (score := score_of(rules, ids)) is not None}
 
 
+def is_whole(rules, ids):
+    """Under a constraint, a text that was cut off is not valid, and comes after all that are."""
+    return "regex" not in rules or ids[-1] in ({1, 4} if "stop" in rules else {1})
+
+
 def paths_in(trace):
     """The extensions of each step, each with its tokens."""
     paths = {None: ()}
@@ -69,15 +74,17 @@ def test_each_verdict_on_a_text_agrees_with_the_scores_of_all_texts():
             trace = ask("beam", **rules, why_not=" ".join(["", "<end>", *"abc"][it] for it in asked))
             winner = trace.outputs[0]
             assert winner.score == pytest.approx(texts[tuple(winner.token_ids)], abs=1e-5)
-            assert winner.score == max(it.score for it in trace.details.ranking)
+            best_found = is_whole(rules, winner.token_ids), winner.score
+            assert best_found == max((is_whole(rules, it.token_ids), it.score) for it in trace.details.ranking)
             for report in (trace.details.why_not, trace.details.greedy):
                 ids = tuple(it.id for it in report.tokens)
-                scores = [score for text, score in texts.items() if text[: len(ids)] == ids]
+                scores = [(is_whole(rules, text), score) for text, score in texts.items() if text[: len(ids)] == ids]
                 seen[report.verdict] += 1
                 assert (report.verdict == "won") == (tuple(winner.token_ids[: len(ids)]) == ids)
-                assert (report.verdict == "impossible") == (not scores)
-                assert report.verdict != "search_error" or texts[ids] > winner.score
-                assert report.verdict != "model_error" or max(scores) <= winner.score + 1e-5
+                not_valid = ids in texts and best_found[0] and not is_whole(rules, ids)
+                assert (report.verdict == "impossible") == (not scores or not_valid)
+                assert report.verdict != "search_error" or (is_whole(rules, ids), texts[ids]) > best_found
+                assert report.verdict != "model_error" or max(scores) <= (best_found[0], winner.score + 1e-5)
                 if ended := re.search(r"it would score (\S+)\.$", report.why):
                     assert float(ended[1].replace("−", "-")) == pytest.approx(texts[(*ids, 1)], abs=1e-3)
                     seen["ended"] += 1

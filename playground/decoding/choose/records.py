@@ -15,7 +15,7 @@ class ChooseOutput:
 
     rule: Rule
     scores: list[float | None]
-    """One for each text. An empty text has no tokens to take a mean of, so its `per_token` score is None."""
+    """One for each text. A text with no tokens, not even a stop token, has no `per_token` score."""
     winner: int
     """The first text with the highest score."""
     text: str

@@ -12,8 +12,6 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from pydantic_core import SchemaError, SchemaValidator, core_schema
-
 from playground.decoding.constraints.faults import refusal
 from playground.decoding.constraints.matcher import Matcher, Vocabulary
 from playground.decoding.constraints.rule import Rule, schema_rule
@@ -143,6 +141,8 @@ def _sentence(error: Any) -> str:
 
 
 def _searcher(pattern: str) -> Callable[[str], bool] | None:
+    from pydantic_core import SchemaError, SchemaValidator, core_schema  # A run with no constraint needs no pydantic.
+
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")).isinstance_python
     except SchemaError:

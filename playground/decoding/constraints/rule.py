@@ -60,7 +60,10 @@ def schema_rule(schema: Any) -> Rule:
     check_is_json(schema)
     source = json.dumps(schema, ensure_ascii=False)
     rule = Rule("json_schema", source, "")  # One that is too long is refused here, before it is read.
-    return replace(rule, lark=f"start: %json {json.dumps(for_masking(plain_schema(json.loads(source))))}")
+    spelt = json.dumps(for_masking(plain_schema(json.loads(source))))
+    if len(spelt) > 10 * MAX_CHARACTERS:
+        raise PlaygroundError("json_schema is too complex to enforce: use fewer bounds, with fewer decimals.")
+    return replace(rule, lark=f"start: %json {spelt}")
 
 
 def grammar_rule(grammar: str) -> Rule:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playground.decoding.records.base import Loop
+from playground.decoding.records.base import ConstrainedOutput, Loop
 from playground.decoding.records.sampling import SampleStep
 from playground.runs.figures.look import one_line
 from playground.runs.requests import Message
@@ -57,6 +57,11 @@ def share(p: float) -> Span:
 
 def two_decimals(value: float | None) -> str:
     return "" if value is None else f"{value:,.2f}"
+
+
+def validity(output: ConstrainedOutput) -> str:
+    why = f" ({output.why_invalid})" if output.why_invalid else ""
+    return "valid" if output.valid else f"not valid{why}"
 
 
 def loop_words(loop: Loop, tokens: int) -> str:

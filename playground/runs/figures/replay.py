@@ -1,11 +1,11 @@
 """One HTML file that replays traces with no server and no network, using the page's own views."""
 
-import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
 from playground.paths import ASSETS
+from playground.runs.figures.javascript import for_javascript
 from playground.runs.figures.offline import data_url, offline_page, script_json
 from playground.runs.registry import KINDS
 from playground.runs.requests import Request
@@ -21,11 +21,11 @@ def view_styles() -> str:
 
 def replay_html(traces: Sequence[dict[str, Any]]) -> str:
     """The page makes its own exports from the file with no traces, by filling in the same JSON element."""
-    runs = script_json({"runs": [{"trace": trace, "note": ""} for trace in traces]})
+    runs = script_json({"runs": [{"trace": for_javascript(trace), "note": ""} for trace in traces]})
     return offline_page(
         "replay.html",
         ["*.js", "views/**/*.js"],
-        runs=re.sub(r'(?<=[{,] "seed": )\d{16,}', r'"\g<0>"', runs),  # JavaScript would round a large seed
+        runs=runs,
         fields=script_json({name: _fields(kind.request) for name, kind in KINDS.items()}),
         styles=view_styles(),
         plotly=data_url(plotly_js()),

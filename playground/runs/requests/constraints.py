@@ -54,5 +54,8 @@ class Constrained(Request):
             return choices_rule(self.choices)
         return grammar_rule(self.grammar.removeprefix(BOM)) if self.grammar else None
 
+    def is_constrained(self) -> bool:
+        return any(getattr(self, name) is not None for name in NOUNS)
+
     def constraints(self) -> list[Rule]:
         return [rule] if (rule := self.rule()) else []

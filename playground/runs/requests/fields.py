@@ -120,6 +120,10 @@ class Request(Fields):
         """Its constraints, and those of its inner requests. Each gets a trial before the run."""
         return []
 
+    def is_constrained(self) -> bool:
+        """Whether it has a constraint of its own. This is quick, since it reads no schema."""
+        return False
+
     def sequences(self) -> int:
         """How many sequences the run writes at once."""
         return 1
@@ -169,7 +173,7 @@ class WithPrompt(WithModel):
 
     @property
     def context(self) -> str | Chat:
-        return Chat(self.messages, self.thinking, bool(self.constraints())) if self.messages else self.prompt or ""
+        return Chat(self.messages, self.thinking, self.is_constrained()) if self.messages else self.prompt or ""
 
 
 class Seeded(Fields):

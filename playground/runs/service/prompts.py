@@ -78,9 +78,8 @@ def _chat(loaded: LoadedModel, messages: Sequence[Message]) -> tuple[Tokenizer, 
     if at_once and loaded.reasoning and turns[-1]["role"] != "assistant":  # With no switch, it is given an empty block.
         opening, closing = loaded.reasoning
         return loaded.tokenizer, [*turns, {"role": "assistant", "content": f"{opening}\n\n{closing}\n\n"}]
-    if thinking is not None and thinking != bool(
-        loaded.reasoning
-    ):  # With no switch, a model that has reasoning markers always thinks.
+    # With no switch, a model that has reasoning markers always thinks.
+    if thinking is not None and thinking != bool(loaded.reasoning):
         raise PlaygroundError(
             f"thinking cannot be switched {'on' if thinking else 'off'} for model {loaded.name}, whose chat template "
             "has no such switch: leave thinking out, or choose another model."

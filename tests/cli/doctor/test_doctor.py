@@ -15,6 +15,7 @@ BARE = """
 import runpy, socket, sys
 for name in "gradio pydantic cachetools chardet plotly numba accelerate psutil vllm flashinfer".split():
     sys.modules[name] = None
+sys.modules.update(dict.fromkeys(["pydantic_core", "jsonschema", "referencing"]))
 socket.socket.connect = lambda *_: sys.exit("the network was used")
 from playground.cli.doctor import timings
 timings.BATCH = 2

@@ -67,6 +67,7 @@ def nested(depth, schema=None):
         ({"json_schema": {"const": {"a": [2**70]}}}, "json_schema: “const” asks for a number of 2^53 or more"),
         ({"json_schema": {"enum": [1234567890123456789]}}, "json_schema: “enum” asks for a number of 2^53 or more"),
         ({"json_schema": '{"maximum": -9007199254740993}'}, "json_schema: “maximum” asks for a number of 2^53"),
+        ({"json_schema": {"anyOf": [{"maximum": 1.2345678901234e-15}] * 700}}, "json_schema is too complex"),
         ({"json_schema": {"minimum": "1"}}, "json_schema: “minimum” must be a number"),
         ({"json_schema": {"multipleOf": 0}}, "json_schema: “multipleOf” must be above 0"),
         ({"json_schema": {"propertyNames": {"maxLength": 2}}}, "json_schema: “propertyNames” cannot be enforced"),

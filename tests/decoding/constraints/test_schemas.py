@@ -4,16 +4,18 @@ import calendar
 import json
 import operator
 import random
+import re
 from decimal import Decimal
 
 import jsonschema
 import pytest
 
-from playground import PlaygroundError
+from playground import PlaygroundError, load
 from playground.decoding.constraints import judge
 from playground.decoding.constraints.judge import Judge
 from playground.decoding.constraints.matcher import Matcher, Vocabulary
 from playground.decoding.constraints.rule import choices_rule, grammar_rule, regex_rule, schema_rule
+from playground.ui.wire import trace_line
 from tests.runs.service.asking import answer, ask
 
 BYTES = Vocabulary([])
@@ -66,6 +68,45 @@ def test_a_number_is_allowed_and_valid_exactly_if_it_is_in_range(seed):
             assert say(f"{number:.6f}") in [(fits, fits), (False, fits)], (kind, keywords, number)
             fitting += fits
     assert fitting > 500
+
+
+def random_schema(dice, depth=2):
+    low, high = sorted(float(decimal(dice)) for _ in range(2))
+    bounds = {dice.choice(["minimum", "exclusiveMinimum"]): low, dice.choice(["maximum", "exclusiveMaximum"]): high + 2}
+    schemas = [
+        {"type": dice.choice(["number", "integer"])} | bounds,
+        {"type": "number", "multipleOf": 0.25} | bounds,
+        {"type": "string", "format": dice.choice(judge.FORMATS)},
+        {"type": "string", "minLength": 1, "maxLength": 3},
+        {"enum": [None, "é", 0.1, 2**53 - 1]},
+    ]
+    if depth:
+        parts = [random_schema(dice, depth - 1) for _ in range(3)]
+        keys = {"properties": {"a": parts[0], "é": parts[1]}, "required": ["a"], "maxProperties": 1}
+        schemas = [
+            {"type": "object", "additionalProperties": False} | keys,
+            {"type": "array", "prefixItems": parts[:1], "items": parts[1], "minItems": 1, "maxItems": 3},
+            {"anyOf": parts},
+        ]
+    return dice.choice(schemas)
+
+
+def test_whatever_the_mask_lets_a_model_finish_is_valid_by_the_standard():
+    dice, standard, finished = random.Random(0), jsonschema.Draft202012Validator, 0
+    for _ in range(60):
+        rule = schema_rule(random_schema(dice, dice.randrange(3)))
+        matcher, exact = Matcher(rule, BYTES), json.loads(rule.source, parse_float=Decimal)
+        for _ in range(4):
+            text = b""
+            while len(text) < 150 and not ((ahead := matcher.after(BYTES(text))).may_end and dice.random() < 0.5):
+                if not len(allowed := ahead.bytes.nonzero()[0]):
+                    break
+                text += bytes([dice.choice(allowed)])
+            if matcher.matches(BYTES(text)):
+                standard(exact, format_checker=standard.FORMAT_CHECKER).validate(json.loads(text, parse_float=Decimal))
+                assert Judge(rule).verdict(text.decode()) == (True, None)
+                finished += 1
+    assert finished > 150
 
 
 def test_29_february_exists_only_in_a_leap_year():
@@ -170,3 +211,14 @@ def test_a_text_that_a_faulty_mask_lets_through_is_not_valid_in_any_kind(small, 
     for output in (answer("sample", **run), answer("beam", **run), answer("text", **run, text="0"), *compared):
         assert (output.text, output.valid, output.why_invalid) == ("0", False, why)
     assert not answer("weigh", **run, n=2).valid
+
+
+def test_a_large_bound_reaches_javascript_and_a_stored_trace_unrounded(small, tmp_path):
+    schema = INT64 | {"maximum": 2**70 + 1}
+    trace = ask("text", prompt="a", text="7", json_schema=schema)
+    for name in ("trace.json", "replay.html"):
+        trace.save(tmp_path / name)
+    assert load(tmp_path / "trace.json").request.json_schema == schema
+    replay = re.search(r'id="runs"[^>]*>(.*?)</script>', (tmp_path / "replay.html").read_text(encoding="utf-8"), re.S)
+    for sent in (json.loads(trace_line(trace, steps=True)), json.loads(replay[1])["runs"][0]):
+        assert json.loads(sent["trace"]["request"]["json_schema"]) == schema

@@ -45,14 +45,27 @@ def test_a_constraint_shapes_the_pool_as_it_does_a_sample(fields):
     assert trace.outputs[0].scores == pytest.approx([math.log(CHANCES[it]) for it in trace.details.texts], abs=1e-5)
 
 
-def test_given_texts_are_read_in_the_order_of_the_rules_and_may_be_empty_or_repeated():
-    trace = ask("choose", **TOY, texts=["nice", "dog has", "", "dog has"], rules=["per_token", "likelihood"])
-    mean, total = trace.outputs
-    assert total.scores == pytest.approx([math.log(p) for p in (0.5, 0.36, 1, 0.36)], abs=1e-5)
-    assert mean.scores == pytest.approx([math.log(0.5), math.log(0.6), None, math.log(0.6)], abs=1e-5)
-    assert (mean.winner, total.winner, total.tokens) == (1, 2, [1, 2, 0, 2])
-    assert "An empty text has no tokens" in trace.notices[0]
-    assert [it.winner for it in ask("choose", **TOY, texts=[""]).outputs] == [0] * 4
+def test_given_texts_are_read_in_the_order_of_the_rules_and_an_empty_one_pays_for_stopping():
+    toy = TOY | {"table": PETS.replace("car 0.1", "<end> 0.1")}
+    mean, total = ask(
+        "choose", **toy, texts=["nice", "dog has", "", "dog has"], rules=["per_token", "likelihood"]
+    ).outputs
+    assert total.scores == pytest.approx([math.log(p) for p in (0.5, 0.36, 0.1, 0.36)], abs=1e-5)
+    assert mean.scores == pytest.approx([math.log(p) for p in (0.5, 0.6, 0.1, 0.6)], abs=1e-5)
+    assert (mean.winner, total.winner, total.tokens) == (1, 0, [1, 2, 1, 2])
+    assert [it.winner for it in ask("choose", **toy, texts=[""]).outputs] == [0] * 4
+
+
+@pytest.mark.parametrize("context", [{"prompt": "ab"}, {"prompt": ""}, {"messages": turns("ab")}])
+def test_an_empty_text_has_the_probability_of_a_stop_token(small, context):
+    chosen = answer("choose", **context, texts=["", "cd"], rules=["likelihood"], add_spaces=True)
+    stop_ids = {
+        token
+        for token in range(8)
+        if answer("sample", **context, force={0: token}, max_new_tokens=1).finish_reason == "stop"
+    }
+    stopped = [answer("sample", **context, force={0: token}, preset="raw").logprobs[0] for token in stop_ids]
+    assert (chosen.scores[0], chosen.tokens[0]) == (pytest.approx(max(stopped), abs=1e-3), 1)
 
 
 def test_a_rule_that_needs_no_model_loads_none(small):

@@ -41,6 +41,23 @@ def test_each_kind_reads_the_prompt_that_transformers_writes_and_left_out_nothin
     assert prompt_ids(request | {"thinking": False}) == templated(folder, enable_thinking=False) != templated(folder)
 
 
+@pytest.mark.parametrize("request_", [*KINDS, {"kind": "weigh"}, {"kind": "choose", "n": 2}], ids=lambda it: it["kind"])
+def test_a_constraint_turns_thinking_off(host, request_):
+    folder = offer_thinker(host)
+    request = request_ | {"model": "qwen3-0.6b", "messages": CHAT, "choices": ["Yes", "No"]}
+    assert prompt_ids(request) == prompt_ids(request | {"thinking": True}) == templated(folder, enable_thinking=False)
+
+
+@pytest.mark.parametrize("template_ends", ["", "<think>\n"])
+def test_under_a_constraint_a_model_with_no_switch_is_given_an_empty_block(host, template_ends):
+    folder = host.offer("mine", "llama", reasoning=["<think>", "</think>"])
+    ending = "{% if add_generation_prompt %}" + template_ends + "{% endif %}"
+    (folder / "chat_template.jinja").write_text(CHATML + ending)
+    trace = playground.run({"kind": "sample", "model": "mine", "messages": CHAT, "choices": ["Yes"]})
+    assert "".join(token.text for token in trace.prompt).endswith("assistant\n<think>\n\n</think>\n\n")
+    assert (trace.outputs[0].text, trace.outputs[0].valid) == ("Yes", True)
+
+
 def test_candidates_are_scored_after_the_closed_block(host):
     offer_thinker(host)
     asked = {"model": "qwen3-0.6b", "thinking": False}

@@ -45,7 +45,8 @@ class Stock:
 
     @torch.inference_mode()
     def logprobs(self, source, text):
-        ids = self.tokenizer.encode(text, add_special_tokens=False)
+        """Of the text's tokens, and then of the stop token."""
+        ids = [*self.tokenizer.encode(text, add_special_tokens=False), END]
         inputs = self.tokenizer(source, return_tensors="pt").input_ids
         rows = self.model(inputs, decoder_input_ids=torch.tensor([self.opening + ids])).logits[0].log_softmax(-1)
         return [float(rows[len(self.opening) - 1 + at, token]) for at, token in enumerate(ids)]
@@ -79,9 +80,19 @@ def test_beams_equal_generate(stock, name):
 def test_a_given_text_is_read_as_the_whole_output(stock, name):
     expected, about = stock(name).logprobs(SOURCES[0], "the cat is"), {"model": name, "add_spaces": True}
     read = answer("text", prompt=SOURCES[0], text="the cat is", **about)
-    assert (read.text, read.logprobs) == ("the cat is", pytest.approx(expected, abs=1e-4))
+    assert (read.text, read.logprobs) == ("the cat is", pytest.approx(expected[:-1], abs=1e-4))
     ranked = answer("score", prompts=SOURCES[:1], candidates=["the cat is", "no"], **about)
     assert ranked.logprobs["the cat is"] == pytest.approx(sum(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["t5", "bart"])
+def test_a_fragment_pays_for_stopping_wherever_texts_are_ranked(stock, name):
+    texts, about = ["the cat is", "the cat", ""], {"model": name, "prompt": SOURCES[0]}
+    expected = [sum(stock(name).logprobs(SOURCES[0], text)) for text in texts]
+    assert answer("choose", texts=texts, rules=["likelihood"], **about).scores == pytest.approx(expected, abs=1e-3)
+    about |= {"choices": ["a", "cat"], "max_new_tokens": 9}
+    drawn, beams = ask("choose", rules=["likelihood"], **about).details.samples, ask("beam", **about).details.ranking
+    assert {it.token_ids[-1] for it in (*drawn, *beams, *ask("weigh", **about).steps)} == {END}
 
 
 @pytest.mark.parametrize("name", ["t5", "bart"])

@@ -6,7 +6,7 @@ from typing import Any
 from playground.decoding.beam.records import BeamDetails, BeamStep, Hypothesis
 from playground.runs.coherence import check_logprobs, require
 from playground.runs.figures.csv_export import Row
-from playground.runs.figures.digest import ENDINGS, Block, Table, in_quotes
+from playground.runs.figures.digest import ENDINGS, Block, Table, in_quotes, validity
 from playground.runs.kinds.beam.request import BeamRequest
 from playground.runs.trace import Trace, Written
 from playground.wording import count
@@ -54,8 +54,7 @@ class BeamTrace(Trace):
                 f"{it.total:.2f}",
                 str(it.length),
                 in_quotes(it.text),
-                ENDINGS[it.finish_reason]
-                + (f", not valid. {it.why_invalid or ''}".rstrip(". ") if it.valid is False else ""),
+                ", ".join(filter(None, [ENDINGS[it.finish_reason], validity(it) if it.valid is False else ""])),
             ]
             for rank, it in enumerate(self.details.ranking, 1)
         ]

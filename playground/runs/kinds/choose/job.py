@@ -11,6 +11,7 @@ from playground.decoding.choose.records import ChooseOutput, Pool, Rule
 from playground.decoding.records.sampling import SampleStep
 from playground.errors import PlaygroundError
 from playground.runs.kinds.choose.request import ChooseRequest
+from playground.runs.kinds.sample.job import SampleJob
 from playground.runs.kinds.score.request import ScoreRequest
 from playground.runs.requests import Request
 from playground.runs.service.caller import Caller
@@ -20,8 +21,6 @@ from playground.runs.service.prompts import prompt_of
 from playground.wording import count
 
 Step = SampleStep | ChooseOutput
-
-EMPTY = "An empty text has no tokens: its log-probability is 0, the highest there is, and it has no mean."
 
 
 class ChooseJob(NestedJob[Step]):
@@ -33,9 +32,12 @@ class ChooseJob(NestedJob[Step]):
         self.reader = _reader(request, models)
         # The switch for thinking belongs to the request's own model, and a judge may have none.
         self.thinking = None if request.judge else request.thinking
-        self.has_empty_text = False
         if self.drawing:
-            self.prompt = self.drawing.job.prompt
+            job = self.drawing.job
+            assert isinstance(job, SampleJob)
+            self.prompt = job.prompt
+            if job.constraint:  # Without its stop token, half a translation would outscore the whole.
+                job.constraint.waits_for_stop = bool(job.loaded.source)
         if self.reader:
             try:
                 read = prompt_of(self.reader, request.model_copy(update={"thinking": self.thinking}).context)
@@ -76,19 +78,17 @@ class ChooseJob(NestedJob[Step]):
         pool = self.details()
         if self.reader is None:
             return [math.fsum(it.logprobs) for it in pool.samples], [len(it.logprobs) for it in pool.samples]
-        sums, lengths = self._read(self.reader, [text for text in dict.fromkeys(pool.texts) if text])
-        self.has_empty_text = not all(lengths.get(text) for text in pool.texts)
-        return [sums.get(text, 0.0) for text in pool.texts], [lengths.get(text, 0) for text in pool.texts]
+        sums, lengths = self._read(self.reader, list(dict.fromkeys(pool.texts)))
+        return [sums[text] for text in pool.texts], [lengths[text] for text in pool.texts]
 
     def _read(self, reader: LoadedModel, texts: list[str]) -> tuple[dict[str, float], dict[str, int]]:
         """Score the texts as a `score` request does its candidates."""
-        if not texts:
-            return {}, {}
         request = self.request
         context: dict[str, Any] = {"prompts": [request.prompt or ""]}
         if request.messages:
             context = {"conversations": [request.messages], "thinking": self.thinking}
-        scoring = ScoreRequest(candidates=texts, add_spaces=request.add_spaces and not self.drawing, **context)
+        scoring = ScoreRequest(candidates=["-"], add_spaces=request.add_spaces and not self.drawing, **context)
+        scoring = scoring.model_copy(update={"candidates": texts})  # past the check that none is empty
         self.announce("Reading the texts")
         try:
             [scored] = self.finished(scoring, {"model": reader}).outputs
@@ -113,7 +113,7 @@ class ChooseJob(NestedJob[Step]):
                 f"The length limit cut off {count(len(cut_off), 'text')}. Such a text has not come to its last number, "
                 "so it casts no vote. Raise the limit, or add a stop string."
             )
-        return [*of_drawing, *super().notices(steps), *([EMPTY] if self.has_empty_text else [])]
+        return [*of_drawing, *super().notices(steps)]
 
     def new_tokens(self, steps: Sequence[Step], outputs: Sequence[ChooseOutput]) -> int:
         return len(self.drawn)

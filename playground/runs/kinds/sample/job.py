@@ -120,7 +120,8 @@ class SampleJob(SamplerJob):
         reasoning = reasoning_block(self.loaded, request.context)
         if reasoning and self.constraint and self.constraint.rule:
             reasoning = None
-            self.input.notices.append("A constraint covers all of the new text, so the model cannot think first.")
+            if request.thinking is not False:
+                self.input.notices.append("A constraint covers all of the new text, so the model cannot think first.")
         self.settings = SampleSettings(
             request.max_new_tokens, request.n, request.seed, request.stop, request.force, reasoning, self.constraint
         )

@@ -19,6 +19,7 @@ from playground.runs.figures.digest import (
     share,
     step_span,
     two_decimals,
+    validity,
 )
 from playground.runs.figures.look import one_line
 from playground.runs.kinds.sample.request import SampleRequest
@@ -96,7 +97,7 @@ class SequencesTrace(Trace):
         if self.request.kind != "text" and output.finish_reason != "stop":
             yield ENDINGS[output.finish_reason]
         if output.valid is not None:
-            yield "valid" if output.valid else f"not valid. {output.why_invalid}" if output.why_invalid else "not valid"
+            yield validity(output)
         if output.loop:
             yield loop_words(output.loop, len(output.token_ids))
 
