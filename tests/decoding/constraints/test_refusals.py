@@ -100,18 +100,28 @@ def test_a_grammar_that_overflows_the_stack_kills_only_its_trial():
     assert refusal(grammar=grammar).startswith("grammar is too")
 
 
-def test_a_trial_that_runs_out_of_time_is_refused_and_is_not_remembered(monkeypatch):
-    monkeypatch.setattr(trial, "SECONDS", 0.05)
-    endless = {"multipleOf": 2**31}
-    assert "over the limit of 0.05 seconds" in refusal(json_schema=endless)
-    assert not trial.was_tried(schema_rule(endless), LOCAL)
+@pytest.fixture
+def slow_trial(monkeypatch, tmp_path):
+    """A trial's process runs some code as it starts, and some as it compiles. It gets half a second."""
+
+    def arrange(starting, compiling):
+        lines = ["import time, llguidance", starting, "real = llguidance.LLMatcher", "def slow(*args, **options):"]
+        lines += [f"    {compiling}", "    return real(*args, **options)", "llguidance.LLMatcher = slow"]
+        (tmp_path / "sitecustomize.py").write_text("\n".join(lines))
+        monkeypatch.syspath_prepend(tmp_path)
+        monkeypatch.setattr(trial, "SECONDS", 0.5)
+
+    return arrange
 
 
-def test_a_trial_is_charged_neither_for_waiting_nor_for_starting_python(monkeypatch, tmp_path):
-    slow_start = "import time\nwhile time.process_time() < 0.6: pass\ntime.sleep(0.3)"
-    (tmp_path / "sitecustomize.py").write_text(slow_start)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(trial, "SECONDS", 0.5)
+def test_a_trial_that_runs_out_of_time_is_refused_and_is_not_remembered(slow_trial):
+    slow_trial(starting="", compiling="while True: pass")
+    assert "over the limit of 0.5 seconds" in refusal(regex="never finished")
+    assert not trial.was_tried(regex_rule("never finished"), LOCAL)
+
+
+def test_a_trial_is_charged_neither_for_waiting_nor_for_starting_python(slow_trial):
+    slow_trial(starting="while time.process_time() < 0.6: pass", compiling="time.sleep(0.6)")
     parse({"kind": "sample", "regex": "never seen before"})
     assert trial.was_tried(regex_rule("never seen before"), LOCAL)
 

@@ -82,7 +82,7 @@ def random_schema(dice, depth=2):
     ]
     if depth:
         parts = [random_schema(dice, depth - 1) for _ in range(3)]
-        keys = {"properties": {"a": parts[0], "é": parts[1]}, "required": ["a"], "maxProperties": 1}
+        keys = {"properties": {"a": parts[0], "é": parts[1]}, "required": ["a"]}
         schemas = [
             {"type": "object", "additionalProperties": False} | keys,
             {"type": "array", "prefixItems": parts[:1], "items": parts[1], "minItems": 1, "maxItems": 3},

@@ -4,6 +4,7 @@ import json
 import math
 
 import pytest
+from transformers import AutoTokenizer
 
 import playground
 from playground import PlaygroundError
@@ -59,13 +60,9 @@ def test_given_texts_are_read_in_the_order_of_the_rules_and_an_empty_one_pays_fo
 @pytest.mark.parametrize("context", [{"prompt": "ab"}, {"prompt": ""}, {"messages": turns("ab")}])
 def test_an_empty_text_has_the_probability_of_a_stop_token(small, context):
     chosen = answer("choose", **context, texts=["", "cd"], rules=["likelihood"], add_spaces=True)
-    stop_ids = {
-        token
-        for token in range(8)
-        if answer("sample", **context, force={0: token}, max_new_tokens=1).finish_reason == "stop"
-    }
-    stopped = [answer("sample", **context, force={0: token}, preset="raw").logprobs[0] for token in stop_ids]
-    assert (chosen.scores[0], chosen.tokens[0]) == (pytest.approx(max(stopped), abs=1e-3), 1)
+    stop = AutoTokenizer.from_pretrained(small.folder / "writer").eos_token_id
+    [logprob] = answer("sample", **context, force={0: stop}, preset="raw").logprobs
+    assert (chosen.scores[0], chosen.tokens[0]) == (pytest.approx(logprob, abs=1e-3), 1)
 
 
 def test_a_rule_that_needs_no_model_loads_none(small):
@@ -79,7 +76,8 @@ def test_a_judge_scores_each_text_as_a_text_request_to_it_does(small, context):
     drawing = {"model": "writer", "n": 3, "max_new_tokens": 4, "rules": ["likelihood"], **context}
     trace = ask("choose", **drawing, judge="other")
     pool = trace.details.texts
-    expected = [sum(answer("text", model="other", text=text, **context).logprobs) if text else 0 for text in pool]
+    empty = answer("choose", model="other", texts=[""], rules=["likelihood"], **context).scores[0]
+    expected = [sum(answer("text", model="other", text=text, **context).logprobs) if text else empty for text in pool]
     assert trace.outputs[0].scores == pytest.approx(expected, abs=1e-3)
     assert answer("choose", **drawing).scores != pytest.approx(expected, abs=1e-3)
     assert answer("choose", **drawing, judge="writer").scores == pytest.approx(answer("choose", **drawing).scores)
