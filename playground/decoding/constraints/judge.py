@@ -50,8 +50,8 @@ class Judge:
     def _in_json(self, text: str) -> str | None:
         try:
             value = _read(text)
-        except json.JSONDecodeError as error:
-            return f"It is not JSON: it goes wrong at character {error.pos + 1}."
+        except json.JSONDecodeError as broken:
+            return f"It is not JSON: it goes wrong at character {broken.pos + 1}."
         except (ValueError, ArithmeticError, RecursionError):
             return "It holds NaN, an endless number or endless nesting."
         errors = self._validator.iter_errors(value)
