@@ -7,7 +7,7 @@ import { differ, same } from "../form.js";
 import { asLines, unescaped } from "../newlines.js";
 import { run } from "../server.js";
 import { stageFile } from "../stages/file.js";
-import { EXAMPLE, isUsed } from "../state/state.js";
+import { isUsed } from "../state/state.js";
 import { Tab } from "../tab.js";
 import { Conversation } from "./conversation.js";
 import { OwnPolicy } from "./own_policy.js";
@@ -182,7 +182,7 @@ export class DenoiseTab extends Tab {
     const request = { ...this.#wholeLine(trained), kind: "tally", times: 100 };
     const show = (/** @type {import("../state/state.js").Trace | null} */ trace) => {
       if (!trace || state !== this.state || isUsed(state) || this.panel.busy) return;
-      this.restore(trace.request, { lock: false }).show(trace, EXAMPLE);
+      this.restore(trace.request, { lock: false }).show(trace, "Example");
     };
     if (!location.hash && !Object.values(this.page.tabs).some((tab) => isUsed(tab.state))) this.page.enter("denoise");
     run(request, {}).then(show, (error) => this.panel.report(error));
