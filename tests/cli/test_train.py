@@ -189,3 +189,9 @@ def test_a_damaged_record_is_named(train, tmp_path):
 def test_the_loss_curve_puts_each_loss_on_its_row():
     rows = [row for row in loss_curve([10, 4, 1, 1]) if "*" in row]
     assert rows == [" 10.00 |*", "  4.00 | *", "  1.00 |  **"]
+
+
+def test_a_model_that_an_earlier_release_trained_still_runs(host):
+    folder = Path(__file__).parents[1] / "frozen" / "diffusion" / "trained"
+    assert texts(folder) == {"New York": 7, "San Diego": 3}
+    assert [written(folder, text=text).text for text in ("New [gap 1]", "[gap 1] Diego")] == ["New York", "San Diego"]
