@@ -92,7 +92,7 @@ def _entry(record: dict[str, Any], where: str) -> _Entry:
         return _Entry(where, asked, options_in(record))
 
 
-def _one_answer(answer: object) -> object:
+def _one_answer(answer: object) -> Any:
     """SQuAD lists what each of its readers answered, under "text"."""
     texts = answer.get("text") if isinstance(answer, dict) else None
     if not (texts and isinstance(texts, list)):

@@ -56,7 +56,8 @@ class TallyRequest(Gapped):
         shared = {name: getattr(self, name) for name in Gapped.model_fields if name != "kind"}
         knobs = self.policy_knobs if policy == self.policy and policy not in POLICIES else {}
         own: dict[str, Any] = {"policy": policy, "policy_knobs": knobs, "check_clashes": False}
-        return InfillRequest.model_construct(**shared | own | changes)
+        own |= changes
+        return InfillRequest.model_construct(**shared | own)
 
     def check_limits(self) -> None:
         for plan in self.plans():
