@@ -85,7 +85,8 @@ class RunApi:
                 case _:
                     raise PlaygroundError('The body must hold one request, as in {"data": [{"kind": "sample"}]}.')
         event_id = run.name if isinstance(run, Run) else secrets.token_hex(16)
-        session = str(body.get("session_hash"))[:100] if "/queue/join" in http.url.path else event_id
+        named = "/queue/join" in http.url.path and body.get("session_hash")
+        session = str(named)[:100] if named else event_id  # never "None", which anybody could ask for
         posts = [*self._unread.get(session, []), _Posted(event_id, run, max(http.state.body_bytes, SMALLEST_BYTES))]
         if self._unread.getsizeof(posts) > UNREAD_BYTES:
             raise Busy

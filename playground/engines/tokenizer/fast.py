@@ -10,7 +10,7 @@ from typing import Any, Self
 import tokenizers
 
 from playground.engines.tokenizer.chat_template import ChatTemplate, Messages
-from playground.engines.tokenizer.plain_text import PlainTokenizer, encoding_of
+from playground.engines.tokenizer.plain_text import PlainTokenizer, encoding_of, without_word_cache
 from playground.errors import PlaygroundError
 from playground.protocols import Ids
 from playground.wording import spelt
@@ -38,7 +38,7 @@ def added_around(backend: tokenizers.Tokenizer) -> tuple[list[int], list[int]]:
 
 class FastTokenizer:
     def __init__(self, backend: tokenizers.Tokenizer, roles: Roles, template: ChatTemplate | None = None):
-        self._backend, self._template = backend, template
+        self._backend, self._template = without_word_cache(backend), template
         self._labels: dict[int, str] = {}
         self.opening_ids: Ids = added_around(backend)[0]
         self.has_chat_template = template is not None

@@ -22,6 +22,14 @@ def encoding_of(backend: tokenizers.Tokenizer, text: str) -> tokenizers.Encoding
     return backend.encode(text, add_special_tokens=False)
 
 
+def without_word_cache(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
+    """BPE and Unigram remember how they split each word, so their speed would tell one visitor another's words."""
+    if isinstance(backend.model, tokenizers.models.BPE | tokenizers.models.Unigram):
+        backend.model._clear_cache()
+        backend.model._resize_cache(0)
+    return backend
+
+
 class PlainTokenizer:
     """A copy of a tokenizer that knows each control token by a random alias, and takes its real name for text.
 
@@ -30,7 +38,8 @@ class PlainTokenizer:
     """
 
     def __init__(self, backend: tokenizers.Tokenizer, control_ids: frozenset[int]) -> None:
-        self._backend, self._control_ids = tokenizers.Tokenizer.from_str(backend.to_str()), control_ids
+        self._backend = without_word_cache(tokenizers.Tokenizer.from_str(backend.to_str()))
+        self._control_ids = control_ids
         added = {token: it for token, it in backend.get_added_tokens_decoder().items() if token in control_ids}
         self._backend.add_special_tokens([it.content for it in added.values()])
         self._backend.encode_special_tokens = True

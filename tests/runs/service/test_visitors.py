@@ -1,5 +1,6 @@
 """No cache answers one visitor from another's work. A guess at someone's text must look the same, right or wrong."""
 
+import json
 import threading
 from dataclasses import replace
 
@@ -12,12 +13,14 @@ from playground.decoding.constraints.trial import try_out, was_tried
 from playground.engines.loading import weights
 from playground.engines.loading.registry import registry
 from playground.engines.running import paged
+from playground.runs.registry import KINDS
 from playground.runs.requests.parsing import parse_untried
 from playground.runs.service.caller import Caller
 from playground.runs.service.rows import ROWS, RowMissing
 from playground.runs.service.run import run_to_end
 from playground.visitors import SHIPPED
 from tests.runs.service.asking import ask
+from tests.runs.service.test_run import FIELDS
 from tests.runs.service.test_translation import stock  # noqa: F401 (a fixture)
 
 SECRET, WRONG = "my pin is 4711 ok", "my pin is 5822 ok"
@@ -61,6 +64,31 @@ def visit(request, small, passes, monkeypatch):
             return "missing", list(passes)
 
     return visit
+
+
+def untimed(answer):
+    """A JSON value without its times, which differ from run to run."""
+
+    def kept(pairs):
+        return {name: value for name, value in pairs if not name.endswith("_ms")}
+
+    return json.loads(json.dumps(answer), object_pairs_hook=kept)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_kind_of_request_shows_whether_another_visitor_has_made_it(kind, small, passes):
+    def run(visitor, request):
+        passes.clear()
+        told = []
+        caller = Caller(visitor=visitor, recall=True, progress=lambda message, share: told.append(message))
+        trace = run_to_end(request, caller)
+        return trace, (untimed(json.loads(trace.to_json())), sum(passes), told)
+
+    ask("sample", prompt="loading makes passes too", max_new_tokens=1)
+    ask("infill", prefix="and so does this", missing_tokens=1)
+    request = parse_untried({"kind": kind, **FIELDS[kind]})
+    ann, cold = run("ann", request)
+    assert run("bob", ann.request)[1] == cold  # with the seeds that were rolled for her
 
 
 def write(visit, visitor, prompt, **more):
