@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { BLOCK } from "../../assets/js/page/state/packing.js";
-import { blankTab, remember, travel, undoable } from "../../assets/js/page/state/state.js";
+import { blankTab, markEdited, remember, travel, undoable } from "../../assets/js/page/state/state.js";
 import { PROBLEMS, Store } from "../../assets/js/page/state/store.js";
 import { MemoryDatabase, MemoryStorage } from "./memory.js";
 
@@ -282,4 +282,63 @@ test("a page that slept through the clearing does not write its work back", asyn
   assert.deepEqual([sleeper.cleared, browser.database.texts.size, chat(await browser.open())], [true, 0, blankTab()]);
   sleeper.forget();
   assert.equal(sleeper.cleared, false);
+});
+
+test("a page that saved just before it heard of the clearing takes that back", async () => {
+  const browser = new Browser();
+  const late = await browser.open();
+  await show(late, traceOf("private"));
+  browser.localStorage.setItem("playground.cleared", "by another page");
+  await late.followClearing();
+  assert.deepEqual([Object.keys(browser.localStorage), browser.database.texts.size], [["playground.cleared"], 0]);
+});
+
+const notes = (store) => store.work.handIn.now.runs.map(({ note }) => note);
+
+async function handIn(store, note, { edited = true } = {}) {
+  await store.takeNewestHandIn();
+  store.work.handIn.now.runs.push({ trace: traceOf(note), note });
+  if (edited) markEdited(store.work.handIn);
+  await store.save();
+}
+
+test("browser tabs share one hand-in, its removals and its Undo, even one that was closed meanwhile", async () => {
+  const browser = new Browser();
+  const [one, two] = [await browser.open(), await browser.open()];
+  await handIn(one, "a");
+  await handIn(two, "b");
+  await handIn(one, "c");
+  await two.save({ open: false });
+  remember(one.work.handIn, "removing a run");
+  one.work.handIn.now.runs.shift();
+  await handIn(one, "d");
+  const reopened = await browser.open(two.browser.sessionStorage);
+  await reopened.takeNewestHandIn();
+  assert.deepEqual(notes(reopened), ["b", "c", "d"]);
+  travel(reopened.work.handIn, "undo");
+  assert.deepEqual(reopened.work.handIn.now.runs[0], { trace: traceOf("a"), note: "a" });
+});
+
+test("a page that takes over a hand-in keeps it, and does not count as the newest work", async () => {
+  const browser = new Browser();
+  const [idle, busy] = [await browser.open(), await browser.open()];
+  await type(busy, "newest");
+  await handIn(busy, "a");
+  await idle.takeNewestHandIn();
+  assert.equal(chat(await browser.open()).values.message, "newest");
+  for (const { key } of idle.others()) idle.remove(key);
+  await idle.sweep();
+  assert.deepEqual(notes(await browser.reload(idle)), ["a"]);
+});
+
+test("the separate hand-ins of an earlier release are joined, and lose no run", async () => {
+  const browser = new Browser();
+  const one = await browser.open();
+  await handIn(one, "in both", { edited: false });
+  const two = await browser.open();
+  await handIn(two, "two's", { edited: false });
+  await handIn(one, "new");
+  await two.takeNewestHandIn();
+  await one.takeNewestHandIn();
+  for (const store of [one, two]) assert.deepEqual(notes(store), ["in both", "new", "two's"]);
 });

@@ -2,10 +2,12 @@
 // Files in and out: choosing one, a trace as one, and the HTML file that replays runs offline.
 
 import { button, download, h } from "../dom.js";
-import { lost, served } from "./server.js";
+import { callServer, encoded, lost, served, traceIn } from "./server.js";
 
 /** @import { Trace } from "./state/state.js" */
 /** @import { Config } from "./tab.js" */
+
+const MOST_RUNS = 200; // in a file that is opened
 
 /** @type {(trace: Trace) => Trace} The trace as format 1 has it, without what the page adds. */
 export const stored = ({ running, fingerprint, ...trace }) => trace;
@@ -72,3 +74,28 @@ export async function saveReplay(name, content) {
 /** @type {(html: string) => string | undefined} The JSON in a replay. Parsing runs none of the file's scripts. */
 export const runsIn = (html) =>
   new DOMParser().parseFromString(html, "text/html").querySelector("script#runs")?.innerHTML;
+
+/**
+ * The content of a hand-in or a replay, which has no title. The server checks each trace, as it does any file's.
+ * @type {(json: string, config: Config) => Promise<{title?: string, runs: {trace: Trace, note: string}[]}>}
+ */
+export async function readRuns(json, config) {
+  let content;
+  try {
+    content = JSON.parse(json);
+  } catch {
+    throw new Error("This hand-in is cut off or damaged: download it again.");
+  }
+  const { title, runs } = content ?? {};
+  if (!Array.isArray(runs) || !runs.length || !runs.every((run) => run?.trace?.request))
+    throw new Error("This file holds no runs: choose one that “Download the hand-in” gave.");
+  if (runs.length > MOST_RUNS) throw new Error(`This hand-in has more runs than the limit of ${MOST_RUNS}.`);
+  const checked = [];
+  for (const [index, { trace, note }] of runs.entries()) {
+    const answer = await callServer("open_trace", await encoded(await traceFile(trace, config))).catch((error) => {
+      throw error.cause ? error : new Error(`Run ${index + 1} of the hand-in: ${error.message}`);
+    });
+    checked.push({ trace: traceIn(answer), note: typeof note === "string" ? note : "" });
+  }
+  return { title: typeof title === "string" ? title : undefined, runs: checked };
+}

@@ -4,62 +4,80 @@
 import { button, download, fill, h, help } from "../dom.js";
 import { titleOf } from "../views/index.js";
 import { dialog } from "./dialog.js";
-import { replayShell, saveReplay, stored, traceFile } from "./files.js";
-import { encoded, callServer, traceIn } from "./server.js";
-import { blankWork, remember, travel } from "./state/state.js";
+import { replayShell, saveReplay, stored } from "./files.js";
+import { markEdited, remember, travel } from "./state/state.js";
 import { UndoButtons } from "./undo.js";
 
 /** @import { Trace } from "./state/state.js" */
 
-const MOST_RUNS = 200; // in a file that is opened
+const CATCH_UP_MS = 300; // another page may be saving at every key
 const HELP =
-  "Runs and notes are kept in this browser. Download them as one file that opens anywhere, offline. “Open a file” brings that file back here.";
+  "Runs and notes are kept in this browser, and all its tabs share them. Download them as one file that opens anywhere, offline. “Open a file” brings that file back here.";
 
 export class HandIn {
   button = button("Hand-in", () => this.#show());
-  #history = blankWork().handIn;
   #list = h("div");
   #problem = h("div", { role: "alert" });
-  #undo = new UndoButtons((way) => (travel(this.#history, way), this.#draw()));
+  #undo = new UndoButtons((way) => (travel(this.#history, way), this.#edited(), this.#draw()));
   /** @type {HTMLDialogElement | undefined} */
   #dialog;
+  /** @type {number | undefined} */
+  #later;
 
-  /** @param {import("./tab.js").Config} config @param {() => void} save @param {(trace: Trace) => void} present */
-  constructor(config, save, present) {
+  /**
+   * @param {import("./tab.js").Config} config
+   * @param {import("./state/store.js").Store} store
+   * @param {() => void} save
+   * @param {(trace: Trace) => void} present
+   */
+  constructor(config, store, save, present) {
     this.config = config;
+    this.store = store;
     this.save = save;
     this.present = present;
   }
 
-  /** @param {import("./state/state.js").Work["handIn"]} history */
-  open(history) {
-    this.#history = history;
+  get #history() {
+    return this.store.work.handIn;
+  }
+
+  /** Show the store's hand-in, once its work has been replaced. */
+  open() {
     this.#draw();
+    void this.#catchUp();
+  }
+
+  /** Another page has stored something. */
+  catchUpSoon() {
+    this.#later ??= setTimeout(() => ((this.#later = undefined), this.#catchUp()), CATCH_UP_MS);
+  }
+
+  async #catchUp() {
+    if (await this.store.takeNewestHandIn()) this.#draw();
   }
 
   /** @param {Trace} trace */
-  add(trace) {
+  async add(trace) {
+    await this.#catchUp();
     this.#history.now.runs.push({ trace, note: "" });
+    this.#edited();
     this.#show();
     this.#list.querySelector("li:last-child textarea").focus();
   }
 
-  /** Go on with one that was downloaded. The server checks each trace, as it does any file's. @param {string} json */
-  async take(json) {
-    const { title, runs } = readHandIn(json);
-    const checked = [];
-    for (const [index, { trace, note }] of runs.entries()) {
-      const answer = await callServer("open_trace", await encoded(await traceFile(trace, this.config))).catch(
-        (error) => {
-          throw error.cause ? error : new Error(`Run ${index + 1} of the hand-in: ${error.message}`);
-        },
-      );
-      checked.push({ trace: traceIn(answer), note: typeof note === "string" ? note : "" });
-    }
+  /** Go on with one that was downloaded. @param {import("./state/state.js").HandIn} handIn */
+  async take(handIn) {
+    await this.#catchUp();
     const { now } = this.#history;
     if (now.runs.length || now.title) remember(this.#history, "opening a hand-in");
-    this.#history.now = { title: typeof title === "string" ? title : "", runs: checked };
+    this.#history.now = handIn;
+    this.#edited();
     this.#show();
+  }
+
+  #edited() {
+    markEdited(this.#history);
+    this.save();
   }
 
   #show() {
@@ -74,12 +92,17 @@ export class HandIn {
     const { length } = handIn.runs;
     /** @type {(tag: string, owner: Record<string, any>, key: string, attributes: object) => HTMLElement} */
     const field = (tag, owner, key, attributes) => {
-      const oninput = () => ((owner[key] = box.value), this.save());
+      const oninput = () => ((owner[key] = box.value), this.#edited());
       const box = h(`${tag}.text`, { ...attributes, value: owner[key], oninput });
       return box;
     };
     const entries = handIn.runs.map((run, index) => {
-      const remove = () => (remember(this.#history, "removing a run"), handIn.runs.splice(index, 1), this.#draw());
+      const remove = () => {
+        remember(this.#history, "removing a run");
+        handIn.runs.splice(index, 1);
+        this.#edited();
+        this.#draw();
+      };
       const tools = [
         button("Open", () => (this.#dialog?.close(), this.present(run.trace)), { class: ["quiet"] }),
         button("Remove", remove, { class: ["quiet"] }),
@@ -99,7 +122,6 @@ export class HandIn {
     this.button.hidden = !length && !this.#history.undo.length; // a removed note can still be brought back
     this.#undo.draw(this.#history);
     if (length) replayShell().catch(() => {}); // a failure matters only once the visitor downloads
-    this.save();
   }
 
   async #download() {
@@ -115,22 +137,4 @@ export class HandIn {
       fill(this.#problem, h("p.error.line", news, button("Save a copy", copy)));
     }
   }
-}
-
-/** @type {(json: string) => {title: unknown, runs: {trace: Trace, note: unknown}[]}} */
-function readHandIn(json) {
-  let handIn;
-  try {
-    handIn = JSON.parse(json);
-  } catch {
-    throw new Error("This hand-in is cut off or damaged: download it again.");
-  }
-  if (
-    !Array.isArray(handIn?.runs) ||
-    !handIn.runs.length ||
-    !handIn.runs.every((/** @type {any} */ run) => run?.trace?.request)
-  )
-    throw new Error("This file holds no runs: choose one that “Download the hand-in” gave.");
-  if (handIn.runs.length > MOST_RUNS) throw new Error(`This hand-in has more runs than the limit of ${MOST_RUNS}.`);
-  return handIn;
 }

@@ -13,10 +13,10 @@ import { followFrame } from "./frame.js";
 import { tabOnShow, update } from "./gradio.js";
 import { HandIn } from "./handin.js";
 import { Lessons } from "./lessons.js";
-import { Opener } from "./opening.js";
+import { Opener, clearAddress } from "./opening.js";
 import { SamplerTab } from "./sampler.js";
 import { showSavedWork } from "./saved.js";
-import { connection, served } from "./server.js";
+import { connection, newVisitor, served } from "./server.js";
 import { SpeculateTab } from "./speculate.js";
 import { StartTab } from "./start/tab.js";
 import { mergeComparisons } from "./state/comparisons.js";
@@ -71,7 +71,7 @@ export async function start(trigger, forms) {
     return tabs[name];
   };
   /** @type {HandIn} */
-  const handIn = new HandIn(config, save, (trace) => opener.present(trace, "From your hand-in"));
+  const handIn = new HandIn(config, store, save, (trace) => opener.present(trace, "From your hand-in"));
   /** @type {import("./tab.js").Page} */
   const page = { config, save, handIn, examples, tabs, enter, openLesson: (id) => lessons.start(id) };
   const lessons = new Lessons(page, store);
@@ -84,17 +84,26 @@ export async function start(trigger, forms) {
     moveTools(work, examples);
     mergeComparisons(work, examples.compare);
     for (const name of Object.keys(tabs)) tabs[name].open((work.tabs[name] ??= undoable(blankTab(examples[name]))));
-    handIn.open(work.handIn);
+    handIn.open();
     lessons.draw();
     selected(work.tab);
     if (tabs[work.tab].home !== tabOnShow()) trigger("show_tab"); // it would undo a click that came meanwhile
     store.begin();
   };
+  const startAfresh = () => {
+    newVisitor();
+    clearAddress();
+    report(null);
+    forgetTyping();
+    drawAll();
+  };
   const tools = [
     button("Lessons", () => lessons.choose(), { class: ["primary"] }),
     filePicker("Open a file", ".json,.jsonl,.ndjson,.sse,.gz,.txt,.html", (file) => opener.file(file), report),
     handIn.button,
-    button("Saved work", () => showSavedWork(store, drawAll), { title: "See or clear all that this browser keeps" }),
+    button("Saved work", () => showSavedWork(store, drawAll, startAfresh), {
+      title: "See or clear all that this browser keeps",
+    }),
   ];
   const title = [h("h1", "Decoding Playground"), h("p.help", "See how a language model chooses its words.")];
   fill(slots.header, h("header.masthead", title, h(".tools", tools)), storageProblem, problem);
@@ -113,14 +122,15 @@ export async function start(trigger, forms) {
   onDrop((file) => opener.file(file).catch(report));
   addEventListener("pagehide", () => store.save({ open: false }));
   addEventListener("beforeunload", (event) => store.failing && event.preventDefault());
-  const followClearing = () => {
-    if (!store.cleared) return;
+  const followOtherPages = () => {
+    if (!store.cleared) return handIn.catchUpSoon();
     for (const box of document.querySelectorAll("dialog")) box.close();
-    store.forget();
-    drawAll();
+    store.followClearing().catch(console.error);
+    startAfresh();
   };
-  addEventListener("storage", followClearing);
-  addEventListener("pageshow", ({ persisted }) => persisted && (followClearing(), store.revive()));
+  followOtherPages(); // one may have acted while this page was loading
+  addEventListener("storage", followOtherPages);
+  addEventListener("pageshow", ({ persisted }) => persisted && (followOtherPages(), store.revive()));
   connection.addEventListener("back", () => {
     if (problem.querySelector(".lost")) report(null);
     for (const tab of Object.values(tabs)) tab.reconnected();
@@ -163,8 +173,14 @@ export const writes = (name) => tabs[name].form.takeWrites();
 
 export const tabToShow = () => update({ selected: tabs[store.work.tab].home });
 
+/** The browser's own Undo and Redo would bring typed text back. It forgets the history of a box that leaves the page. */
+function forgetTyping() {
+  for (const box of document.querySelectorAll("textarea, input")) box.parentNode?.insertBefore(box, box.nextSibling);
+}
+
 /** @param {any} error */
 function report(error) {
+  if (error?.cause === "cleared") return;
   tellOf(problem, error?.cause === "lost" ? "error.lost" : "error", error?.message);
 }
 

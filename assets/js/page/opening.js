@@ -2,10 +2,11 @@
 // What comes from outside: a link or a lesson's address in the address bar, or a file with a link, a trace or a hand-in.
 
 import { isFreeAgainstConstrained } from "../views/validity.js";
-import { checkSize, runsIn } from "./files.js";
+import { checkSize, readRuns, runsIn } from "./files.js";
 import { lessonIn } from "./lessons.js";
 import { comparedWithSender } from "./link.js";
 import { connection, encoded, callServer, traceIn } from "./server.js";
+import { basisOf } from "./state/state.js";
 import { PREFIX } from "./state/store.js";
 
 /** @import { Request } from "./state/state.js" */
@@ -40,6 +41,8 @@ function tabFor(request) {
   return widths || !["sample", "beam"].includes(kinds[0]) ? TAB_OF_KIND[kinds[0]] : "compare";
 }
 
+export const clearAddress = () => history.replaceState(history.state, "", location.pathname + location.search);
+
 export class Opener {
   /** @param {import("./tab.js").Page} page @param {(error: unknown) => void} report */
   constructor(page, report) {
@@ -49,14 +52,13 @@ export class Opener {
 
   /** A link leaves the address bar once it is read. Otherwise a reload would put it over the visitor's work again. */
   followAddress() {
-    const leave = () => history.replaceState(history.state, "", location.pathname + location.search);
     const follow = async () => {
       const lesson = lessonIn(location.hash);
       if (lesson == null && !LINK.test(location.hash)) return;
       try {
         const read = lesson == null && (await callServer("read_link", location.hash));
-        followed(location.hash);
-        leave();
+        followed(addressDigest());
+        clearAddress();
         this.report(null);
         await (lesson == null ? this.#link(read.link) : this.page.openLesson(lesson));
       } catch (error) {
@@ -66,7 +68,7 @@ export class Opener {
     };
     addEventListener("hashchange", follow);
     // The address of a page around ours is out of reach, and that page hands its link down again at each reload.
-    if (parent !== window && followed() === location.hash) leave();
+    if (parent !== window && followed() === addressDigest()) clearAddress();
     follow();
   }
 
@@ -91,7 +93,9 @@ export class Opener {
     if (page || copy) {
       const json = page ? runsIn(await file.text()) : await file.text();
       if (json == null) throw new Error("This web page is not a hand-in or a replay: choose one that was saved here.");
-      await this.page.handIn.take(json);
+      const { title, runs } = await readRuns(json, this.page.config);
+      if (title == null && runs.length === 1) return this.present(runs[0].trace, "Opened from a file"); // a replay
+      await this.page.handIn.take({ title: title ?? "", runs });
       return this.report(null);
     }
     if (LINK.test(opening)) return this.#link((await callServer("read_link", await file.text())).link);
@@ -105,10 +109,13 @@ export class Opener {
   }
 }
 
-/** The link that this browser tab followed last. @param {string} [link] Notes a new one. */
-function followed(link) {
+/** Only a digest is stored, since "Clear everything" must leave it: a reload would open the link for the next visitor. */
+const addressDigest = () => basisOf({ link: location.hash });
+
+/** The digest of the link that this browser tab followed last. @param {string} [digest] Notes a new one. */
+function followed(digest) {
   try {
-    if (link) sessionStorage.setItem(FOLLOWED, link);
+    if (digest) sessionStorage.setItem(FOLLOWED, digest);
     return sessionStorage.getItem(FOLLOWED);
   } catch {
     return null; // with storage blocked, there is no saved work for the link to overwrite

@@ -4,12 +4,15 @@
 import { button, fill, h, help } from "../dom.js";
 import { clipped, count } from "../format.js";
 import { dialog } from "./dialog.js";
-import { renewSecret } from "./secret.js";
 
 /** @import { Saved, Store } from "./state/store.js" */
 
-/** @param {Store} store @param {() => void} redraw Shows the store's work, once that has been replaced. */
-export function showSavedWork(store, redraw) {
+/**
+ * @param {Store} store
+ * @param {() => void} redraw Shows the store's work, once that has been replaced.
+ * @param {() => void} startAfresh The same, for a new visitor.
+ */
+export function showSavedWork(store, redraw, startAfresh) {
   const problem = h("div", { role: "alert" });
   /** @type {(job: () => Promise<unknown>) => () => Promise<unknown>} */
   const trying = (job) => () => job().catch((error) => fill(problem, h("p.error", error.message)));
@@ -24,9 +27,8 @@ export function showSavedWork(store, redraw) {
     return item;
   };
   const clear = async () => {
-    renewSecret();
     const clearing = store.clear();
-    redraw();
+    startAfresh();
     await clearing.catch((error) => {
       throw new Error(`This page is cleared, but the browser refused access to its storage (${error.name}).`);
     });
@@ -36,13 +38,16 @@ export function showSavedWork(store, redraw) {
   const box = dialog(
     "Saved work",
     help(
-      "All that you type or make here is kept in this browser, and comes back when you return. The server keeps none of it.",
+      "All that you type or make here is kept in this browser, and comes back when you return. The server saves none of it: it has only a cache in memory, which answers nobody else.",
     ),
     others.length > 0 && [h("h3", "From other browser tabs"), h("ol.entries", others.map(entry))],
     h("h3", "On a shared computer?"),
     h(
       "p",
       "Clear every chat, prompt, setting, lesson tick and hand-in, in all tabs of this browser. This cannot be undone.",
+    ),
+    help(
+      "Downloads, and links in the browser's history, are out of this page's reach. A private window keeps no history.",
     ),
     confirming("Clear everything", "Yes, clear everything", trying(clear)),
     problem,

@@ -2,7 +2,7 @@
 // Talking to playground/ui/page_routes.py: runs, which wait in the server's queue, and short calls, which do not.
 
 import { quotaHeaders } from "./gradio.js";
-import { secret } from "./secret.js";
+import { renewSecret, secret } from "./secret.js";
 
 /** @import { Request, Trace } from "./state/state.js" */
 /** @typedef {Trace & import("#trace").DistributionTrace} Distribution */
@@ -19,6 +19,7 @@ let running = 0;
 /** @type {((value?: unknown) => void)[]} */
 const waiting = [];
 let reconnecting = false;
+let visit = new AbortController();
 
 /** It fires "back" when the server answers again. */
 export const connection = new EventTarget();
@@ -136,9 +137,18 @@ export async function run(request, { recall = false, until, signal, onTrace, onS
   }
 }
 
+/** For "Clear everything". A call that is on its way fails with the cause "cleared", which nobody is told of. */
+export function newVisitor() {
+  renewSecret();
+  visit.abort(new Error("Everything was cleared.", { cause: "cleared" }));
+  visit = new AbortController();
+}
+
 /** @type {(name: string, argument: unknown) => Promise<any>} One of playground/ui/unqueued.py. */
 export async function callServer(name, argument) {
-  const answer = await answerTo(`call/${name}`, { argument, cache_salt: secret() });
+  const { signal } = visit;
+  const answer = await answerTo(`call/${name}`, { argument, cache_salt: secret() }, signal);
+  signal.throwIfAborted();
   if (!answer) throw lost();
   if (answer.error) throw new Error(answer.error);
   return answer;

@@ -84,7 +84,7 @@ export const BULKY = new Set(["trace", "contexts", "before"]);
  * @property {string} tab The one on show. Each tool of the Evaluate tab counts as a tab.
  * @property {string} [tool] The tool that was on show last.
  * @property {Record<string, Undoable<TabState>>} tabs
- * @property {Undoable<HandIn>} handIn
+ * @property {Undoable<HandIn> & {edited?: number}} handIn With the time of its last edit, in milliseconds since 1970.
  * @property {OpenLesson | null} lesson
  */
 
@@ -148,6 +148,11 @@ export function travel(part, way) {
   const other = way === "undo" ? "redo" : "undo";
   part[other] = [...part[other], { label: step.label, before: part.now }].slice(-MOST_STEPS);
   part.now = copyOf(step.before);
+}
+
+/** All pages share the hand-in that was edited last. @param {Work["handIn"]} handIn */
+export function markEdited(handIn) {
+  handIn.edited = Math.max(Date.now(), (handIn.edited ?? 0) + 1);
 }
 
 /**

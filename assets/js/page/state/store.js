@@ -2,10 +2,12 @@
 // Keeps the visitor's work in the browser. Each page that is open writes only to a record of its own, so two never
 // overwrite each other. A page starts from the record that its browser tab last wrote, or else from the newest.
 //
+// Only the hand-in is shared: each page copies the one that was edited last into its own record.
+//
 // The record goes to localStorage, which writes at once, even as the page closes. Its bulky parts go to the database.
 
 import { pack, unpack } from "./packing.js";
-import { VERSION, blankWork, randomName } from "./state.js";
+import { VERSION, blankWork, markEdited, randomName } from "./state.js";
 
 export const PREFIX = "playground.";
 const CLEARED = `${PREFIX}cleared`; // holds a new random name each time that everything is cleared
@@ -32,6 +34,7 @@ export const PROBLEMS = {
  * @property {boolean} open Whether a page is still writing to it.
  * @property {string[]} parts
  * @property {string} work Packed.
+ * @property {{edited: number, parts: string[]}} [handIn] By which other pages tell whether it is newer, and read it.
  */
 
 export class Store {
@@ -114,12 +117,45 @@ export class Store {
 
   /** @param {string} key @param {Saved} saved */
   async #adopt(key, saved) {
-    const found = await this.parts.read(saved.parts).catch((error) => (this.#note("parts", error), []));
-    const texts = new Map(saved.parts.flatMap((name, at) => (found[at] == null ? [] : [[name, found[at]]])));
+    const texts = await this.#read(saved.parts).catch((error) => (this.#note("parts", error), new Map()));
     const { value, missing } = unpack(saved.work, texts);
     [this.work, this.#changed, this.#inherited] = [value, saved.changed, saved.open ? null : key];
     this.#written = new Map([...texts.keys()].map((name) => [name, false]));
     if (missing && !this.#failures.parts) this.onProblem(PROBLEMS.missing);
+  }
+
+  /** @type {(names: string[]) => Promise<Map<string, string>>} Those of these parts that the database has. */
+  async #read(names) {
+    const found = await this.parts.read(names);
+    return new Map(names.flatMap((name, at) => (found[at] == null ? [] : [[name, found[at]]])));
+  }
+
+  /** Resolves to whether another page's hand-in was edited later than this one's, and has taken its place. */
+  async takeNewestHandIn() {
+    const { work } = this;
+    const newest = await this.#newerHandIn().catch(() => null); // `save` tells of storage that is blocked
+    const own = work.handIn;
+    if (!newest || work !== this.work || newest.handIn.edited <= (own.edited ?? 0)) return false;
+    // An earlier release kept a hand-in for each page, with no time. None of its runs may be lost.
+    const taken = new Set(newest.handIn.now.runs.map((/** @type {object} */ run) => JSON.stringify(run)));
+    const unshared = own.edited ? [] : own.now.runs.filter((run) => !taken.has(JSON.stringify(run)));
+    newest.handIn.now.runs.push(...unshared);
+    if (unshared.length) markEdited(newest.handIn);
+    void this.save();
+    work.handIn = newest.handIn;
+    this.#changed ||= newest.changed - 1; // so that it is stored, but a new page still starts from the other's work
+    void this.begin();
+    return true;
+  }
+
+  async #newerHandIn() {
+    const edited = this.work.handIn.edited ?? 0;
+    const [saved] = this.others()
+      .flatMap(({ saved }) => (saved?.handIn && saved.handIn.edited > edited ? { ...saved, ...saved.handIn } : []))
+      .sort((a, b) => b.edited - a.edited);
+    if (!saved) return null;
+    const { value, missing } = unpack(JSON.stringify(JSON.parse(saved.work).handIn), await this.#read(saved.parts));
+    return missing ? null : { handIn: value, changed: saved.changed };
   }
 
   /** The work as it stands is the starting point, and no change of the visitor's. */
@@ -134,7 +170,10 @@ export class Store {
     const work = pack(this.work, parts, traces);
     if (work !== this.#text) [this.#text, this.#changed] = [work, Math.max(Date.now(), this.#changed + 1)];
     if (!this.#changed || this.cleared) return;
-    this.#writeRecord({ version: VERSION, changed: this.#changed, open, parts: [...parts.keys()], work });
+    const [{ edited }, handInParts] = [this.work.handIn, new Map()];
+    pack(this.work.handIn, handInParts);
+    const handIn = edited ? { edited, parts: [...handInParts.keys()] } : undefined;
+    this.#writeRecord({ version: VERSION, changed: this.#changed, open, parts: [...parts.keys()], work, handIn });
 
     const started = performance.now();
     const growing = (/** @type {string} */ name) => Boolean(traces.get(name)?.running);
@@ -223,6 +262,13 @@ export class Store {
     this.onProblem(null);
   }
 
+  /** Another page has cleared everything. This one may have saved once more before the news reached it. */
+  async followClearing() {
+    this.forget();
+    this.remove(this.#key);
+    await this.sweep();
+  }
+
   /** The work that was opened cannot be shown. Its record stays as it is. */
   setAside() {
     this.forget();
@@ -233,8 +279,8 @@ export class Store {
   async clear() {
     this.forget();
     const { localStorage, sessionStorage } = this.browser;
-    for (const storage of [localStorage, sessionStorage])
-      for (const key of Object.keys(storage)) if (key.startsWith(PREFIX) && key !== CLEARED) storage.removeItem(key);
+    for (const key of Object.keys(localStorage)) if (key.startsWith(PREFIX) && key !== CLEARED) this.remove(key);
+    sessionStorage.removeItem(MINE);
     localStorage.setItem(CLEARED, (this.#lastClearing = randomName()));
     await this.parts.remove(await this.parts.names());
   }
