@@ -34,6 +34,7 @@ class Form:
         self._labels: dict[str, str] = {}
         self._titles: dict[str, str] = {}
         self._folds: dict[str, gr.Accordion] = {}
+        self._folded: dict[str, list[str]] = {}  # the keys of each fold's controls
         self._actions: list[tuple[str, Any]] = []
 
     def add(self, key: str, component: C) -> C:
@@ -87,8 +88,10 @@ class Form:
 
     @contextmanager
     def fold(self, key: str, label: str) -> Iterator[None]:
+        before = len(self._inputs)
         with gr.Accordion(label, open=False, elem_id=f"{self.tab}-{key}-fold") as self._folds[key]:
             yield
+        self._folded[key] = list(self._inputs)[before:]
 
     def description(self) -> dict[str, object]:
         menus = {key: control for key, control in self._inputs.items() if isinstance(control, gr.Dropdown)}
@@ -96,8 +99,11 @@ class Form:
             "values": {key: control.value for key, control in self._inputs.items()},
             "choices": {key: [value for _, value in menu.choices] for key, menu in menus.items()},
             "labels": self._titles | self._labels,
-            "folds": list(self._folds),
+            "folds": {fold: self._labels_of(self._folded[fold]) for fold in self._folds},
         }
+
+    def _labels_of(self, keys: list[str]) -> dict[str, object]:
+        return {key: self._inputs[key].label for key in keys if self._inputs[key].show_label is not False}
 
     def wire(self, bridge: gr.HTML) -> None:
         """These handlers run in the browser alone: the server hears nothing until there is a request to run."""

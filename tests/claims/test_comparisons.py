@@ -142,7 +142,7 @@ def test_the_notices_count_the_votes_that_decided_nothing_and_the_texts_that_wer
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_two_texts_part_where_the_frame_is_and_each_is_valid_as_marked(seed):
-    """They first differ at token 2 of the second text. A text is valid if it ends by itself and all of it matches."""
+    """They part ways at the framed tokens. A text is valid if it ends by itself and all of it matches."""
     rng = random.Random(seed)
     pattern, shared = rng.choice(PATTERNS), {"kind": "sample", "prompt": "ant", **toy(rng)}
     runs = {"free": shared | knobs(rng) | {"regex": None}, "held": shared | knobs(rng) | {"regex": pattern}}

@@ -1,6 +1,7 @@
 """What a visitor has deleted, cleared or started over leaves nothing behind: on screen, in a link, or in a verdict."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -72,3 +73,39 @@ def test_new_chat_takes_away_the_news_of_a_run_that_was_cut_off(visit):
     expect(chat.find(".turn", has_text="Count.").locator("+ .turn .token").first).to_be_visible(timeout=120_000)
     expect(chat.reload().find(".problem").first).to_contain_text("cut off before its end")
     expect(chat.press("New chat").find(".problem").first).to_be_empty()
+
+
+def test_a_forced_word_that_is_refused_leaves_the_reply_and_retry_leaves_the_box(revisit):
+    chat = revisit("chat").unfold("constraint").choose("constraint", "a regular expression")
+    chat.set(regex="(Yes|No) thanks", message="Hi").run("Send")
+    reply = chat.find(".turn.assistant > .text").inner_text()
+    chat.find(".turn .pick").first.click()
+    chat.ask("Why not…", "Maybe")
+    expect(chat.find(".lookups").first).to_contain_text("Maybe")
+    expect(chat.find(".lookups button")).to_have_count(0)
+    chat.ask("Why not…", "Yes sir")  # only its second token is forbidden
+    expect(chat.run("Force “Yes·sir”").find(".problem").first).to_contain_text("forbids")
+    expect(chat.find(".turn.assistant > .text")).to_have_text(reply)
+    expect(chat.find(".branch")).to_have_count(0)
+    expect(chat.set(message="Hi").run("Retry").control("message")).to_have_value("Hi")
+
+
+def test_a_new_surprise_takes_the_old_overlay_away(revisit):
+    surprise = revisit("surprise").set(text="a cat").run("Lay it over the model's own")
+    expect(surprise.find(".chart[aria-label='The decoders compared']")).to_be_visible(timeout=120_000)
+    surprise.set(text="a dog").run("Measure my text")
+    expect(surprise.find(".chart[aria-label='The decoders compared']")).to_have_count(0)
+
+
+def test_an_example_leaves_timing_on_and_a_closed_fold_names_what_it_changed(revisit):
+    speculate = revisit("speculate").run("Copying is easy to guess")
+    title = speculate.page.locator("#speculate-setup-fold > button")
+    expect(title).to_have_accessible_name(re.compile(r"Changed: Length limit ▼"))
+    expect(speculate.unfold("setup").control("time_plain")).to_be_checked()
+
+
+def test_toy_probabilities_offer_no_setting_of_a_model(revisit):
+    sampler = revisit("sampler").unfold("setup").source("Toy model")
+    expect(sampler.control("model")).to_be_hidden()
+    expect(sampler.control("heal_tokens")).to_be_visible()
+    expect(sampler.source("Toy probabilities").control("heal_tokens")).to_be_hidden()

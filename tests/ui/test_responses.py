@@ -34,8 +34,8 @@ def test_a_dropped_or_pasted_response_is_explained_and_says_what_it_cannot_know(
     visitor.find(".server select").select_option(index=1)
     visitor.press("Use it")
     expect(visitor.find(".cut > strong")).to_have_text(["Top-k 2", "Top-p 0.7", "Min-p 0.0801"])
-    visitor.press("Apply Top-p 0.7").on("sampler")
-    expect(visitor.control("top_p")).to_have_value("0.7")
+    expect(visitor.press("Apply Top-p 0.7").find(".applied:visible")).to_contain_text('send "top_p": 0.7')
+    expect(visitor.find(".story .impossible")).to_have_text(AWKWARD)
 
 
 def test_apply_sets_the_knob_that_removes_one_of_our_own_tokens(visit):
@@ -47,6 +47,8 @@ def test_apply_sets_the_knob_that_removes_one_of_our_own_tokens(visit):
     visitor.press("Apply Min-p 0.201")
     expect(visitor.row(" car")).to_contain_text("✕ min-p")
     expect(visitor.control("min_p")).to_have_value("0.201")
+    expect(visitor.find(".prevention .cut")).to_have_count(3)  # though a knob has moved
+    assert visitor.run("Write again").trace()["request"]["min_p"] == 0.201
 
 
 def test_a_loop_is_marked_from_its_start_to_its_end(visit):

@@ -106,7 +106,9 @@ export class ChatTab extends Tab {
     const { message } = this.values;
     if (!message.trim()) throw new Error("Type a message first.");
     if (this.panel.busy) throw new Error("The model is still writing. Wait for it, or press Stop.", { cause: "busy" });
-    return this.#answer([...this.own, { role: "user", content: message }]);
+    return this.#answer([...this.own, { role: "user", content: message }], () => {
+      if (this.values.message === message) this.form.write({ message: "" });
+    });
   }
 
   retry() {
@@ -215,7 +217,6 @@ export class ChatTab extends Tab {
     const reply = { role: "assistant", content: "", trace, sequence: this.#wanted.sequence };
     state.turns = [...state.turns.slice(0, shared), ...copyOf(said.slice(shared)), reply];
     state.system = systemOf(trace.request);
-    if (said.at(-1)?.content === this.values.message) this.form.write({ message: "" });
   }
 
   /** @param {Trace} trace @param {import("./state/state.js").Shown} replaced */
@@ -256,7 +257,7 @@ export class ChatTab extends Tab {
     this.timeline.show(steps, step, trace.outputs[sequence]?.loop);
     if (!steps[step] || (steps[step].choice === this.#inspecting && !following)) return;
     this.#inspecting = following ? null : steps[step].choice;
-    const actions = { ask: askAbout, force: this.#force.bind(this), ...preventing(this) };
+    const actions = { ask: askAbout, force: this.#force.bind(this), ...preventing(this, "retry") };
     this.inspector.show({
       ...stepTarget(trace, steps, sequence, step, actions),
       point: (places) => this.conversation.point(turn, sequence, places),

@@ -5,7 +5,8 @@ import { h } from "../dom.js";
 import { update } from "./gradio.js";
 
 /** @import { Values } from "./state/state.js" */
-/** @typedef {{values: Values, folds: string[], choices: Record<string, unknown[]>, labels: Record<string, string>}} Description */
+/** @typedef {Record<string, string>} Labels */
+/** @typedef {{values: Values, folds: Record<string, Labels>, choices: Record<string, unknown[]>, labels: Labels}} Description */
 
 // Gradio pulls a typed number into its slider's range on leaving the box. That range is only the useful part of what is
 // allowed, and past what is allowed the server names the fault, so the number stays as it was typed.
@@ -41,7 +42,8 @@ export class Form {
   constructor(tab, { values, folds, choices, labels }, trigger) {
     this.tab = tab;
     this.controls = Object.keys(values);
-    this.folds = folds.map((fold) => `fold ${fold}`);
+    this.folds = Object.keys(folds).map((fold) => `fold ${fold}`);
+    this.inFolds = folds;
     this.choices = choices;
     this.labels = labels;
     this.trigger = trigger;
@@ -163,7 +165,18 @@ export class Form {
    */
   present(modes, busy) {
     const shown = modes.map((mode) => `#${this.tab}-tab .when.when-${mode} { display: flex !important; }`);
-    const rules = [...shown, busy ? "" : `#${this.tab}-stop-button { opacity: 0.45; cursor: default; }`].join("\n");
+    const stop = busy ? "" : `#${this.tab}-stop-button { opacity: 0.45; cursor: default; }`;
+    const rules = [...shown, stop, ...this.#foldNotes()].join("\n");
     if (this.#style.textContent !== rules) this.#style.textContent = rules;
+  }
+
+  /** A closed fold names what has been changed in it, or an example or a link would leave settings that nobody sees. */
+  #foldNotes() {
+    const { seed, ...changes } = this.changes(); // each run rolls a seed
+    return Object.entries(this.inFolds).flatMap(([fold, labels]) => {
+      const changed = Object.keys(labels).flatMap((key) => (key in changes ? labels[key] : []));
+      const note = JSON.stringify(`Changed: ${changed.join(", ")}`);
+      return changed.length ? `#${this.tab}-${fold}-fold > button { --changed: ${note}; }` : [];
+    });
   }
 }

@@ -31,10 +31,12 @@ export class Lessons {
     this.all = page.config.lessons;
     this.page = page;
     this.store = store;
-    // The strip stays in view, and the picture that also does has to stay below it.
-    const tellHeight = () =>
-      document.documentElement.style.setProperty("--lesson-height", `${this.node.offsetHeight}px`);
-    new ResizeObserver(tellHeight).observe(this.node);
+    new ResizeObserver(() => this.#tellHeight()).observe(this.node);
+  }
+
+  /** The strip stays in view, and the picture that also does has to stay below it. */
+  #tellHeight() {
+    document.documentElement.style.setProperty("--lesson-height", `${this.node.offsetHeight}px`);
   }
 
   get #open() {
@@ -108,7 +110,8 @@ export class Lessons {
       button("Copy address", () => this.#copyAddress(card), { class: ["quiet"] }),
       button("Close", close, { class: ["quiet"] }),
     ];
-    return refill(this.node, h("header", heading, h("ol.stages", stages), h(".tools", tools)), body);
+    refill(this.node, h("header", heading, h("ol.stages", stages), h(".tools", tools)), body);
+    return this.node.scrollTo(0, open.verdict || open.hint ? this.node.scrollHeight : 0); // they come last
   }
 
   /** @param {Card} card */
@@ -175,9 +178,11 @@ export class Lessons {
     for (const panel of Object.values(tab.panels))
       if (panel !== tab.panel && !isRunning(panel, card)) (panel.clear(), panel.draw());
     this.draw();
-    const { trace } = await running;
+    const { panel, trace } = await running;
     if (this.#open !== open) return;
     this.#go({ id: card.id, stage: trace?.complete ? "look" : "running", guess });
+    this.#tellHeight();
+    panel.reveal();
   }
 
   /** @param {Card} card @param {OpenLesson} open */

@@ -3,11 +3,12 @@
 
 import { button, fill, glossed, h } from "../dom.js";
 import { labelled } from "../labels.js";
+import { NARROW, releaseDocks } from "../views/dock.js";
 import { caption, machinery, notices, viewFor } from "../views/index.js";
 import { dropDown } from "./menu.js";
 import { connection, run } from "./server.js";
 import { shareBar } from "./share.js";
-import { EXAMPLE, UNKNOWN_BASIS, basisOf } from "./state/state.js";
+import { EXAMPLE, UNKNOWN_BASIS, basisOf, copyOf } from "./state/state.js";
 
 /** @import { Request, Trace } from "./state/state.js" */
 /**
@@ -92,6 +93,8 @@ export class Panel {
     const runner = (this.#runner = new AbortController());
     const current = () => this.#runner === runner;
     const basis = this.#basis();
+    // A forced token can be refused in the middle of the run, which by then has replaced the text.
+    const [before, replaced] = [Object.keys(request.force ?? {}).length > 0 && copyOf(this.tab.state), this.trace];
     /** @param {Trace} trace */
     const onTrace = (trace) => {
       if (!current()) return this.tab.page.save(); // a branch or Undo may hold it
@@ -116,7 +119,9 @@ export class Panel {
       return trace;
     } catch (error) {
       if (!current()) return null;
-      if (/** @type {Error} */ (error).cause !== "lost") delete this.state.asked;
+      const lost = /** @type {Error} */ (error).cause === "lost";
+      if (!lost) delete this.state.asked;
+      if (!lost && before && this.trace !== replaced) this.tab.restoreResults(before);
       this.refuse(error);
       return null;
     } finally {
@@ -161,6 +166,7 @@ export class Panel {
 
   /** @param {any} error One whose cause is "busy" goes when the run ends, and a "lost" one when the server is back. */
   report(error) {
+    if (error?.cause === "cleared") return;
     const looks = { class: [typeof error?.cause === "string" && error.cause] };
     fill(this.#problem, error && h("p.error", looks, labelled(error.message, this.tab.form.labels)));
   }
@@ -169,6 +175,13 @@ export class Panel {
   refuse(error) {
     this.report(error);
     requestAnimationFrame(() => this.#problem.scrollIntoView({ block: "nearest" })); // once the panel has come to rest
+  }
+
+  /** On a phone, the result is a screen below the button that asks for it. @param {ScrollLogicalPosition} block */
+  reveal(block = "start") {
+    if (!NARROW.matches) return;
+    releaseDocks();
+    this.top.scrollIntoView({ block });
   }
 
   /** @param {string | undefined} news */

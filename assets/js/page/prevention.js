@@ -1,6 +1,7 @@
 // @ts-check
 // What a view needs from its tab, to answer "What would have prevented this?" and to apply the answer.
 
+import { button, h } from "../dom.js";
 import { stepRequest } from "./branches.js";
 import { run } from "./server.js";
 
@@ -24,12 +25,14 @@ function prevent(trace, sequence, ids, step) {
   return known.get(key);
 }
 
-/** @type {(tab: import("./tab.js").Tab) => import("../views/prevention.js").Apply} */
-export const applying = (tab) => (knob, setting) => {
+/** @type {(tab: import("./tab.js").Tab, action: string) => import("../views/prevention.js").Apply} */
+const applying = (tab, action) => (knob, setting) => {
   tab.remember("applying a cut");
   tab.form.write({ [knob]: setting, "fold knobs": true });
   tab.changed([knob]);
+  const again = () => (tab.panel.top.scrollIntoView({ block: "nearest" }), tab.act(action));
+  return h("p.line", `Applied ${tab.config.knobLabels[knob]} ${setting} to your knobs.`, button("Write again", again));
 };
 
-/** @param {import("./tab.js").Tab} tab The one whose knobs Apply sets. */
-export const preventing = (tab) => ({ prevent, apply: applying(tab) });
+/** @param {import("./tab.js").Tab} tab The one whose knobs Apply sets. @param {string} action Its button that writes. */
+export const preventing = (tab, action = "run") => ({ prevent, apply: applying(tab, action) });

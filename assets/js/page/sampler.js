@@ -236,6 +236,7 @@ export class SamplerTab extends Tab {
 
   /** Presses wait their turn, so that five quick Steps make five tokens. @param {() => unknown} move */
   #inTurn(move) {
+    this.panel.reveal("nearest"); // which keeps the buttons in sight too
     const turn = this.#moves.then(() => this.panel.busy || move());
     this.#moves = turn.catch(() => {});
     return turn;

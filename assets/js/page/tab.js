@@ -104,6 +104,12 @@ export class Tab {
     this.#replace(() => (this.history.now = copyOf(state)));
   }
 
+  /** Show the results of an earlier state. What has been typed since stays. @param {TabState} state */
+  restoreResults(state) {
+    const { values, drafts } = this.state;
+    this.#replace(() => (this.history.now = { ...state, values, drafts }));
+  }
+
   /** @param {() => void} change Puts another state in place. The whole screen is then drawn from it. */
   #replace(change) {
     this.#loading = true;
@@ -115,9 +121,9 @@ export class Tab {
     for (const panel of Object.values(this.panels)) panel.draw();
     this.draw();
     for (const [key, box, slot] of this.#boxes()) {
-      const [answered] = [this.panels[slot]?.trace?.request.why_not].flat();
-      box.value = this.state.drafts[key] ?? answered ?? "";
-      box.form?.classList.toggle("edited", box.value !== (answered ?? ""));
+      const answered = [this.panels[slot]?.trace?.request.why_not].flat()[0] ?? box.value;
+      box.value = this.state.drafts[key] ?? answered;
+      box.form?.classList.toggle("edited", box.value !== answered);
     }
     this.#loading = false;
     this.touch();
@@ -143,6 +149,7 @@ export class Tab {
     const panel = this.panels[action] ?? this.panel;
     const method = /** @type {any} */ (this)[action];
     try {
+      if (action === "run") panel.reveal();
       await (method ? method.call(this) : panel.run(/** @type {Request} */ (panel.options.asks?.())));
     } catch (error) {
       panel.refuse(error);
@@ -185,7 +192,8 @@ export class Tab {
     this.state.branches.push(...branches.map((earlier) => ({ request: earlier })));
     this.prepare(view);
     this.draw();
-    return { panel, trace: await panel.run(request, { until: view.steps, undoable: false }) };
+    const onStart = () => panel.reveal();
+    return { panel, trace: await panel.run(request, { until: view.steps, undoable: false, onStart }) };
   }
 
   /** @param {string} label For Undo. @param {Trace} trace @param {string} origin */

@@ -4,6 +4,7 @@
 import { button, h, refill } from "../dom.js";
 
 const MODEL = "t5-small";
+const HOW = "Begin with, for example, “translate English to French:”.";
 
 export class TranslationNote {
   node = h("p.help");
@@ -13,7 +14,7 @@ export class TranslationNote {
     this.tab = tab;
     tab.slots.translate = this.node;
     const back = button("Back to continuing text", () => this.#leave(), { class: ["link"] });
-    refill(this.node, `${MODEL} translates. `, back);
+    refill(this.node, `${MODEL} translates English to German, French or Romanian. ${HOW} `, back);
   }
 
   draw() {

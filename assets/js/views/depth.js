@@ -114,6 +114,7 @@ export function earlierUses({ occurrences }, context) {
  */
 export function lookup({ word, tokens, first }, { choice, context, force }, drawn) {
   if (!first) return h(".lookup", `${quoted(word)} is not one of this toy's words.`);
+  const possible = first.logit != null && first.removed_by !== "constraint";
   const stages = [
     { label: "model", p: first.p },
     ...choice.funnel.map(({ label }, index) => ({ label, p: first.after[index] })),
@@ -134,7 +135,7 @@ export function lookup({ word, tokens, first }, { choice, context, force }, draw
     h(
       ".trail",
       stages.map(({ label, p }) => h("span", `${label} `, h("strong", percent(p)))),
-      force && first.logit != null && button(`Force ${quoted(word)}`, () => force(...tokens)),
+      force && possible && button(`Force ${quoted(word)}`, () => force(...tokens)),
     ),
   );
 }

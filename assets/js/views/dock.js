@@ -4,7 +4,7 @@
 
 import { button, h } from "../dom.js";
 
-const NARROW = matchMedia("(max-width: 860px)");
+export const NARROW = matchMedia("(max-width: 860px)");
 const ENOUGH_PX = 420; // of a tall card in view, to leave it where it is
 
 /** @type {Set<Dock>} */
@@ -12,11 +12,15 @@ const docked = new Set();
 /** @type {Element | null} */
 let touched = null;
 
+export function releaseDocks() {
+  for (const dock of docked) dock.release();
+}
+
 for (const type of ["pointerdown", "focusin"]) {
   document.addEventListener(type, ({ target }) => {
     if (!(target instanceof Element) || target.closest(".docked")) return;
     touched = target;
-    if (!target.closest(".pick, input, .docked")) for (const dock of docked) dock.release();
+    if (!target.closest(".pick, input, .docked")) releaseDocks();
   });
 }
 
@@ -42,6 +46,10 @@ export class Dock {
     const [{ top, bottom }, place] = [inSight(), this.node.getBoundingClientRect()];
     if (!place.height || (place.top >= top && place.top + Math.min(place.height, ENOUGH_PX) <= bottom)) {
       this.release();
+      return true;
+    }
+    if (!docked.has(this) && this.node.contains(touched)) {
+      this.node.scrollIntoView(); // docking it would leave a blank where the visitor is looking
       return true;
     }
     // A redraw may have replaced what was touched, and then the side stays as it is.

@@ -72,6 +72,7 @@ export class Inspector {
     question.onreset = () => {
       [this.#word, this.#draws, this.#explained] = ["", 0, null];
       this.#thrower.ariaPressed = "false";
+      this.#preventer.close();
     };
     card.append(this.#notices, this.#sentence, this.#dart, question, this.#lookups, ...this.#preventer.nodes);
     this.depth = h(
@@ -106,9 +107,9 @@ export class Inspector {
     if (target.title !== this.target?.title) this.#explained = null;
     this.target = target;
     this.#draw(target);
-    const drawn = target.sampled && target.thrown && !target.given && !target.passing;
+    const drawn = target.written && !target.given && !target.passing;
     const inReplay = target.ask ? undefined : async () => help(NEEDS_MODEL);
-    void this.#preventer.show(drawn ? (target.prevent ?? inReplay) : undefined);
+    this.#preventer.show(drawn ? (target.prevent ?? inReplay) : undefined, target.written);
     if (!target.passing && !this.#answers(target.detail)) this.#deepen(Boolean(target.detail));
   }
 
@@ -231,7 +232,7 @@ export function stepTarget(trace, steps, sequence, step, { ask, force, prevent, 
   const place = { trace, sequence, ids: before.map(({ id }) => id) };
   const ids = () => steps.map(({ choice }) => choice.token.id);
   return {
-    sampled: step < steps.length,
+    written: steps[step],
     prevent: prevent && (async () => ownPrevention(await prevent(trace, sequence, ids(), step), apply)),
     choice: steps[step]?.choice,
     title: `Token ${step + 1}`,

@@ -66,7 +66,7 @@ export class ListedInspector {
       listedCuts(this.request, steps, at).map((cut) => cutRow(cut, tokens, this.apply)),
       lacksTemperature(this.request) &&
         h("p.sentence", "Top-p and min-p depend on the server's temperature, which its response does not give."),
-      help(BASIS, this.apply && " Apply sets the Sampler's knob."),
+      help(BASIS),
     ];
   }
 

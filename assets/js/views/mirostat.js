@@ -18,7 +18,7 @@ export class MirostatPicture {
   constructor(onStep) {
     this.#chart = new Chart("Each token's surprise, with mu and tau", 210, ({ x }) => onStep(x - 1));
     const explanation =
-      "Surprise is −log₂ of a token's probability after the cut: 1 bit for 50%, 2 for 25%. Tau is the target, and mu sets the cut. A surprise above tau lowers mu, so fewer tokens stay, and one below tau raises it.";
+      "Surprise is −log₂ of a token's probability after the cut: 1 bit for 50%, 2 for 25%. Tau is the surprise to aim for, and mu sets the cut. A surprise above tau lowers mu, so fewer tokens stay, and one below tau raises it.";
     this.node = figure("Mirostat: steering the surprise", explanation, this.#chart);
     this.node.append(this.#sentence);
     this.node.hidden = true;

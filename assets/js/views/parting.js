@@ -1,9 +1,9 @@
 // @ts-check
 // Where two texts part ways.
 
-import { sharedLength } from "../format.js";
+import { quoted, sharedLength } from "../format.js";
 
-/** @typedef {Pick<import("#trace").Trial, "tokens" | "first_difference">} Text */
+/** @typedef {Pick<import("#trace").Trial, "label" | "tokens" | "first_difference">} Text */
 
 /**
  * `inFirst` is the token to frame in the first text. Its index may differ, as two models may split text differently.
@@ -16,7 +16,9 @@ export function parting(first, second) {
   const shared = sharedLength(one, other);
   let length = 0;
   const inFirst = first.tokens.findIndex((token) => (length += token.length) > shared);
-  if (shared === one.length) return { inFirst: null, sentence: "They agree until the first text ends." };
-  if (shared === other.length) return { inFirst, sentence: "They agree until the second text ends." };
-  return { inFirst, sentence: `They first differ at token ${at + 1} of the second text. A frame marks it in both.` };
+  if (shared === one.length) return { inFirst: null, sentence: `They agree until “${first.label}” ends its text.` };
+  if (shared === other.length) return { inFirst, sentence: `They agree until “${second.label}” ends its text.` };
+  const [its, others] = [first.tokens[inFirst], second.tokens[at]].map((token) => quoted(token));
+  const written = `“${first.label}” wrote ${its}, and “${second.label}” wrote ${others}`;
+  return { inFirst, sentence: `They part ways at the framed tokens: ${written}.` };
 }

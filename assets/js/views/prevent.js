@@ -53,15 +53,32 @@ export class PreventView {
 export class Preventer {
   /** @type {Answer | undefined} */
   #answer;
+  /** @type {object | undefined} */
+  #about;
   #open = false;
   #button = button(QUESTION, () => this.#toggle(), { "aria-pressed": "false" });
   #place = h(".prevention", { role: "status" });
   nodes = [h(".tools", this.#button), this.#place];
 
-  /** @param {Answer} [answer] For the token on show. With none, the question is not offered. */
-  async show(answer) {
-    this.#answer = answer;
+  /**
+   * @param {Answer} [answer] For the token on show. With none, the question is not offered.
+   * @param {object} [about] That token's record. Its answer stays as it is, whatever the knobs do meanwhile.
+   */
+  show(answer, about) {
+    if (answer && this.#answer && about === this.#about) return;
+    [this.#answer, this.#about] = [answer, about];
     this.#button.hidden = !answer;
+    void this.#draw();
+  }
+
+  close() {
+    this.#open = false;
+    void this.#draw();
+  }
+
+  async #draw() {
+    const answer = this.#answer;
+    this.#button.ariaPressed = String(this.#open);
     if (!answer || !this.#open) return void fill(this.#place);
     fill(this.#place, help("Asking the model…"));
     const told = await answer().catch((error) => h("p.error", error.message));
@@ -70,8 +87,7 @@ export class Preventer {
 
   async #toggle() {
     this.#open = !this.#open;
-    this.#button.setAttribute("aria-pressed", String(this.#open));
-    await this.show(this.#answer);
+    await this.#draw();
     this.#place.scrollIntoView({ block: "nearest" });
   }
 }

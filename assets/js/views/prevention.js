@@ -1,13 +1,13 @@
 // @ts-check
 // "What would have prevented this?": the top-k, top-p and min-p that remove one token, and what else each would remove.
 
-import { button, h } from "../dom.js";
+import { button, fill, h, within } from "../dom.js";
 import { count } from "../format.js";
 import { chip } from "./tokens.js";
 
 /** @import { Prevention } from "#trace" */
 /** @import { Child } from "../dom.js" */
-/** @typedef {(knob: Prevention["knob"], setting: number) => unknown} Apply */
+/** @typedef {(knob: Prevention["knob"], setting: number, also: number[]) => Child} Apply Gives what to say of it. */
 /** @typedef {Prevention & { doubtful?: number }} Cut A server's short list leaves some tokens in doubt. */
 
 export const QUESTION = "What would have prevented this?";
@@ -26,10 +26,16 @@ export function cutRow({ knob, setting, also, why, doubtful = 0 }, tokens, apply
         also.length > NAMED && "… ",
       ]
     : `It ${doubtful ? "is not known to remove any" : "removes no"} other token of this text. `;
-  return h(
+  const result = h(".applied", { role: "status" });
+  const onApply = () => {
+    for (const earlier of within(result.parentNode, ".applied")) fill(earlier);
+    fill(result, apply?.(knob, setting, also)).scrollIntoView({ block: "nearest" });
+  };
+  const row = h(
     ".lookup.cut",
     h("strong", label),
     h("span", why && `${why} `, loss, doubtful > 0 && `The list cannot tell for ${doubtful} more.`),
-    apply && button("Apply", () => apply(knob, setting), { "aria-label": `Apply ${label}` }),
+    apply && button("Apply", onApply, { "aria-label": `Apply ${label}` }),
   );
+  return [row, result];
 }

@@ -18,11 +18,12 @@ export class ResponseView {
   #replies = [];
   /** @type {HTMLElement[][]} */
   #spans = [];
+  #selected = { sequence: 0, step: 0 };
 
   /** @param {Live<ResponseTrace>} trace @param {Actions} actions */
   constructor(trace, actions = {}) {
     this.trace = trace;
-    this.inspector = new ListedInspector(trace.request, actions);
+    this.inspector = new ListedInspector(trace.request, { ...actions, apply: this.#apply.bind(this) });
     this.update();
   }
 
@@ -58,7 +59,11 @@ export class ResponseView {
       ),
       h(
         "section.card",
-        h(".text.story", request.prompt && h("span.around", tail(request.prompt, PROMPT_SHOWN)), textList(texts)),
+        h(
+          ".text.story.reported",
+          request.prompt && h("span.around", tail(request.prompt, PROMPT_SHOWN)),
+          textList(texts),
+        ),
         h(".underline", legend("the probability that the server reported"), help("Click a token to see why.")),
       ),
       this.inspector.dock.node,
@@ -80,8 +85,24 @@ export class ResponseView {
     this.inspector.dock.reveal();
   }
 
+  /** @type {import("./prevention.js").Apply} The knob is another server's, so the cut can only be shown. */
+  #apply(knob, setting, also) {
+    const { sequence, step } = this.#selected;
+    const removed = [step, ...also].map((at) => this.#spans[sequence][at]);
+    markOnly(this.node, "impossible", removed);
+    const send = h("code", `"${knob}": ${setting}`);
+    return h(
+      "p",
+      "What it surely removes is now struck through in the text. To use it, send ",
+      send,
+      " to your server.",
+    );
+  }
+
   /** @param {number} sequence @param {number} step */
   #select(sequence, step) {
+    this.#selected = { sequence, step };
+    markOnly(this.node, "impossible", []);
     const span = this.#spans[sequence][step];
     markOnly(this.node, "selected", [span]);
     keepInView(/** @type {Element} */ (span.closest(".story")), span);

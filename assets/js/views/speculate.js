@@ -5,6 +5,7 @@ import { fill, h, help, keepInView, markOnly, pickable, roving, tabStop, within 
 import { count, quoted, tail } from "../format.js";
 import { Dock } from "./dock.js";
 import { Preventer, ownPrevention } from "./prevent.js";
+import { hasSource, sourceOf } from "./source.js";
 import { costCard } from "./speculate_cost.js";
 import { DrawsCard } from "./speculate_draws.js";
 import { positionCard } from "./speculate_position.js";
@@ -54,13 +55,15 @@ export class SpeculateView {
     this.undrafted = asSampled(trace);
     const { messages, prompt, model, draft } = trace.request;
     const given = tail(messages?.at(-1)?.content ?? prompt ?? "", PROMPT_CHARACTERS);
-    fill(this.#story, messages ? h("p.asked", given) : h("span.around", given), this.#written);
+    const source = hasSource(trace) && [sourceOf(trace), h("h3", "Output")];
+    fill(this.#story, !source && h(messages ? "p.asked" : "span.around", given), this.#written);
     const key = Object.entries(ORIGINS).map(([origin, name]) => h(`span.chip.${origin}`, name));
     const explanation = help(
       `In each round ${draft ?? "the toy draft"} guesses ahead, and ${model ?? "the toy target"} checks all the guesses `,
       "at once. Click a token to see why.",
     );
-    const top = h("section.card", trailingSpace(trace), this.#story, explanation, this.#rounds, h(".tools.help", key));
+    const text = [trailingSpace(trace), source, this.#story];
+    const top = h("section.card", text, explanation, this.#rounds, h(".tools.help", key));
     top.hidden = !trace.request.max_new_tokens;
     this.node = h(".view.speculation", top, this.#dock.node, this.#draws.node, this.#cost);
     this.update();
@@ -120,7 +123,7 @@ export class SpeculateView {
     requestAnimationFrame(reveal); // a new view is not on the page yet
     this.#dock.node.hidden = !place;
     fill(this.#position, place && positionCard(place.position, place.round));
-    void this.#preventer.show(place && !this.trace.running ? this.#prevention() : undefined);
+    this.#preventer.show(place && !this.trace.running ? this.#prevention() : undefined, place);
     this.#showDraws();
   }
 

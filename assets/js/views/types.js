@@ -27,7 +27,7 @@
  *   Find the cuts that remove one token of a text.
  * @property {(fields: object, step: import("#trace").ResponseStep) => unknown} [reopen]
  *   Read a server's response again, knowing its temperature and order.
- * @property {import("./prevention.js").Apply} [apply] Set a knob.
+ * @property {import("./prevention.js").Apply} [apply] Set a knob, and say so.
  * @property {() => boolean} [stepping]
  * @property {(error: Error) => unknown} [report]
  * @property {(index: number) => unknown} [read] Show the tokens of one of the texts that a `choose` request gave.
@@ -52,7 +52,7 @@
  * @property {string[]} context The text of each token before it.
  * @property {boolean} thrown Whether the dart has been thrown, or the token is still to come.
  * @property {boolean} given Whether the token comes from a pasted text, and not from a draw.
- * @property {boolean} [sampled] It is a token of a text, and not a lone distribution.
+ * @property {object} [written] Its step, if it is a token of a text, and not a lone distribution.
  * @property {boolean} [passing] It is the newest token of a running text, and not worth a question to the server.
  * @property {DistributionOutput} [detail] The output of a `distribution` request, if one is at hand.
  * @property {string[]} [notices] What came with `detail`, such as how its draws were made.

@@ -37,10 +37,12 @@ def build(form: Form, menu: Menu) -> None:
             controls.constraint(form)
             controls.further_knobs(form)
             with form.fold("setup", "Model, length and seed"):
-                form.model(menu.causal)
-                controls.chat_switch(form)
-                controls.healing_switch(form)
-                controls.limits(form, 50)
+                with gr.Column(elem_classes="when when-model"):
+                    form.model(menu.causal)
+                    controls.chat_switch(form)
+                with gr.Column(elem_classes="when when-model when-table"):
+                    controls.healing_switch(form)
+                    controls.limits(form, 50)
                 controls.seed(form)
     with gr.Column(elem_classes="when when-constrained"):
         _costs(form)

@@ -30,6 +30,7 @@ def build(form: Form, menu: Menu) -> None:
             controls.source_switch(form, SOURCES)
             with gr.Column(elem_classes="when when-model"):
                 form.field(SpeculateRequest, "prompt", value=example["prompt"], lines=2, max_lines=6)
+                form.slot("translate")
                 _models(form, menu.causal, example["model"], example["draft"])
             with gr.Column(elem_classes="when when-table"):
                 _toys(form)

@@ -32,7 +32,11 @@ export class AccuracyTool extends Tool {
     });
     const { prevent, apply } = preventing(this);
     /** @type {typeof apply} */
-    const applyToMine = (knob, setting) => (apply(knob, setting), this.#adoptOpened({ [knob]: setting }));
+    const applyToMine = (knob, setting, also) => {
+      const news = apply(knob, setting, also);
+      this.#adoptOpened({ [knob]: setting });
+      return news;
+    };
     /** @param {string} why_not */
     const whyNot = (why_not) =>
       this.panels.reply.run({ ...this.panels.reply.trace?.request, why_not, add_spaces: true }, { undoable: false });

@@ -3,7 +3,6 @@
 
 import { h } from "../../dom.js";
 import { checkSize, filePicker } from "../files.js";
-import { applying } from "../prevention.js";
 import { encoded, callServer, traceIn } from "../server.js";
 import { Tool } from "./tool.js";
 
@@ -11,15 +10,7 @@ export class ResponseTool extends Tool {
   /** @param {import("../form.js").Form} form @param {import("../tab.js").Page} page */
   constructor(form, page) {
     super(form, page);
-    /** @type {import("../../views/prevention.js").Apply} */
-    const apply = (knob, setting) => {
-      const sampler = page.enter("sampler");
-      applying(sampler)(knob, setting);
-      sampler.panel.remark(
-        `To prevent that token, send ${knob} ${setting} to your own server. Here you can try it out.`,
-      );
-    };
-    this.addPanel("main", { actions: { apply, reopen: this.#reopen.bind(this) } });
+    this.addPanel("main", { actions: { reopen: this.#reopen.bind(this) } });
     /** @param {unknown} error */
     const report = (error) => this.panel.refuse(error);
     this.slots.file = h(

@@ -1,6 +1,7 @@
 // @ts-check
 // How surprising a given text is, alone or laid over what the model would write.
 
+import { viewFor } from "../../views/index.js";
 import { askAbout } from "../branches.js";
 import { Knobs } from "../knobs.js";
 import { Tool } from "./tool.js";
@@ -12,7 +13,14 @@ export class SurpriseTool extends Tool {
   constructor(form, page) {
     super(form, page);
     this.knobs = new Knobs(this);
-    this.addPanel("main", { asks: () => this.request(), actions: { ask: askAbout } });
+    this.addPanel("main", {
+      asks: () => this.request(),
+      display: (trace, replaced) => {
+        const { overlay } = this.panels;
+        if (replaced.trace !== trace) (overlay.clear(), overlay.draw()); // it was of the old text, and would hide the new
+        return viewFor(trace, { ask: askAbout });
+      },
+    });
     this.addPanel("overlay", { asks: () => this.request() });
   }
 
@@ -40,7 +48,7 @@ export class SurpriseTool extends Tool {
       beam: { kind: "beam", ...same },
       sampled: { kind: "sample", ...knobs, max_new_tokens },
     };
-    await this.panels.overlay.run({ kind: "compare", runs });
+    await this.panels.overlay.run({ kind: "compare", runs }, { onStart: () => this.panels.overlay.reveal() });
   }
 
   /** @param {Request} request */

@@ -5,7 +5,7 @@
 // hits exactly one. This is the draw of playground/decoding/draw.py.
 
 import { fill, h, within } from "../../dom.js";
-import { percent, visible } from "../../format.js";
+import { percent } from "../../format.js";
 import { readable } from "../../views/tokens.js";
 import { BARS } from "./chances.js";
 
@@ -54,12 +54,14 @@ export class Board {
 
   /** @param {string[]} given The prompt's tokens. @param {string[]} picked @param {boolean} open Whether more can follow. */
   write(given, picked, open) {
-    const texts = readable([...given, ...picked]);
+    const labels = [...given, ...picked];
+    const texts = readable(labels);
     /** @type {(text: string, at: number) => unknown[]} */
     const token = (text, at) => {
-      const shown = endsText(text) ? nameOf(text) : text.trim() || visible(text).replaceAll("·", "");
-      const looks = [at >= given.length && "picked"];
-      return [text.startsWith(" ") && " ", text && h("span.start-token", { class: looks }, shown)];
+      const shown = endsText(text) ? nameOf(text) : text.trim();
+      const name = text && !labels[at].trim() && nameOf(text); // white space, whose box would be a sliver
+      const looks = { class: [at >= given.length && "picked"], "data-name": name || null };
+      return [text.startsWith(" ") && " ", (shown || name) && h("span.start-token", looks, shown)];
     };
     fill(this.#sentence, texts.map(token), open && [" ", this.#blank]);
     this.#sentence.classList.toggle("long", texts.join("").length > LONG_SENTENCE);
@@ -126,7 +128,9 @@ export class Board {
       top: `${end.top - board.top}px`,
       "font-size": getComputedStyle(word).fontSize,
     };
-    const copy = this.node.appendChild(h("span.start-token.picked.flying", { style }, word.textContent));
+    const copy = this.node.appendChild(
+      h("span.start-token.picked.flying", { style }, word.dataset.name ?? word.textContent),
+    );
     const away = `${start.left - end.left - end.width / 2}px ${start.bottom - end.top - end.height / 2}px`;
     word.style.opacity = "0";
     await this.#play(
