@@ -103,14 +103,15 @@ def test_a_stopped_accuracy_run_equals_a_whole_one_of_the_questions_that_all_ans
 def test_wins_and_losses_are_those_of_the_decoders_run_alone(seed):
     """“A” won 3 questions against “B”, and lost 1. p is how often a coin would split the wins this unevenly."""
     fields = quiz(random.Random(seed))
-    trace, marks = ask("accuracy", **fields), {label: [] for label in fields["runs"]}
+    trace, marks = ask("accuracy", **fields), {label: Counter() for label in fields["runs"]}
     for reply in trace.steps:
         asked, run = fields["questions"][reply.question], fields["runs"][reply.label]
         texts = [it.text for it in playground.run(run | {"prompt": asked["question"], "seed": reply.seed}).outputs]
-        marks[reply.label].append(asked["answer"] in max(texts, key=texts.count).split())
+        marks[reply.label][str(asked)] += asked["answer"] in max(texts, key=texts.count).split()  # repeats count as one
     for decoder in trace.outputs:
         for pair in decoder.differences:
-            won = Counter(zip(marks[decoder.label], marks[pair.rival], strict=True))
+            ours, theirs = marks[decoder.label], marks[pair.rival]
+            won = Counter((ours[it] > theirs[it], ours[it] < theirs[it]) for it in ours)
             wins = {decoder.label: won[True, False], pair.rival: won[False, True]}
             if said := re.fullmatch(r"“(.+)” won (\d+) questions? against “(.+)”, and lost (\d+)\.", pair.verdict):
                 assert wins == {said[1]: int(said[2]), said[3]: int(said[4])}

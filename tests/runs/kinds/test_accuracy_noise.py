@@ -55,14 +55,14 @@ def test_a_thousand_questions_do_not_overflow():
     assert p_value(1000, 0) == 2.0**-999
 
 
-def tallied(**marks):
+def tallied(questions=range(20), **marks):
     text = [Attempt("", [], "stop", None)]
     replies = [
         MarkedReply(label, question, 0, text, 0, mark == "1", "")
         for label, row in marks.items()
         for question, mark in enumerate(row)
     ]
-    return tally(finished_by_all(replies))
+    return tally(finished_by_all(replies), questions)
 
 
 def test_the_same_two_accuracies_differ_by_more_than_noise_only_if_the_pairs_say_so():
@@ -71,6 +71,15 @@ def test_the_same_two_accuracies_differ_by_more_than_noise_only_if_the_pairs_say
     assert (steady.wins, steady.losses, steady.more_than_noise) == (6, 0, True)
     assert (mixed.wins, mixed.losses, mixed.more_than_noise) == (13, 7, False)
     assert mixed.verdict == "“b” won 13 questions against “a”, and lost 7."
+
+
+def test_a_list_that_is_pasted_four_times_is_no_surer_than_the_list():
+    def evidence(decoder):
+        return decoder.accuracy, decoder.low, decoder.high, decoder.differences
+
+    once, repeated = tallied("xyz", a="100", b="111"), tallied("xyz" * 4, a="100" * 4, b="111" * 4)
+    assert list(map(evidence, repeated)) == list(map(evidence, once))
+    assert (repeated[1].answered, repeated[1].differences[0].wins) == (12, 2)
 
 
 def test_three_pairs_share_the_risk():

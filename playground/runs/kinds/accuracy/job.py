@@ -19,6 +19,7 @@ class AccuracyJob(ComparingJob[MarkedReply]):
     def __init__(self, request: AccuracyRequest, models: Models, caller: Caller) -> None:
         super().__init__(request, caller)
         self.request = request
+        self._questions = [(it.question, it.answer) for it in request.questions]
         for name in {run.model for run in request.runs.values() if run.model and request.as_chat}:
             if registry().find(name, "causal", trusted=caller.trusted).chat is False:
                 raise PlaygroundError(f"model {name} cannot chat: switch as_chat off, or choose another model.")
@@ -48,19 +49,19 @@ class AccuracyJob(ComparingJob[MarkedReply]):
         return MarkedReply(label, index, asking.seed, texts, winner, right, short)
 
     def outputs(self, steps: Sequence[MarkedReply]) -> list[Accuracy]:
-        return tally(finished_by_all(steps))
+        return tally(finished_by_all(steps), self._questions)
 
     def notices(self, steps: Sequence[MarkedReply]) -> list[str]:
-        notices, questions = super().notices(steps), self.request.questions
+        notices = super().notices(steps)
         if len(replies := finished_by_all(steps)) < len(steps):
             notices.append(
                 f"The run was stopped during question {steps[-1].question + 1:,}. Not every decoder had answered it, "
                 "so it is not counted."
             )
-        if repeats := len(questions) - len({it.question for it in questions}):
+        if repeats := len(self._questions) - len(set(self._questions)):
             notices.append(
-                f"The list has {count(repeats, 'repeat')} of an earlier question. Each counts as a new one, "
-                "so the results look surer than they are."
+                f"The list has {count(repeats, 'repeat')} of an earlier question. In the intervals and the wins, "
+                "a question and its repeats count as one."
             )
         endings = [text.finish_reason for reply in replies for text in reply.texts]
         if 2 * (cut_off := endings.count("length")) > len(endings):

@@ -1,18 +1,24 @@
 """How far an accuracy can be trusted, and whether two decoders differ by more than luck."""
 
 import math
+from collections.abc import Collection
 from statistics import NormalDist
 
 RISK = 0.05
 """How often we accept being fooled by luck."""
 
 
-def interval(right: int, answered: int) -> tuple[float, float]:
+def interval(right: float, answered: float) -> tuple[float, float]:
     """Wilson's 95% interval (1927). Unlike p ± 1.96 standard errors, it still has a width at 0% and at 100%."""
     z = NormalDist().inv_cdf(1 - RISK / 2)
     centre = (right + z**2 / 2) / (answered + z**2)
     reach = z * math.sqrt(right * (answered - right) / answered + z**2 / 4) / (answered + z**2)
     return 0.0 if right == 0 else centre - reach, 1.0 if right == answered else centre + reach
+
+
+def overcount(times_asked: Collection[int]) -> float:
+    """How many replies are worth one new question, if a repeat tells nothing new (Kish's design effect, 1965)."""
+    return sum(times**2 for times in times_asked) / sum(times_asked)
 
 
 def p_value(wins: int, losses: int) -> float:

@@ -1,14 +1,14 @@
 """From marked replies to each decoder's accuracy, and its difference from each earlier decoder."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from playground.runs.kinds.accuracy import noise
 from playground.runs.kinds.accuracy.records import Accuracy, Difference, MarkedReply
 from playground.wording import count, quoted
 
-Marks = Mapping[str, Mapping[int, bool]]
-"""Whether each reply is right, by decoder and then by question."""
+Marks = Mapping[str, Counter[Hashable]]
+"""How many replies are right, by decoder and then by question. A question that is listed twice has two replies."""
 
 
 def finished_by_all(replies: Sequence[MarkedReply]) -> list[MarkedReply]:
@@ -17,15 +17,17 @@ def finished_by_all(replies: Sequence[MarkedReply]) -> list[MarkedReply]:
     return [it for it in replies if answers[it.question] == decoders]
 
 
-def tally(replies: Sequence[MarkedReply]) -> list[Accuracy]:
-    """Every decoder has answered the same questions."""
+def tally(replies: Sequence[MarkedReply], questions: Sequence[Hashable]) -> list[Accuracy]:
+    """Every decoder has answered the same questions. Equal ones are one piece of evidence, however often they come."""
     labels = dict.fromkeys(it.label for it in replies)
-    marks = {label: {it.question: it.right for it in replies if it.label == label} for label in labels}
+    own = {label: [it for it in replies if it.label == label] for label in labels}
+    marks = {label: Counter(questions[it.question] for it in own[label] if it.right) for label in labels}
     results: list[Accuracy] = []
     for label in labels:
-        answered, right = len(marks[label]), sum(marks[label].values())
-        endings = [text.finish_reason for it in replies if it.label == label for text in it.texts]
-        low, high = noise.interval(right, answered)
+        answered, right = len(own[label]), marks[label].total()
+        endings = [text.finish_reason for it in own[label] for text in it.texts]
+        repeats = noise.overcount(Counter(questions[it.question] for it in own[label]).values())
+        low, high = noise.interval(right / repeats, answered / repeats)
         differences = [_difference(marks, label, earlier.label) for earlier in results]
         results.append(
             Accuracy(
@@ -36,8 +38,7 @@ def tally(replies: Sequence[MarkedReply]) -> list[Accuracy]:
 
 
 def _difference(marks: Marks, label: str, rival: str) -> Difference:
-    pairs = [(mark, marks[rival][question]) for question, mark in marks[label].items()]
-    wins, losses = pairs.count((True, False)), pairs.count((False, True))
+    wins, losses = len(marks[label] - marks[rival]), len(marks[rival] - marks[label])
     p, threshold = noise.p_value(wins, losses), noise.threshold(len(marks))
     if wins == losses == 0:
         verdict = f"{quoted(rival)} and {quoted(label)} got the same mark on every question."
