@@ -186,6 +186,17 @@ def test_a_token_that_vllm_or_a_legacy_server_adds_to_the_list_is_not_taken_for_
     assert playground.from_response(legacy([("c", {"a": 0.5, "b": 0.2, "c": 0.04})])).steps[0].worst_rank == 9
 
 
+@pytest.mark.parametrize("replies", [1, 2])
+def test_a_token_of_an_echoed_prompt_is_never_a_suspect(replies):
+    echoed = legacy([("The", None), (" town", {" city": 0.9, " town": 0.001}), *PROBS])
+    echoed["choices"] = [echoed["choices"][0] | {"index": index} for index in range(replies)]
+    trace = playground.from_response(echoed | {"usage": {"completion_tokens": 2 * replies}})
+    assert (trace.request.prompt, trace.notices) == ("The town", [])
+    assert trace.outputs == playground.from_response(legacy()).outputs * replies
+    for unknown in ({}, {"usage": {"completion_tokens": 0}}, {"usage": {"completion_tokens": 9}}):
+        assert playground.from_response(echoed | unknown).outputs[0].suspects == []
+
+
 def test_what_the_server_did_not_measure_is_unknown():
     step = only_step(said("c", 1) | {"logprob": -9999.0}, said("a", 0.9), said("z", 1) | {"logprob": -9999.0})
     assert (step.p, step.worst_rank, len(step.listed), step.unlisted_at_most) == (None, None, 1, pytest.approx(0.1))

@@ -53,7 +53,7 @@ export class ResponseView {
         help(
           suspects.length
             ? "These tokens were picked although another was likelier. The biggest upset is first."
-            : "None. No token is known to have beaten a likelier one.",
+            : "None. No drawn token is known to have beaten a likelier one.",
         ),
         suspects.length > 0 && numberedList(entries),
       ),

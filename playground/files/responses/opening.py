@@ -114,7 +114,23 @@ def _request(messages: list[Any]) -> ResponseRequest:
                 "the reply is text. For JSON, give a schema as response_format."
             )
         raise PlaygroundError(f"The response has no logprobs. Ask again, with {chunks[0].how_to_ask} in the request.")
-    return ResponseRequest(replies=finished, prompt=_stated(messages, "prompt"), written_by=_stated(messages, "model"))
+    prompt, finished = _without_echo(finished, messages[-1].get("usage") or {})
+    prompt = prompt or _stated(messages, "prompt")
+    return ResponseRequest(replies=finished, prompt=prompt, written_by=_stated(messages, "model"))
+
+
+def _without_echo(replies: list[Reply], usage: Mapping[str, Any]) -> tuple[str | None, list[Reply]]:
+    """The prompt that every reply begins with, and the replies without it. Only the usage tells where it ends."""
+    if not all(it.echoes for it in replies) or not (drawn := usage.get("completion_tokens")):
+        return None, replies
+    echoed, uneven = divmod(sum(len(it.tokens) for it in replies) - drawn, len(replies))
+    prompts = {"".join(token.written for token in it.tokens[:echoed]) for it in replies}
+    prompt = prompts.pop()
+    if prompts or uneven or not all(0 < echoed < len(it.tokens) and it.text.startswith(prompt) for it in replies):
+        return None, replies
+    return prompt, [
+        it.model_copy(update={"text": it.text[len(prompt) :], "tokens": it.tokens[echoed:]}) for it in replies
+    ]
 
 
 def _stated(messages: list[Any], name: str) -> str | None:

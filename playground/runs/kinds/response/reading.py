@@ -55,7 +55,7 @@ def _step(sequence: int, step: int, given: GivenToken, temperature: float | None
         sequence=sequence,
         step=step,
         token=given.token,
-        text=given.token if given.text is None else given.text,
+        text=given.written,
         p=p,
         listed=listed,
         place=given.place,
@@ -115,7 +115,7 @@ def outputs_of(request: ResponseRequest, steps: Sequence[ResponseStep]) -> list[
 
 def _output(reply: Reply, steps: Sequence[ResponseStep]) -> ResponseOutput:
     upsets = sorted((upset, step.step, why) for step in steps for upset, why in _suspicion(step))
-    suspects = [Suspect(step, why) for _, step, why in upsets[:SUSPECTS]]
+    suspects = [Suspect(step, why) for _, step, why in upsets[:SUSPECTS] if not reply.echoes]
     logprobs = [token.logprob for token in reply.tokens[: len(steps)]]
     loop = find_loop([step.token for step in steps])
     if len(steps) < len(reply.tokens):  # A link's run was stopped.
@@ -145,12 +145,12 @@ def notices_of(request: ResponseRequest) -> list[str]:
             )
         if not reply.finish_reason:
             notices.append("The response does not say why its reply ended, so it may have been cut short.")
-        if reply.tokens and reply.tokens[0].logprob is None and not reply.tokens[0].top:
+        if reply.echoes:
             notices.append(
                 "The first token has no probability, so the server may have echoed the prompt. A prompt's tokens "
-                "were not drawn, and are no true suspects: ask again without echo."
+                "were not drawn, and nothing says where they end, so no suspect is named: ask again without echo."
             )
-        if "".join(it.token if it.text is None else it.text for it in reply.tokens) != reply.text:
+        if "".join(it.written for it in reply.tokens) != reply.text:
             notices.append(
                 "The tokens are not exactly the reply's text. A server may also list a stop token, a stop string or "
                 "reasoning, or leave some tokens out."

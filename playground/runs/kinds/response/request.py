@@ -26,6 +26,10 @@ class GivenToken(Fields):
     place: Index | None = None
     """Its own place among them."""
 
+    @property
+    def written(self) -> str:
+        return self.token if self.text is None else self.text
+
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         logprobs = [logprob for _, logprob in self.top]
@@ -38,6 +42,11 @@ class Reply(Fields):
     text: str
     finish_reason: Annotated[str, Field(max_length=100)] | None = None
     tokens: list[GivenToken]
+
+    @property
+    def echoes(self) -> bool:
+        """Whether it begins with its prompt, whose first token follows nothing and so has no probability."""
+        return bool(self.tokens) and self.tokens[0].logprob is None and not self.tokens[0].top
 
 
 class ResponseRequest(Request):

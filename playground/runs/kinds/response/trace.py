@@ -54,7 +54,7 @@ class ResponseTrace(Trace):
             if output.loop:
                 yield f"There is a {loop_words(output.loop, len(steps))}."
             if not output.suspects:
-                yield "No token is known to have beaten a likelier one."
+                yield "No drawn token is known to have beaten a likelier one."
                 continue
             yield Table("Suspects", ("token", ""), [[str(it.step + 1), one_line(it.why)] for it in output.suspects])
             if answers := list(preventions(self.request, steps, output.suspects[0].step)):
