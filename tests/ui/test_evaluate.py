@@ -131,6 +131,8 @@ def test_two_models_on_the_same_dice_mark_their_first_difference(compare):
     a, b = compare.trace()["steps"]
     assert a["seed"] == b["seed"]
     expect(compare.find(".pair .card").nth(1).locator(".split")).to_have_text(b["tokens"][b["first_difference"]])
+    measured = compare.set(seeds=2, max_new_tokens=2).run("Compare them").trace()
+    assert {it["judge"] for it in measured["steps"]} == {"smollm2-135m"}
 
 
 def test_a_compared_text_opens_in_the_sampler_at_the_token_where_it_parts(compare):

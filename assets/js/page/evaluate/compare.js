@@ -51,7 +51,10 @@ export class CompareTool extends Tool {
     const prompts = form.lines(values.source === "table" ? "table_prompt" : "prompt").map(unescaped);
     const runs = this.#runs(prompts[0] ?? "");
     const seeds = this.#seeds();
-    return { kind: "compare", runs, ...((prompts.length > 1 || seeds.length > 1) && { prompts, seeds }) };
+    if (prompts.length < 2 && seeds.length < 2) return { kind: "compare", runs };
+    // The measures set perplexities side by side, and those compare only if one model has read all the texts.
+    const [judge, ...others] = new Set(Object.values(runs).map(({ model }) => model));
+    return { kind: "compare", runs, prompts, seeds, ...(others.length > 0 && judge && { judge }) };
   }
 
   /** They count up from the one in the box. The server names the fault in one that is not a number. */
