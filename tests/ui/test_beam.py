@@ -170,6 +170,15 @@ def test_why_not_does_not_score_the_prompt_twice(beam):
     expect(beam.find(".error")).to_contain_text("“Why not this text?” is empty")
 
 
+def test_a_tokens_fate_comes_into_view_under_a_tall_tree(beam):
+    table = "\n".join(f"{word}: a 0.3, b 0.25, c 0.2, d 0.15, e 0.1" for word in "abcde")
+    beam.source("Toy model").set(table=table, table_prompt="a", beam_width=16, max_new_tokens=4).run("Search")
+    beam.press("Unfold all").page.evaluate("scrollTo(0, 0)")
+    expect(fate(beam)).not_to_be_in_viewport(ratio=0.9)
+    beam.find(".tree .pick").nth(1).dispatch_event("click")  # a real click would first scroll to it
+    expect(fate(beam)).to_be_in_viewport(ratio=0.9)
+
+
 def test_on_a_phone_a_refusal_comes_into_view(visit):
     beam = visit("beam", width=390)
     beam.page.set_viewport_size({"width": 390, "height": 500})

@@ -80,11 +80,12 @@ export class Lessons {
 
   /** @param {Omit<OpenLesson, "mine"> | null} next */
   #go(next) {
-    const moved = next?.id !== this.#open?.id || next?.stage !== this.#open?.stage;
+    const sameLesson = next?.id === this.#open?.id;
+    const moved = !sameLesson || next?.stage !== this.#open?.stage;
     this.store.work.lesson = next && { ...next, mine: this.#open?.mine ?? {} };
     this.draw();
     this.page.save();
-    if (moved) this.node.querySelector("h2, .btn")?.focus();
+    if (moved) this.node.querySelector("h2, .btn")?.focus({ preventScroll: sameLesson }); // the chart stays in sight
     return this.#open;
   }
 

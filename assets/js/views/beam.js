@@ -157,7 +157,7 @@ export class BeamView {
   #select(node) {
     this.#selected = node;
     this.#draw();
-    this.#dock.reveal();
+    if (!this.#dock.reveal()) this.#fate.scrollIntoView({ block: "nearest" }); // a tall tree fills a laptop's screen
   }
 
   /** The stepper has moved, so the explanation leaves the token that was clicked. */

@@ -24,6 +24,11 @@ for (const type of ["pointerdown", "focusin"]) {
   });
 }
 
+// At the top of the page, a card that is docked above would cover the row of tabs.
+addEventListener("scroll", () => {
+  for (const dock of docked) if (scrollY === 0 && dock.sheet.matches(".above")) dock.release();
+});
+
 /** The part of the page that can be seen. In a frame that grows to fit, page/frame.js measures what is hidden. */
 function inSight() {
   const style = getComputedStyle(document.documentElement);
