@@ -79,6 +79,8 @@ def test_saved_work_comes_back_whole_in_every_tab_and_tool(newcomer, served):
 def test_a_hand_in_or_a_replay_opens_whole_and_its_new_copy_draws_offline(visit, newcomer, tmp_path, name):
     then, student = runs_in(RELEASE / name), visit()
     student.upload("Open a file", name, (RELEASE / name).read_bytes())
+    if name == "replay.html":  # it opens on its tab
+        student.share("Add to my hand-in", student.page.locator(".panel:visible", has_text="Opened from a file"))
     copy = student.download(lambda: student.press("Download the hand-in")).rename(tmp_path / "copy.html")
     assert holds(runs_in(copy), then)
 

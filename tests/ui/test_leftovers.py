@@ -90,11 +90,12 @@ def test_a_forced_word_that_is_refused_leaves_the_reply_and_retry_leaves_the_box
     expect(chat.set(message="Hi").run("Retry").control("message")).to_have_value("Hi")
 
 
-def test_a_new_surprise_takes_the_old_overlay_away(revisit):
-    surprise = revisit("surprise").set(text="a cat").run("Lay it over the model's own")
+def test_a_new_surprise_takes_the_old_overlay_away(visit):
+    surprise = visit("surprise", width=390).set(text="a cat").run("Lay it over the model's own")
     expect(surprise.find(".chart[aria-label='The decoders compared']")).to_be_visible(timeout=120_000)
     surprise.set(text="a dog").run("Measure my text")
     expect(surprise.find(".chart[aria-label='The decoders compared']")).to_have_count(0)
+    expect(surprise.find(".story")).to_be_in_viewport()
 
 
 def test_an_example_leaves_timing_on_and_a_closed_fold_names_what_it_changed(revisit):

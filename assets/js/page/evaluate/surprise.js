@@ -16,8 +16,7 @@ export class SurpriseTool extends Tool {
     this.addPanel("main", {
       asks: () => this.request(),
       display: (trace, replaced) => {
-        const { overlay } = this.panels;
-        if (replaced.trace !== trace) (overlay.clear(), overlay.draw()); // it was of the old text, and would hide the new
+        if (replaced.trace !== trace) this.#dropOverlay();
         return viewFor(trace, { ask: askAbout });
       },
     });
@@ -28,6 +27,15 @@ export class SurpriseTool extends Tool {
   request() {
     const { text_prompt: prompt, text, model } = this.values;
     return { kind: "text", model: model || null, prompt, text, add_spaces: true, ...this.knobs.fields() };
+  }
+
+  /** It is of an earlier text, and stands above the new one. */
+  #dropOverlay() {
+    const { overlay } = this.panels;
+    const shown = overlay.trace;
+    overlay.clear();
+    overlay.draw();
+    if (shown) this.panel.reveal();
   }
 
   takeChat() {
