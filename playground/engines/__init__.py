@@ -1,1 +1,1 @@
-"""Ids to logits. `loading` finds and loads a model, `running` or `vllm` runs it, and `sharing` serves many runs."""
+"""Ids to logits. `loading` finds a model, `running`, `gguf` or `vllm` runs it, and `sharing` serves many runs."""

@@ -17,6 +17,9 @@ SMALL_MODEL = 500_000_000
 """A model with fewer parameters is quick enough in fp32, even on a CPU."""
 LARGEST_ON_A_MACS_CPU = 10**9  # parameters
 DEFAULT_CACHE_MB = {"cpu": 768, "mps": 1024, "cuda": 4096}
+_MOST_DEFAULT_TOKENS = 65_536
+OTHER_GPU = "gpu"
+"""The device of a model that llama.cpp has put on a GPU, which torch may know nothing of."""
 
 
 def best_device() -> str:
@@ -68,6 +71,16 @@ def outgrows_the_host(device: str, size: int) -> bool:
 def cache_budget(device: str) -> int:
     """The most bytes that one causal model's key-value cache takes."""
     return (settings().kv_cache_mb or DEFAULT_CACHE_MB.get(device, 1024)) * 2**20
+
+
+def cache_tokens(budget: int, bytes_per_token: int) -> int:
+    tokens = budget // bytes_per_token
+    return max(tokens if settings().kv_cache_mb else min(tokens, _MOST_DEFAULT_TOKENS), 2)
+
+
+def for_sampling(device: str) -> torch.device:
+    """Where the sampler finds the logits of a model on that device."""
+    return torch.device("cpu" if device == OTHER_GPU else device)
 
 
 def total_memory(device: str) -> int:

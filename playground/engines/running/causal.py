@@ -15,12 +15,11 @@ from playground.engines.running.inputs import checked_rows
 from playground.engines.running.prefix_cache import Batch, PrefixCache
 from playground.engines.running.stock import StockModel
 from playground.engines.sharing.cores import for_callers, forward_pass
-from playground.engines.sharing.pieces import slowdown
+from playground.engines.sharing.pieces import slowdown, tokens_per_cpu_pass
 from playground.protocols import Ids
 from playground.settings import settings
 from playground.visitors import LOCAL
 
-_MOST_DEFAULT_TOKENS = 65_536
 
 
 class _Forward(Protocol):
@@ -105,12 +104,10 @@ class CausalEngine(TextEngine):
 
 
 def cache_slots(device: torch.device, bytes_per_token: int) -> int:
-    tokens = devices.cache_budget(device.type) // bytes_per_token
-    return max(tokens if settings().kv_cache_mb else min(tokens, _MOST_DEFAULT_TOKENS), 2)
+    return devices.cache_tokens(devices.cache_budget(device.type), bytes_per_token)
 
 
 def tokens_per_pass(model: PreTrainedModel) -> int:
-    """About a fifth of a second's work: the longest that one run's prompt should hold up the others."""
     if model.device.type != "cpu":
         return 2048
-    return min(max(35 * 10**9 // (model.num_parameters() * slowdown(model.dtype)), 32), 512)
+    return tokens_per_cpu_pass(model.num_parameters() * slowdown(model.dtype))

@@ -27,6 +27,11 @@ def slowdown(dtype: torch.dtype) -> int:
     return 1 if dtype == torch.float32 else 8
 
 
+def tokens_per_cpu_pass(products_a_token: int) -> int:
+    """About a fifth of a second's work: the longest that one run's prompt should hold up the others."""
+    return min(max(35 * 10**9 // products_a_token, 32), 512)
+
+
 def in_pieces(
     device: torch.device, tokens: int, check: Callable[[], None] = lambda: None
 ) -> AbstractContextManager[Any]:

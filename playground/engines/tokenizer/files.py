@@ -6,7 +6,8 @@ from pathlib import Path
 import tokenizers
 
 from playground.engines.tokenizer.chat_template import ChatTemplate
-from playground.engines.tokenizer.fast import FastTokenizer, Roles, added_around
+from playground.engines.tokenizer.base import Roles
+from playground.engines.tokenizer.fast import FastTokenizer, added_around
 from playground.errors import PlaygroundError
 
 USUAL_NAMES = {
@@ -55,17 +56,17 @@ def load_bare_tokenizer(
         for name in reversed(names)
         if backend.token_to_id(name) is not None
     }
-    template = _template_of(chat_template, file, roles) if chat_template else None
+    template = template_of(chat_template, roles) if chat_template else None
     return FastTokenizer(backend, _corrected(roles, backend) | dict(special_tokens or {}), template)
 
 
-def _template_of(text: str, file: Path, roles: Mapping[str, str]) -> ChatTemplate:
+def template_of(text: str, roles: Mapping[str, str]) -> ChatTemplate:
+    """A Jinja template, run in transformers' sandbox. It only writes text, so the vocabulary can be empty."""
     from transformers import PreTrainedTokenizerFast
 
     names = {"bos_token": roles.get("start"), "eos_token": roles.get("end")}
-    return ChatTemplate(
-        PreTrainedTokenizerFast(tokenizer_file=str(file), chat_template=text, **names).apply_chat_template
-    )
+    empty = tokenizers.Tokenizer(tokenizers.models.BPE())
+    return ChatTemplate(PreTrainedTokenizerFast(tokenizer_object=empty, chat_template=text, **names).apply_chat_template)
 
 
 def _corrected(roles: dict[str, str], backend: tokenizers.Tokenizer) -> dict[str, str]:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from playground.decoding.records.base import ModelInfo, Token
+from playground.engines.devices import for_sampling
 from playground.engines.loading.registry import Loaded, registry
 from playground.engines.running.perfect import TypedTexts
 from playground.engines.running.table import TableModel
@@ -156,7 +157,7 @@ def _named(role: ModelRole, request: Request, caller: Caller) -> Iterator[Loaded
         raise RowMissing
     with models.use(role.name, role.kind, role.precision, trusted=caller.trusted, progress=caller.progress) as it:
         # A request without dice, such as a beam search, calls no sampling kernel.
-        kernels = backend_name(torch.device(it.device)) if isinstance(request, Seeded) else "torch"
+        kernels = backend_name(for_sampling(it.device)) if isinstance(request, Seeded) else "torch"
         info = ModelInfo(it.id, it.revision, it.engine, it.precision, it.device, kernels, it.vocab_size)
         source, notices = _source(it, request)
         admit = partial(it.admit_with_source, source) if source else it.admit

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from playground.decoding.context import Messages, Prompt, fit_chat, fit_prompt, fit_turns, shared_length
 from playground.decoding.detokenize import Reasoning, ReasoningBlock
-from playground.engines.tokenizer import FastTokenizer
+from playground.engines.tokenizer import ModelTokenizer
 from playground.errors import PlaygroundError
 from playground.protocols import Ids, Tokenizer
 from playground.runs.requests import Message
@@ -56,7 +56,7 @@ def reasoning_block(loaded: LoadedModel, context: Context) -> ReasoningBlock | N
     if isinstance(context, str) or not loaded.reasoning:
         return None
     tokenizer, turns = _chat(loaded, context)
-    assert isinstance(tokenizer, FastTokenizer)  # a toy has no reasoning
+    assert isinstance(tokenizer, ModelTokenizer)  # a toy has no reasoning
     return ReasoningBlock(*loaded.reasoning).after(tokenizer.template.last_turn(turns))
 
 
@@ -73,7 +73,7 @@ def _chat(loaded: LoadedModel, messages: Sequence[Message]) -> tuple[Tokenizer, 
     at_once = isinstance(messages, Chat) and messages.constrained
     if thinking is None and not at_once:
         return loaded.tokenizer, turns
-    if isinstance(loaded.tokenizer, FastTokenizer) and loaded.tokenizer.template.has_switch(turns):
+    if isinstance(loaded.tokenizer, ModelTokenizer) and loaded.tokenizer.template.has_switch(turns):
         return loaded.tokenizer.with_template(thinking=bool(thinking) and not at_once), turns
     if at_once and loaded.reasoning and turns[-1]["role"] != "assistant":  # With no switch, it is given an empty block.
         opening, closing = loaded.reasoning

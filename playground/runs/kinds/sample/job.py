@@ -25,6 +25,7 @@ from playground.errors import PlaygroundError
 from playground.runs.kinds.sample.completion_request import CompletionDetails, CompletionRequest, ContextExceeded
 from playground.runs.kinds.sample.request import SampleRequest, Sampling
 from playground.runs.requests import Knobs, Request
+from playground.engines.devices import for_sampling
 from playground.runs.service.caller import Caller
 from playground.runs.service.constraints import constrained, healing_of
 from playground.runs.service.job import Job
@@ -93,7 +94,7 @@ class SamplerJob(Job[SampleStep]):
         sampler = Sampler(stages, tokenizer.label, self.stop_ids)
         if sampler.one_text_at_a_time:
             self.uses_no_kernels()
-        return on_device(sampler, torch.device(self.loaded.info.device))
+        return on_device(sampler, for_sampling(self.loaded.info.device))
 
     def uses_no_kernels(self) -> None:
         """The trace should say so if the stages run on the CPU, whatever the model's device."""
