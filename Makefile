@@ -6,18 +6,23 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist load
 # The tests start Python many times. Without cached bytecode, each start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test quick lint
+.PHONY: run test quick lint gguf
 
 run: .venv/.app
 	$(BIN)/playground serve --open
 
-test: .venv/.test
+test: gguf
 	$(BIN)/python -m scripts.browser
 	$(PYTEST) $(ARGS)
 
 # Tiny models only, so it downloads none.
 quick: .venv/.test
 	HF_HUB_OFFLINE=1 $(PYTEST) --quiet -m "not slow" $(ARGS)
+
+# llama.cpp is compiled as it is installed. Without a compiler the tests of GGUF files skip, which they never do in CI.
+gguf: .venv/.test
+	@if [ -n "$$CI" ] || command -v $${CXX:-c++} >/dev/null; then $(MAKE) --no-print-directory .venv/.gguf; \
+	else echo "There is no C++ compiler to build llama.cpp, so the tests of GGUF files will skip."; fi
 
 lint: .venv/.lint node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -37,6 +42,11 @@ $(BIN)/python:
 
 .venv/.test: .venv/.app
 	$(INSTALL) ".[test]"
+	@touch $@
+
+.venv/.gguf: .venv/.test
+	@echo "Installing llama.cpp. The first time, it is compiled, which takes 5 to 15 minutes."
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(INSTALL) ".[gguf]"
 	@touch $@
 
 .venv/.lint: .venv/.test

@@ -11,13 +11,14 @@ import psutil
 import torch
 import transformers
 
-from benchmarks import alone, constraints, page, speculation
+from benchmarks import alone, constraints, gguf_race, page, speculation
 from benchmarks.contest import HEADING
 
 ROWS = {
     "greedy": alone.greedy,
     "top-p": alone.top_p,
     "beams": alone.beams,
+    "llama.cpp": gguf_race.rows,
     "translation": alone.translation,
     "infill": alone.infill,
     "sudoku": alone.sudoku,

@@ -38,9 +38,9 @@ def greedy(repeats: int) -> Iterator[Line]:
     )
     ours, baseline = race_afresh(contest, repeats)
     yield speedup("One stream of 64 tokens, greedy", GENERATE, ours, baseline, 2)
-    share = f"{median(limits) / median(ours):.0%} of the limit"
-    against = "reading the bfloat16 weights 64 times from memory"
-    yield Line("The same, against memory bandwidth", against, spread(ours), spread(limits), share, "", None)
+    share, against = median(limits) / median(ours), "reading the bfloat16 weights 64 times from memory"
+    figures = spread(ours), spread(limits), f"{share:.0%} of the limit"
+    yield Line("The same, against memory bandwidth", against, *figures, "75%", share >= 0.75)
 
 
 def _seconds_to_read(size: int) -> float:

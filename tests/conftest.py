@@ -28,6 +28,7 @@ SLOW = tuple(
         "decoding/test_sampler.py::test_draws_follow",
         "decoding/test_sampler.py::test_in_any_order_the_record",
         "cli/doctor/",
+        "engines/gguf/",
         "engines/loading/test_hub.py",
         "engines/loading/test_load.py::test_choosing_the_device_needs_neither",
         "engines/running/gpu_path/",

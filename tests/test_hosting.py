@@ -29,7 +29,7 @@ REQUIRED = {each.name: each for each in map(Requirement, PROJECT["dependencies"]
 def test_a_space_installs_what_the_package_needs_and_is_told_how_to_get_the_gpu_extras():
     lines = read("requirements.txt").splitlines()
     assert {Requirement(line) for line in lines if line and not line.startswith("#")} == set(REQUIRED.values())
-    for extra in ("flashinfer", "vllm"):
+    for extra in ("flashinfer", "gguf", "vllm"):
         assert all(f"# {line}" in lines for line in PROJECT["optional-dependencies"][extra])
 
 

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
         "--model",
         action="append",
         default=[],
-        help="A catalogue name, hub id, folder or model file to offer first. May be given several times.",
+        help="A catalogue name, hub id, folder, model file, FILE.gguf or ollama:NAME to offer first. May be repeated.",
     )
     parser.add_argument("--wandb", action="store_true", help="Send each run's counts and time to Weights & Biases.")
     parser.add_argument("--open", action="store_true", help="Open the page in a browser.")

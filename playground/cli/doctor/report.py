@@ -11,6 +11,7 @@ from importlib import metadata
 import torch
 
 from playground.cli.doctor import timings
+from playground.engines import gguf
 from playground.engines.devices import best_device
 from playground.kernels import backend_name, conformance, dispatch
 
@@ -26,6 +27,7 @@ def main(full: bool = False) -> int:
         _line("device", description)
     for package in PACKAGES:
         _line(package, _version(package))
+    _line("llama-cpp-python", _llama_cpp())
 
     _section("Sampling kernels")
     reasons = {name: dispatch.why_not(name, device) for name in dispatch.BACKENDS}
@@ -83,6 +85,17 @@ def _devices(device: torch.device) -> list[str]:
         f"{card.name}, sm_{card.major}{card.minor}, {card.total_memory / 2**30:.0f} GiB, CUDA {torch.version.cuda}"
         for card in cards
     ]
+
+
+def _llama_cpp() -> str:
+    if not gguf.is_installed():
+        return f"not installed. For GGUF files: {gguf.INSTALL}"
+    try:
+        from playground.engines.gguf.library import api
+
+        return f"{api.__version__}, built for {'a GPU' if api.llama_supports_gpu_offload() else 'the CPU only'}"
+    except Exception as error:  # Its library may be missing, or of another release.
+        return f"installed, but does not start: {' '.join(str(error).split())[:200]}"
 
 
 def _version(package: str) -> str:

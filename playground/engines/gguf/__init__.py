@@ -1,4 +1,4 @@
-"""GGUF files, run by llama.cpp in this process. llama-cpp-python is an optional extra, so nothing here imports it yet."""
+"""GGUF files, run by llama.cpp in this process. It is an optional extra, so this file does not import it."""
 
 from importlib.util import find_spec
 

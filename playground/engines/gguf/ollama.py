@@ -33,7 +33,9 @@ def find(name: str) -> Path:
     known = manifests()
     if (manifest := known.get(wanted := _shortest(name))) is None:
         if not known:
-            raise PlaygroundError("Ollama's folder holds no model, or cannot be read. Set OLLAMA_MODELS to that folder.")
+            raise PlaygroundError(
+                "Ollama's folder holds no model, or cannot be read. Set OLLAMA_MODELS to that folder."
+            )
         raise PlaygroundError(
             f"Ollama has no such model on this machine.{nearest(wanted, known, 0.5)} "
             f"Get it with `ollama pull`, or choose from: {', '.join(known)}."

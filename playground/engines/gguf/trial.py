@@ -19,7 +19,7 @@ _BY_LOG = {
     r"invalid ggml type": "llama.cpp does not know the type of its weights. " + _UPGRADE,
     r"not within the file bounds|failed to read": header.DAMAGED,
     r"(unable|failed) to allocate|out of memory": (
-        f"it does not fit in the memory that is free. Choose a smaller file, or off a GPU, set {variable('device')}=cpu."
+        f"it does not fit in the memory that is free. Choose a smaller file. On a GPU, try {variable('device')}=cpu."
     ),
 }
 _BY_STAGE = {

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from playground.engines.gguf import source as gguf
 from playground.engines.loading import checkpoint, hub
 from playground.engines.loading.model_file import HUB_ID, TRAINED, Entry, Kind, find_folder, read_model_file
 from playground.engines.training.folder import is_trained
-from playground.errors import PlaygroundError
+from playground.errors import PlaygroundError, within
 from playground.paths import MODELS
 from playground.settings import settings, variable
 from playground.wording import nearest
@@ -36,7 +37,7 @@ class Catalogue:
         return [name for name, entry in self.entries.items() if entry.kind == kind]
 
     def find(self, name: str, *, trusted: bool) -> Entry:
-        """A visitor's name is looked up and nothing more. A trusted one may also be a hub id, folder or model file."""
+        """A visitor's name is looked up and nothing more. A trusted one may also be a hub id, a folder or a file."""
         if name in self.entries:
             return self.entries[name]
         if trusted and (entry := self._outside(name)):
@@ -44,14 +45,15 @@ class Catalogue:
         raise self._unknown(name, trusted)
 
     def add(self, source: str) -> Entry:
-        """Offer a hub id, a folder or a model file to visitors, under a short name that reveals no path."""
+        """Offer a hub id, a folder or a file to visitors, under a short name that reveals no path."""
         entry = self.find(source, trusted=True)
         if _is_model_file(source):
             entry = replace(entry, name=Path(source).stem)
         elif known := self._with_source(entry.source):
             return known
         else:
-            entry = replace(entry, name=self._free_name(Path(entry.source).name))
+            wish = gguf.short_name(source) if entry.is_gguf else Path(entry.source).name
+            entry = replace(entry, name=self._free_name(wish))
         self._insert(entry)
         return entry
 
@@ -70,6 +72,9 @@ class Catalogue:
             if is_trained(folder):
                 return Entry(name, str(folder), **TRAINED)
             return Entry(name, str(folder), checkpoint.detect_kind(folder, name))
+        if gguf.is_gguf(name):
+            with within(f"model {name[-200:]} will not load"):
+                return Entry(name, **gguf.keys_of(name, Path()))
         if HUB_ID.fullmatch(name):
             return self._with_source(name) or Entry(name, name, checkpoint.detect_kind(hub.fetch_config(name), name))
         return None

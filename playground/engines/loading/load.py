@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from playground.engines import devices
+from playground.engines.gguf import ENGINE, BadFile, header, trial
 from playground.engines.loading import checkpoint, hub, memory
 from playground.engines.loading.checkpoint import LoadError, Weights
 from playground.engines.loading.model_file import Entry
-from playground.engines.tokenizer import FastTokenizer, load_bare_tokenizer, load_tokenizer
+from playground.engines.tokenizer import FastTokenizer, ModelTokenizer, load_bare_tokenizer, load_tokenizer
 from playground.engines.tokenizer.two_sided import TwoSidedTokenizer
 from playground.errors import Cancelled, PlaygroundError
 from playground.progress import Progress, silent
@@ -20,10 +21,13 @@ from playground.settings import settings
 from playground.visitors import LOCAL
 
 if TYPE_CHECKING:
+    from playground.engines.gguf.tokenizer import LlamaTokenizer
     from playground.engines.sharing.batcher import Batcher
 
 # While transformers builds a model it changes settings of the whole process, such as the default dtype.
 _ONE_AT_A_TIME = threading.Lock()
+
+_AnyTokenizer = TypeVar("_AnyTokenizer", bound=ModelTokenizer)
 
 
 class OutOfMemory(LoadError):
@@ -94,6 +98,11 @@ class Vocabulary:
 
 
 def load_vocabulary(entry: Entry, progress: Progress) -> Vocabulary:
+    if entry.is_gguf:
+        _try_gguf(entry, "cpu", progress)
+        with _explained(entry, Path(entry.source)):
+            tokenizer = _gguf_tokenizer(entry)
+        return Vocabulary(entry, None, tokenizer, tokenizer.vocab_size)
     from transformers import AutoConfig
 
     folder = hub.fetch_without_weights(entry, progress)
@@ -125,6 +134,9 @@ def load(
 ) -> Loaded:
     """`room` is told the most bytes that the model may take, and can wait for them. Then it is told what it took."""
 
+    if entry.is_gguf:
+        return _load_gguf(entry, device, threads, progress, room)
+
     def chosen(weights: Weights, model_type: str = "") -> str:
         usual = devices.auto_precision(device, entry.parameters or weights.parameters, model_type)
         return usual if precision == "auto" else precision
@@ -152,6 +164,39 @@ def load(
     return loaded
 
 
+def _load_gguf(entry: Entry, device: str, threads: bool, progress: Progress, room: Callable[[int], None]) -> Loaded:
+    file = Path(entry.source)
+    size = header.size_of(file)
+    found = _try_gguf(entry, device, progress)
+    room(size + devices.cache_budget("cpu"))
+    with _explained(entry, file):
+        from playground.engines.gguf.engine import LlamaEngine
+
+        tokenizer, model = _gguf_tokenizer(entry), LlamaEngine(file, found)
+        stop_ids = tokenizer.stop_ids | {token for token in _named_stops(entry, tokenizer) if token < model.vocab_size}
+    room(size + model.cache_bytes)
+    device, batcher = devices.OTHER_GPU if found.gpu else "cpu", _batcher(model) if threads else None
+    return Loaded(entry, None, ENGINE, model.precision, device, tokenizer, stop_ids, model, batcher)
+
+
+def _try_gguf(entry: Entry, device: str, progress: Progress) -> trial.Findings:
+    """llama.cpp gets a file in this process only once it has run it in another."""
+    file = Path(entry.source)
+    progress(f"Loading {entry.name}", None)
+    memory.check_fit(entry.name, Weights(0, header.size_of(file) or 1), "its own precision", device)
+    with _explained(entry, file):
+        header.read_header(file)  # It may have changed since the catalogue was read.
+        return trial.try_file(file)
+
+
+def _gguf_tokenizer(entry: Entry) -> "LlamaTokenizer":
+    from playground.engines.gguf.tokenizer import LlamaTokenizer
+
+    file, roles = Path(entry.source), {str(role): token for role, token in entry.special_tokens.items()}
+    template = entry.chat_template or header.read_header(file).chat_template
+    return _as_its_file_says(LlamaTokenizer(file, roles, template), entry)
+
+
 @contextmanager
 def _explained(entry: Entry, folder: Path) -> Iterator[None]:
     try:
@@ -160,7 +205,9 @@ def _explained(entry: Entry, folder: Path) -> Iterator[None]:
         raise
     except PlaygroundError as error:
         reason = str(error).replace(str(folder), entry.id)
-        raise LoadError(f"model {entry.name} will not load: {reason}") from error
+        raise LoadError(
+            f"model {entry.name} will not load: {reason}", error.detail if isinstance(error, BadFile) else ""
+        ) from error
     except Exception as error:
         if devices.is_out_of_memory(error):
             advice = "Choose a smaller model, or a lower precision."
@@ -193,15 +240,17 @@ def _read(
         stop_ids = _stop_ids(entry, folder, tokenizer)
         model = _engine(entry, folder, tokenizer, device, precision, size)
 
-    batcher = None
-    if threads and entry.kind != "masked":
-        from playground.engines.sharing.batcher import Batcher
-
-        model.prepare()  # With no threads this is ZeroGPU, where there is no card yet.
-        batcher = Batcher(model)
+    batcher = _batcher(model) if threads and entry.kind != "masked" else None
     revision = None if entry.is_folder else folder.name
     stop_ids = frozenset(token for token in stop_ids if token < model.vocab_size)
     return Loaded(entry, revision, engine_of(entry), precision, device, tokenizer, stop_ids, model, batcher)
+
+
+def _batcher(model: Any) -> "Batcher":
+    from playground.engines.sharing.batcher import Batcher
+
+    model.prepare()  # Only here, since with no threads this is ZeroGPU, where there is no card yet.
+    return Batcher(model)
 
 
 def _weights(entry: Entry, folder: Path) -> Weights:
@@ -237,18 +286,23 @@ def _tokenizer(entry: Entry, folder: Path) -> FastTokenizer:
         raise PlaygroundError("its tokenizer has no mask token. Name one under special_tokens in its model file.")
     if entry.kind == "encoder-decoder":
         return TwoSidedTokenizer(tokenizer, checkpoint.decoder_opening(folder))
+    return _as_its_file_says(tokenizer, entry)
+
+
+def _as_its_file_says(tokenizer: _AnyTokenizer, entry: Entry) -> _AnyTokenizer:
     if entry.add_start_token:
         tokenizer = tokenizer.with_start_token()
     return tokenizer.with_template(thinking=entry.thinking, reasoning=entry.reasoning or ())
 
 
 def _stop_ids(entry: Entry, folder: Path, tokenizer: FastTokenizer) -> frozenset[int]:
+    own = [] if entry.kind == "masked" else checkpoint.token_ids(folder, "eos_token_id")
+    return _named_stops(entry, tokenizer).union(own)
+
+
+def _named_stops(entry: Entry, tokenizer: ModelTokenizer) -> frozenset[int]:
     ids = {token if isinstance(token, int) else tokenizer.id_of(token) for token in entry.stop_tokens}
-    if entry.kind != "masked":
-        ids.update(checkpoint.token_ids(folder, "eos_token_id"))
-    if tokenizer.end_id is not None:
-        ids.add(tokenizer.end_id)
-    return frozenset(ids)
+    return frozenset(ids if tokenizer.end_id is None else ids | {tokenizer.end_id})
 
 
 def _engine(entry: Entry, folder: Path, tokenizer: Tokenizer, device: str, precision: str, size: int) -> Any:

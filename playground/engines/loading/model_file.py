@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
+from playground.engines import gguf
+from playground.engines.gguf.source import is_gguf, keys_of
 from playground.engines.training import folder as trained
 from playground.errors import PlaygroundError, within
 from playground.wording import nearest
@@ -39,8 +41,8 @@ class Entry:
     """Each key of a model file is annotated with what it must be, in the words that a refusal uses."""
 
     name: str
-    source: Annotated[_Line, 'a hub id such as "Qwen/Qwen3-0.6B", or a folder such as "./my-model"']
-    """A hub id, or the absolute path of a folder."""
+    source: Annotated[_Line, 'a hub id such as "Qwen/Qwen3-0.6B", a folder such as "./my-model", or a GGUF file']
+    """A hub id, or the absolute path of a folder or a GGUF file."""
     kind: Annotated[Kind, '"causal", "encoder-decoder" or "masked"']
     description: Annotated[_Line, "one line of text"] = ""
     order: Annotated[StrictInt, "a whole number"] = 0
@@ -72,7 +74,7 @@ class Entry:
         default_factory=dict, hash=False
     )
     add_start_token: Annotated[StrictBool, _SWITCH] = False
-    engine: Annotated[Literal["transformers", "vllm"] | None, '"transformers" or "vllm"'] = None
+    engine: Annotated[Literal["transformers", "vllm", "llama.cpp"] | None, '"transformers" or "vllm"'] = None
     engine_arguments: Annotated[Mapping[str, Any], "a table"] = field(default_factory=dict, hash=False)
     trust_remote_code: Annotated[StrictBool, _SWITCH] = False
     adapter: Annotated[_ClassName | None, '"file.py:Class" or "package.module:Class"'] = None
@@ -82,7 +84,12 @@ class Entry:
 
     @property
     def is_folder(self) -> bool:
+        """Whether it is the host's own, and not the hub's. A GGUF file counts."""
         return Path(self.source).is_absolute()
+
+    @property
+    def is_gguf(self) -> bool:
+        return self.engine == gguf.ENGINE
 
     @property
     def id(self) -> str:
@@ -106,9 +113,12 @@ def read_model_file(file: Path) -> Entry:
     """The model takes the file's name. Paths in the file start from the file's own folder."""
     with within(file.name):
         keys = _keys(file)
-        if (folder := find_folder(str(keys.get("source", "")), file.parent)) and trained.is_trained(folder):
-            keys = TRAINED | keys
-        entry = _entry(file.stem, keys)
+        folder = find_folder(source := str(keys.get("source", "")), file.parent)
+        if is_gguf(source) and not folder:
+            return _gguf_entry(file.stem, keys, file.parent)
+        entry = _entry(file.stem, TRAINED | keys if folder and trained.is_trained(folder) else keys)
+        if entry.is_gguf:
+            raise PlaygroundError("llama.cpp runs GGUF files only. Remove engine.")
         entry = replace(entry, source=_source(entry.source, file.parent))
     module, _, class_name = (entry.adapter or "").rpartition(":")
     if module.endswith(".py"):
@@ -154,6 +164,17 @@ def _entry(name: str, keys: dict[str, Any]) -> Entry:
     if entry.adapter and entry.kind == "encoder-decoder":
         raise PlaygroundError("an adapter runs causal and masked models only. Remove adapter.")
     return entry
+
+
+def _gguf_entry(name: str, keys: dict[str, Any], beside: Path) -> Entry:
+    """The model file's keys overrule what the GGUF file says."""
+    for key, usual in {"kind": "causal", "engine": gguf.ENGINE, "adapter": None, "engine_arguments": None}.items():
+        if keys.get(key, usual) != usual:
+            raise PlaygroundError(f"a GGUF file runs as a causal model, on llama.cpp as it is. Remove {key}.")
+    with within("source will not load"):
+        found = keys_of(keys["source"], beside)
+    found["chat"] |= "chat_template" in keys
+    return _entry(name, found | keys | {"source": found["source"]})
 
 
 def _source(source: str, beside: Path) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from playground.engines import devices
+from playground.engines.gguf import header
 from playground.engines.loading import memory
 from playground.engines.loading.catalogue import Catalogue, Entry, Kind, catalogue
 from playground.engines.loading.checkpoint import LoadError, saved_at
@@ -155,6 +156,8 @@ class Registry:
     def _as_saved(self, entry: Entry) -> Entry:
         if self._sealed or not entry.is_folder:
             return entry
+        if entry.is_gguf:
+            return replace(entry, saved_at=header.saved_at(Path(entry.source)))
         return replace(entry, saved_at=saved_at(Path(entry.source), every_file=bool(entry.adapter)))
 
     def _acquire(self, entry: Entry, precision: str, progress: Progress) -> _Slot:
@@ -187,7 +190,11 @@ class Registry:
             # Whoever was loading it was interrupted, so take over.
 
     def _resolve(self, entry: Entry, precision: str) -> str:
-        if precision in devices.DTYPES or self._sealed:
+        if entry.is_gguf and precision != "auto":
+            raise PlaygroundError(
+                f"model {entry.name} is a GGUF file, which has its own precision. Set precision to auto."
+            )
+        if precision in devices.DTYPES or self._sealed or entry.is_gguf:
             return precision
         if precision != "auto":
             raise PlaygroundError(f"precision must be one of auto, {', '.join(devices.DTYPES)}.")

@@ -21,7 +21,6 @@ from playground.settings import settings
 from playground.visitors import LOCAL
 
 
-
 class _Forward(Protocol):
     def __call__(self, batch: Batch) -> Tensor: ...
 

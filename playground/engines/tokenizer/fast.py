@@ -1,20 +1,14 @@
 """A tokenizer of the `tokenizers` library as a `protocols.Tokenizer`."""
 
-import copy
 import re
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache, partial
-from typing import Any, Self
 
 import tokenizers
 
 from playground.engines.tokenizer.base import ModelTokenizer, Roles, is_marker
-from playground.engines.tokenizer.chat_template import ChatTemplate, Messages
+from playground.engines.tokenizer.chat_template import ChatTemplate
 from playground.engines.tokenizer.plain_text import PlainTokenizer, encoding_of, without_word_cache
-from playground.errors import PlaygroundError
 from playground.protocols import Ids
-from playground.wording import spelt
 
 UNUSED = re.compile(r"\[unused\d+\]|<unused\d+>")
 FALLBACK_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
@@ -54,7 +48,9 @@ class FastTokenizer(ModelTokenizer):
         written = added.keys() & set(self._sample_chat())
         control_ids = self.reserved_ids | {token for token in written if is_marker(added[token].content)}
         self._control_names = {token: it.content for token, it in added.items() if token in control_ids}
-        self._made_plain = cache(partial(PlainTokenizer, backend, control_ids))  # made on first need: few texts have one
+        self._made_plain = cache(
+            partial(PlainTokenizer, backend, control_ids)
+        )  # made on first need: few texts have one
 
         self._word = backend.encode("a", add_special_tokens=False).ids
         self._word_text = self.decode(self._word)

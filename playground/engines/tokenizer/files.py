@@ -5,8 +5,8 @@ from pathlib import Path
 
 import tokenizers
 
-from playground.engines.tokenizer.chat_template import ChatTemplate
 from playground.engines.tokenizer.base import Roles
+from playground.engines.tokenizer.chat_template import ChatTemplate
 from playground.engines.tokenizer.fast import FastTokenizer, added_around
 from playground.errors import PlaygroundError
 
@@ -66,7 +66,9 @@ def template_of(text: str, roles: Mapping[str, str]) -> ChatTemplate:
 
     names = {"bos_token": roles.get("start"), "eos_token": roles.get("end")}
     empty = tokenizers.Tokenizer(tokenizers.models.BPE())
-    return ChatTemplate(PreTrainedTokenizerFast(tokenizer_object=empty, chat_template=text, **names).apply_chat_template)
+    return ChatTemplate(
+        PreTrainedTokenizerFast(tokenizer_object=empty, chat_template=text, **names).apply_chat_template
+    )
 
 
 def _corrected(roles: dict[str, str], backend: tokenizers.Tokenizer) -> dict[str, str]:

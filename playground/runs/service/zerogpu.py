@@ -136,7 +136,9 @@ def _offered() -> list[Entry]:
     entries = [models.catalogue.find(name, trusted=False) for name in dict.fromkeys(names)]
     if any(engine_of(entry) == "vllm" for entry in entries):
         log.warning("vLLM does not run on ZeroGPU, so its models are left out. See %s.", variable("engine"))
-    return [entry for entry in entries if engine_of(entry) != "vllm"]
+    if any(entry.is_gguf for entry in entries):
+        log.warning("llama.cpp does not run on ZeroGPU, so GGUF files are left out.")
+    return [entry for entry in entries if engine_of(entry) != "vllm" and not entry.is_gguf]
 
 
 @contextmanager

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-import torch
-
 from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.context import Prompt, SlidingWindow
 from playground.decoding.gpu.sampler import on_device
@@ -20,12 +18,12 @@ from playground.decoding.stages.own.stage import OwnStage
 from playground.decoding.stages.registry import stages_of
 from playground.decoding.stages.stage import Stage
 from playground.decoding.text import perplexity
+from playground.engines.devices import for_sampling
 from playground.engines.tokenizer.two_sided import TwoSidedTokenizer
 from playground.errors import PlaygroundError
 from playground.runs.kinds.sample.completion_request import CompletionDetails, CompletionRequest, ContextExceeded
 from playground.runs.kinds.sample.request import SampleRequest, Sampling
 from playground.runs.requests import Knobs, Request
-from playground.engines.devices import for_sampling
 from playground.runs.service.caller import Caller
 from playground.runs.service.constraints import constrained, healing_of
 from playground.runs.service.job import Job
