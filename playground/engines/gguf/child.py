@@ -1,6 +1,7 @@
 """The process in which `trial.py` tries a file. It prints each stage as it starts, and then what it found."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ _EVERY_BYTE = "".join(map(chr, [*range(0x801), *range(0x1000, 0x10000, 0x1000), 
 
 
 def main(file: str, device: str) -> None:
+    os.environ["GGML_NO_BACKTRACE"] = "1"  # or an abort starts a debugger
     print("import", flush=True)
     from playground.engines.gguf.library import Context, Model, Token, api
 

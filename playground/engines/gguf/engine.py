@@ -39,7 +39,7 @@ class LlamaEngine(TextEngine):
         self.cache_bytes = states + self.token_capacity * found.token_bytes
         self.context_length = min(api.llama_model_n_ctx_train(model.pointer) or 2048, self.token_capacity)
         on_cpu = tokens_per_cpu_pass(api.llama_model_n_params(model.pointer))
-        self.pass_tokens = BATCH_TOKENS if found.gpu else min(on_cpu, BATCH_TOKENS)
+        self.pass_tokens = min(BATCH_TOKENS if found.gpu else on_cpu, BATCH_TOKENS, self.token_capacity)
         self._context = context = Context(model, self.token_capacity, self._count)
         self._sequences = Sequences(self._count, context.copy, context.remove, rewinds=not model.is_recurrent)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 api: Any = llama_cpp
 BATCH_TOKENS = 512
-"""The most that one call of `Context.decode` takes."""
+"""The most that one call of `Context.decode` takes, unless the cache is smaller. llama.cpp aborts on more."""
 
 _ERROR = 4  # ggml_log_level
 _FULL = 1  # what llama_decode returns when the cache has no room
@@ -95,6 +95,7 @@ class Context:
         options.n_threads = options.n_threads_batch = 1
         if model.precision == "F32" and not model.gpu:  # The usual half precision would be its only rounding.
             options.type_k = options.type_v = api.GGML_TYPE_F32
+            options.flash_attn_type = api.LLAMA_FLASH_ATTN_TYPE_DISABLED  # which would round them all the same
         self._pointer = api.llama_init_from_model(model.pointer, options)
         if not self._pointer:
             raise MemoryError("llama.cpp could not make its cache")

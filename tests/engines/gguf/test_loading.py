@@ -102,7 +102,7 @@ def test_a_model_file_can_name_it_and_overrule_it(host):
 def test_constraints_and_healing_work_on_a_sentencepiece_vocabulary(file, make):
     save_llama(file, make)
     assert greedy(file, regex=" 世界é the", max_new_tokens=20).outputs[0].text == " 世界é the"
-    healed = greedy(file, prompt="a t", token_healing=True, regex="he!", max_new_tokens=9)
+    healed = greedy(file, prompt="a t", heal_tokens=True, regex="he!", max_new_tokens=9)
     assert healed.outputs[0].text == "he!"
     assert healed.steps[0].choice.token.text.startswith(" t")
 
@@ -197,7 +197,7 @@ def test_a_model_on_llama_cpps_gpu_is_sampled_on_the_cpu(file, monkeypatch):
 
 def test_without_the_extra_the_message_says_how_to_install_it(file, monkeypatch, capsys):
     monkeypatch.setattr(source, "is_installed", lambda: False)
-    assert main(["serve", "--model", str(file)]) != 0
+    assert main(["sample", "--prompt", "a", "--model", str(file)]) != 0
     assert "Run: pip install llama-cpp-python" in " ".join(capsys.readouterr().err.split())
 
 

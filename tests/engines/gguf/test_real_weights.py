@@ -17,7 +17,7 @@ REQUESTS = {
     "beams": ("beam", {"prompt": "The Eiffel Tower is", "beam_width": 4}),
     "schema": ("sample", {"messages": turns("Name a city."), "json_schema": SCHEMA, "max_new_tokens": 24}),
     "constrained beams": ("beam", {"prompt": "Yes in Greek:", "choices": [" ναι", " όχι", " да"], "beam_width": 3}),
-    "healing": ("sample", {"prompt": "The link is http:", "token_healing": True, "preset": "greedy"}),
+    "healing": ("sample", {"prompt": "The link is http:", "heal_tokens": True, "preset": "greedy"}),
 }
 
 
