@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from playground.runs.kinds.speculate.request import SpeculateRequest
     from playground.runs.kinds.tally.request import TallyRequest
     from playground.runs.kinds.text.request import TextRequest
+    from playground.runs.kinds.unloop.request import UnloopRequest
     from playground.runs.kinds.weigh.request import WeighRequest
     from playground.runs.trace import Trace
 
@@ -51,6 +52,7 @@ __all__ = [
     "TallyRequest",
     "TextRequest",
     "Trace",
+    "UnloopRequest",
     "WeighRequest",
     "from_response",
     "load",

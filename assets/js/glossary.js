@@ -11,6 +11,8 @@ export const GLOSSARY = [
   ["logits?", "The raw score that the model gives a token. A higher score becomes a higher probability."],
   ["softmax", "The formula that turns the model's raw scores into probabilities that add up to 100%."],
   ["entropy", "How unsure the model is, in bits. 0 is certain, 1 is a coin toss, and 3 is a fair choice among eight."],
+  ["(?:KL )?divergence", "How far apart two models' probabilities for the next token are. At 0 they are the same."],
+  ["quantising", "Storing a model's numbers in fewer bits. It gets smaller, and its probabilities shift a little."],
   ["nats", "A unit of entropy. A coin toss is 1 bit, which is 0.69 nats."],
   ["perplexity", "How surprising a text is to a model. At 10, each token was as hard to guess as one of ten."],
   [

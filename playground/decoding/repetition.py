@@ -29,6 +29,22 @@ def find_loop(tokens: Sequence[str]) -> Loop | None:
     return noticed[min(noticed)] if noticed else None
 
 
+class LoopWatch:
+    """`find_loop` for a text that grows. It looks only when the last tokens are a repeat, as a new loop's must be."""
+
+    def __init__(self) -> None:
+        self._tokens: list[str] = []
+        self._endings: set[tuple[str, ...]] = set()
+
+    def loops_with(self, token: str) -> bool:
+        """Add a token. True for the one that completes the text's first loop."""
+        self._tokens.append(token)
+        if (ending := tuple(self._tokens[-FEWEST_REPEATS:])) in self._endings:
+            return find_loop(self._tokens) is not None
+        self._endings.add(ending)
+        return False
+
+
 def _stretches(text: np.ndarray, period: int) -> Iterator[tuple[int, int]]:
     """Where each token equals the one `period` places before it, for a whole period and FEWEST_REPEATS tokens."""
     repeats = (text[period:] == text[:-period]).tobytes() + b"\0"  # as bytes, which Python searches quickly

@@ -23,15 +23,16 @@ class SampleSettings:
     force: Mapping[int, int] = field(default_factory=dict)
     reasoning: ReasoningBlock | None = None
     constraint: Constraint | None = None
+    first: int = 0  # the number of the first text, which picks its dice
 
 
 def sample(
     model: LanguageModel, tokenizer: Tokenizer, prompt: Ids, sampler: Sampler, settings: SampleSettings
 ) -> Iterator[SampleStep]:
-    live = {sequence: list(prompt) for sequence in range(settings.n)}
+    live = {sequence: list(prompt) for sequence in range(settings.first, settings.first + settings.n)}
     constraint = settings.constraint
     taken_back = constraint.taken_back if constraint else ()
-    writers = [Writer(tokenizer, prompt, settings.stop, settings.reasoning, taken_back) for _ in live]
+    writers = {it: Writer(tokenizer, prompt, settings.stop, settings.reasoning, taken_back) for it in live}
     for step in range(settings.max_new_tokens):
         histories = [History(ids, len(prompt), settings.seed, sequence) for sequence, ids in live.items()]
         choices = sampler.choose_next(model, histories, settings.force.get(step))

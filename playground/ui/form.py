@@ -74,17 +74,18 @@ class Form:
         options = {"label": "Model", "info": models.help} | options
         self.add(key, gr.Dropdown(models.choices, value=models.first, filterable=False, **options))
 
-    def button(self, action: str, label: str, *, primary: bool = False) -> None:
+    def button(self, action: str, label: str, *, primary: bool = False, **options: Any) -> None:
         variant: Any = "primary" if primary else "secondary"
-        button = gr.Button(label, variant=variant, size="md", min_width=56, elem_id=f"{self.tab}-{action}-button")
+        name = f"{self.tab}-{action}-button"
+        button = gr.Button(label, variant=variant, size="md", min_width=56, elem_id=name, **options)
         if action != "stop":  # the script hears Stop itself, since Gradio's events can lag behind a stream
             self.on(action, button.click)
 
     def on(self, action: str, event: Any) -> None:
         self._actions.append((action, event))
 
-    def slot(self, name: str) -> None:
-        slot(f"{self.tab}.{name}")
+    def slot(self, name: str, **options: Any) -> None:
+        slot(f"{self.tab}.{name}", **options)
 
     @contextmanager
     def fold(self, key: str, label: str) -> Iterator[None]:

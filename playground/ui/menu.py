@@ -18,6 +18,8 @@ class Models:
     choices: list[tuple[str, str]]
     first: str
     help: str = ""
+    named: Sequence[str] = ()
+    """Those that the host asked to offer first."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _models(entries: list[Entry], default: str, first_models: Sequence[str]) -> 
     sentences = [] if zerogpu.active() else ["A model downloads the first time that it is used."]
     if any(entry.untested for entry in entries):
         sentences.append("“Untested” means that this app has never been tried on that model's real weights.")
-    return Models(choices, first, " ".join(sentences))
+    return Models(choices, first, " ".join(sentences), [name for name in first_models if name in labels])
 
 
 def _label(entry: Entry) -> str:

@@ -53,6 +53,7 @@ REQUESTS = {
     ],
     "speculate": [{**ENDLESS, "draft_table": ENDLESS["table"], "max_new_tokens": 8, "draws": 10}],
     "text": [{"model": "causal", "prompt": "", "text": AWKWARD}],
+    "unloop": [{"table": "a: a 0.9, b 0.1\nb: a 1", "prompt": "a", "preset": "greedy", "max_new_tokens": 14}],
     "weigh": [{**TOY, "choices": [" nice day", " dog has"]}],
 }
 

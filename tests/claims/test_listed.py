@@ -12,6 +12,7 @@ SCRIPT_PARTS = re.compile(
 
 PREVENTION = "test_prevention.py::test_each_answer_comes_true_on_a_toy"
 SKIPPED = "test_tokens.py::test_a_skipped_stage_had_nothing_left_to_keep_and_changed_nothing"
+UNLOOP = "test_unloop.py::test_each_answer_comes_true_on_a_toy"
 ENDING = "test_beams.py::test_a_search_ends_for_the_reason_that_it_gives"
 
 TRIED = {
@@ -19,6 +20,8 @@ TRIED = {
     "What would have removed token": PREVENTION,
     "min-p that would have removed a token": PREVENTION,
     "the weakest setting that removes it": PREVENTION,
+    "the weakest that ends the loop": UNLOOP,
+    "the weakest penalty, DRY and n-gram block": UNLOOP,
     "would have removed every token": SKIPPED,
     "It won.": "test_beams.py::test_each_verdict_on_a_text_agrees_with_the_scores_of_all_texts",
     "because no live beam could still enter": ENDING,

@@ -13,6 +13,7 @@ import { preventing } from "./prevention.js";
 import { EXAMPLE, copyOf } from "./state/state.js";
 import { stageFile } from "./stages/file.js";
 import { Tab } from "./tab.js";
+import { LoopPanel } from "./unloop.js";
 
 /** @import { Request, Trace, Turn } from "./state/state.js" */
 /** @import { Place, Tokens } from "./branches.js" */
@@ -33,7 +34,9 @@ export class ChatTab extends Tab {
     this.constraint = new Constraint(this);
     this.timeline = new Timeline((step) => this.#focus && this.#select(this.#focus.turn, this.#focus.sequence, step));
     this.branches = new Branches(this, (branch) => this.#reopen(branch));
+    this.loop = new LoopPanel(this);
     this.conversation = new Conversation({
+      endLoop: (trace, sequence) => this.loop.search(trace, sequence),
       select: (...place) => (this.#select(...place), this.inspector.reveal()),
       edit: (turn, text) => this.#edit(turn, text),
       choose: (turn, sequence) => this.#choose(turn, sequence),
@@ -135,6 +138,7 @@ export class ChatTab extends Tab {
     const trace = turns.at(-1)?.trace;
     this.state.turns = turns;
     this.#wanted = {};
+    this.loop.close();
     if (trace) this.panel.show(trace, origin);
     else this.panel.clear();
     this.draw();
@@ -207,6 +211,7 @@ export class ChatTab extends Tab {
    */
   #goOnWith(trace, replaced) {
     const { state } = this;
+    this.loop.close();
     /** @type {Turn[]} */
     const said = trace.request.messages.filter((/** @type {Turn} */ { role }) => role !== "system");
     const parting = said.findIndex(
@@ -276,6 +281,11 @@ export class ChatTab extends Tab {
   /** @param {import("./link.js").View} view */
   prepare({ sequence }) {
     this.#wanted = { sequence: sequence ?? undefined };
+  }
+
+  /** @param {Request} request */
+  toolFor({ kind }) {
+    return kind === "unloop" ? "loop" : undefined;
   }
 
   /** @param {Request} request */

@@ -13,6 +13,7 @@ import { TokenText, legend, promptTokens, sequencesOf, textList } from "../views
  * @property {(turn: Turn, sequence: number, step: number) => void} select
  * @property {(turn: Turn, text: string) => Promise<unknown>} edit It may throw what the user should read.
  * @property {(turn: Turn, sequence: number) => void} choose
+ * @property {(trace: any, sequence: number) => unknown} endLoop
  * @property {() => void} typed
  */
 
@@ -95,7 +96,14 @@ export class Conversation {
     if (!this.#parts.has(turn)) {
       const trace = /** @type {import("../views/types.js").SamplingTrace | undefined} */ (turn.trace);
       const texts = trace
-        ? sequencesOf(trace).map((_, at) => new TokenText(trace, (step) => this.on.select(turn, at, step)))
+        ? sequencesOf(trace).map(
+            (_, at) =>
+              new TokenText(
+                trace,
+                (step) => this.on.select(turn, at, step),
+                () => this.on.endLoop(trace, at),
+              ),
+          )
         : [];
       const body = h(".text", textList(texts.map(({ node }) => node)) ?? turn.content);
       const who = turn.role === "user" ? "You" : "Model";

@@ -1,6 +1,7 @@
 // @ts-check
 // What comes from outside: a link or a lesson's address in the address bar, or a file with a link, a trace or a hand-in.
 
+import { hasTwoModels } from "../views/two_models.js";
 import { isFreeAgainstConstrained } from "../views/validity.js";
 import { checkSize, readRuns, runsIn } from "./files.js";
 import { lessonIn } from "./lessons.js";
@@ -13,6 +14,7 @@ import { PREFIX } from "./state/store.js";
 
 const LINK = /^\s*(?:\S*#)?\d{1,4}\.[\w-]/;
 const FOLLOWED = `${PREFIX}followed`;
+const WRITING = ["sample", "unloop"]; // the kinds that both Sampler and Chat show
 const HAND_IN_UPLOADS = 10; // a hand-in holds several traces, and the code that draws them
 
 /** @type {Record<string, string>} */
@@ -35,7 +37,8 @@ const TAB_OF_KIND = {
 function tabFor(request) {
   const { kind, messages, runs, prompts, seeds } = request;
   if (isFreeAgainstConstrained(request)) return "sampler";
-  if (kind !== "compare") return TAB_OF_KIND[kind] ?? (messages && kind === "sample" ? "chat" : "sampler");
+  if (hasTwoModels(request)) return "compare";
+  if (kind !== "compare") return TAB_OF_KIND[kind] ?? (messages && WRITING.includes(kind) ? "chat" : "sampler");
   const kinds = Object.values(runs).map((run) => run.kind);
   const widths = kinds.length > 1 && kinds.every((it) => it === "beam") && !prompts.length && !seeds.length;
   return widths || !["sample", "beam"].includes(kinds[0]) ? TAB_OF_KIND[kinds[0]] : "compare";
@@ -76,7 +79,7 @@ export class Opener {
   async #link(link) {
     this.report(null);
     // A single message sent from the Sampler belongs there, though Chat could show it too.
-    const stays = link.tab === "sampler" && link.request.kind === "sample" && link.request.messages?.length === 1;
+    const stays = link.tab === "sampler" && WRITING.includes(link.request.kind) && link.request.messages?.length === 1;
     const name = stays ? "sampler" : tabFor(link.request);
     const branches = link.branches.filter(
       ({ kind, messages }) => kind === "sample" && (name === "sampler" || messages),

@@ -16,7 +16,8 @@ export class QuotaNote {
   get #keys() {
     const { values, config } = this.tab;
     const main = ["toy", "table"].includes(values.source) ? [] : ["model", "draft", "amateur_model"];
-    return [...main, "judge", "vary_model"].filter((key) => config.metered.includes(values[key]));
+    const keys = values.compared === "models" ? ["model_a", "other_model"] : [...main, "judge", "vary_model"];
+    return keys.filter((key) => config.metered.includes(values[key]));
   }
 
   /** If so, the model is asked only when the visitor presses something. */

@@ -14,6 +14,7 @@ import { stageFile } from "./stages/file.js";
 import { stateAt } from "./stages/recorded.js";
 import { Tab } from "./tab.js";
 import { toyFields, toyValues } from "./toy.js";
+import { LoopPanel } from "./unloop.js";
 
 /** @import { Request } from "./state/state.js" */
 /** @import { Place, Tokens } from "./branches.js" */
@@ -48,12 +49,14 @@ export class SamplerTab extends Tab {
     this.knobs = new Knobs(this);
     this.constraint = new Constraint(this);
     this.branches = new Branches(this, (branch) => this.#reopen(branch));
+    this.loop = new LoopPanel(this);
     const actions = {
       ...preventing(this),
       ask: this.#ask.bind(this),
       /** @type {(place: Place, tokens: Tokens) => unknown} */
       force: (place, tokens) => this.#branch(place, tokens).catch((error) => this.panel.report(error)),
       heal: (/** @type {boolean} */ on) => (form.write({ heal_tokens: on }), this.changed(["heal_tokens"])),
+      endLoop: this.loop.search.bind(this.loop),
       stepping: () => this.state.stepping,
       moved: () => Boolean(this.#written && this.knobs.movedSince(this.#written.request)),
       report: (/** @type {Error} */ error) => this.#stale || this.panel.report(error),
@@ -153,6 +156,7 @@ export class SamplerTab extends Tab {
     clearTimeout(this.#typing);
     this.#keep();
     this.state.stepping = false;
+    this.loop.close();
     this.panel.clear();
   }
 
@@ -198,7 +202,7 @@ export class SamplerTab extends Tab {
   /** @param {Request} request @param {{recall?: boolean, stepping?: boolean, branching?: boolean}} options */
   async #write(request, { recall = true, stepping = false, branching = false }) {
     clearTimeout(this.#typing);
-    const onStart = () => (branching && this.#keep(), (this.state.stepping = stepping));
+    const onStart = () => (branching && this.#keep(), this.loop.close(), (this.state.stepping = stepping));
     await this.panel.run(request, { recall, onStart });
     if (!this.panel.trace && !this.panel.state.asked) this.#redraw();
   }
@@ -301,7 +305,7 @@ export class SamplerTab extends Tab {
 
   /** @param {Request} request */
   toolFor(request) {
-    return this.costs.toolFor(request);
+    return request.kind === "unloop" ? "loop" : this.costs.toolFor(request);
   }
 
   /** @param {Request} request @param {Request} whole */

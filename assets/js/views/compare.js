@@ -3,9 +3,9 @@
 
 import { BLUE, Chart, figure, logAxis, plain, series, stepAxis } from "../chart.js";
 import { button, fill, fold, h, help, table } from "../dom.js";
-import { clipped, count, decimal, duration, percent, quoted, visible, whole } from "../format.js";
+import { clipped, count, decimal, duration, percent, visible, whole } from "../format.js";
 import { parting } from "./parting.js";
-import { ending, legend, markLoop, marked, partial, readable, tint } from "./tokens.js";
+import { ending, legend, markLoop, tintedTokens } from "./tokens.js";
 import { trialRequest } from "./trial_request.js";
 import { freeAgainstConstrained, isFreeAgainstConstrained, validity } from "./validity.js";
 
@@ -28,23 +28,16 @@ const facts = ({ seed, perplexity }) => `${seed == null ? "" : `seed ${seed} · 
  * @param {string | null} [prompt]
  */
 function text(trial, prompt) {
-  const texts = readable(trial.tokens);
-  /** @type {(label: string, index: number) => HTMLElement} */
-  const token = (label, index) => {
-    const p = Math.exp(trial.logprobs[index]);
-    const looks = tint(p, index === trial.first_difference && "split", partial(label, texts[index]));
-    return h("span.token", { ...looks, title: `${quoted(label)}: ${percent(p)}` }, marked(texts[index]));
-  };
   /** @param {string | null | undefined} words */
   const given = (words) => words && h("span.around", words);
   const { around = {} } = trial;
-  const spans = trial.tokens.map(token);
+  const spans = tintedTokens(trial.tokens, trial.logprobs, trial.first_difference);
   const tokens = spans.map((span, index) => [given(around[index]), span]);
   return h(
     ".text",
     given(around[0] ? null : prompt && trial.from_source ? `${prompt} → ` : prompt),
     tokens,
-    given(around[texts.length]),
+    given(around[spans.length]),
     markLoop(spans, trial.loop),
     !trial.given && ending(trial.finish_reason),
     validity(trial),

@@ -14,6 +14,8 @@ import { ResponseView } from "./response.js";
 import { SampleView } from "./sample.js";
 import { ScoreView } from "./score.js";
 import { TallyView } from "./tally.js";
+import { TwoModelsView, hasTwoModels } from "./two_models.js";
+import { UnloopView } from "./unloop.js";
 import { WeighView } from "./weigh.js";
 import { SpeculateView } from "./speculate.js";
 
@@ -37,12 +39,16 @@ const KINDS = {
   detect: [DetectView, "Looking for a watermark"],
   response: [ResponseView, "A server's response"],
   prevent: [PreventView, "What would have prevented it"],
+  unloop: [UnloopView, "Ending a loop"],
   weigh: [WeighView, "Masking against conditioning"],
   speculate: [SpeculateView, "Speculation"],
 };
 
+/** @type {(request: Trace["request"]) => (typeof KINDS)["text"]} */
+const entryFor = (request) => (hasTwoModels(request) ? [TwoModelsView, "Two models"] : KINDS[request.kind]);
+
 /** @type {(trace: Live<Trace>, actions?: Actions) => View} */
-export const viewFor = (trace, actions = {}) => new KINDS[trace.request.kind][0](trace, actions);
+export const viewFor = (trace, actions = {}) => new (entryFor(trace.request)[0])(trace, actions);
 
 /** @param {Trace} trace */
 export function titleOf({ request }) {
@@ -50,7 +56,7 @@ export function titleOf({ request }) {
   const { messages, text, prompt, prefix } = "runs" in request ? Object.values(request.runs)[0] : request;
   const subject =
     ("prompts" in request && request.prompts?.[0]) || messages?.at(-1)?.content || text || prompt || prefix;
-  return KINDS[request.kind][1] + (subject ? `: ${clipped(subject, 60)}` : "");
+  return entryFor(request)[1] + (subject ? `: ${clipped(subject, 60)}` : "");
 }
 
 /**
@@ -62,6 +68,7 @@ export function caption({ request, model, stats, steps, complete }) {
     return [request.written_by, count(steps.length, "token")].filter(Boolean).join(" · ");
   if (request.kind === "accuracy")
     return [!complete && "Stopped", ...accuracyFacts(request)].filter(Boolean).join(" · ");
+  if (hasTwoModels(request)) return [!complete && "Stopped", count(steps.length, "token")].filter(Boolean).join(" · ");
   const given = request.kind === "choose" && request.texts != null; // then a judge, or no model at all, reads them
   const named = given && !model ? stats.forward_passes > 0 && request.judge : "model" in request && request.model;
   const texts = "runs" in request && count(steps.length, "text");

@@ -48,7 +48,10 @@ export class SampleView {
     const { request, prompt } = (this.trace = trace);
     this.#following = true;
     this.#prompt = promptTokens(prompt);
-    this.#texts = sequencesOf(trace).map((_, sequence) => new TokenText(trace, (step) => this.select(sequence, step)));
+    const endLoop = request.kind === "sample" ? this.actions.endLoop : undefined;
+    this.#texts = sequencesOf(trace).map(
+      (_, at) => new TokenText(trace, (step) => this.select(at, step), endLoop && (() => endLoop(trace, at))),
+    );
     const folded = Boolean(request.messages) || prompt.length > LONG_PROMPT;
     const ending = request.messages
       ? h("p.asked", request.messages.at(-1)?.content)

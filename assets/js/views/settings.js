@@ -9,7 +9,18 @@ import { clipped } from "../format.js";
 
 const ALWAYS = ["temperature", "beam_width", "length_penalty", "policy", "steps"];
 const NEVER = ["kind", "preset", "runs", "questions", "add_spaces"]; // A preset has acted through the knobs, which are listed.
-const IN_THE_PICTURE = ["model", "seed", "prompt", "prefix", "suffix", "text", "probs", "labels", "candidates"];
+const IN_THE_PICTURE = [
+  "model",
+  "other_model",
+  "seed",
+  "prompt",
+  "prefix",
+  "suffix",
+  "text",
+  "probs",
+  "labels",
+  "candidates",
+];
 
 /** @type {(value: any) => string} */
 function inWords(value) {

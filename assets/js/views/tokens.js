@@ -2,7 +2,7 @@
 // Tokens on the page: one at a time as chips, and in running text tinted by probability.
 
 import { button, h, markOnly, pickable, roving, tabStop } from "../dom.js";
-import { ENDINGS, percent, quoted, visible } from "../format.js";
+import { ENDINGS, percent, quoted, tail, visible } from "../format.js";
 import { HeldBack } from "./heldback.js";
 import { validity } from "./validity.js";
 
@@ -91,6 +91,27 @@ export function readable(labels) {
  */
 export const partial = (label, text) => !text && label.includes("<0x") && "bytes";
 
+/**
+ * A finished text that cannot be clicked, with a frame around one of its tokens.
+ * @type {(labels: string[], logprobs: number[], framed: number | null) => HTMLElement[]}
+ */
+export function tintedTokens(labels, logprobs, framed) {
+  return readable(labels).map((text, index) => {
+    const p = Math.exp(logprobs[index]);
+    const looks = tint(p, index === framed && "split", partial(labels[index], text));
+    return h("span.token", { ...looks, title: `${quoted(labels[index])}: ${percent(p)}` }, marked(text));
+  });
+}
+
+/**
+ * The last words before a run's text, in grey. An answer or a translation does not continue them.
+ * @param {{ request: { prompt: string | null, messages: { content: string }[] | null }, source?: Token[] }} trace
+ */
+export function promptEnding({ request, source }) {
+  const words = tail(request.messages?.at(-1)?.content ?? request.prompt ?? "", 80);
+  return h("span.around", words, Boolean(request.messages || source?.length) && " → ");
+}
+
 /** @param {Token[]} tokens */
 export function promptTokens(tokens) {
   const texts = readable(tokens.map(({ text }) => text));
@@ -125,8 +146,9 @@ export class TokenText {
   /**
    * @param {SamplingTrace} trace
    * @param {(step: number) => unknown} onSelect
+   * @param {() => unknown} [onEndLoop] With it, a loop has a button beside it.
    */
-  constructor({ request, details, source }, onSelect) {
+  constructor({ request, details, source }, onSelect, onEndLoop) {
     /** After a source, the first token's space is no part of the text. */
     this.fresh = Boolean(source?.length);
     /** What token healing took from the prompt. It is no part of the new text, but the first tokens show it. */
@@ -134,6 +156,7 @@ export class TokenText {
     /** @type {string[]} */
     this.stopStrings = request.kind === "sample" ? request.stop : [];
     this.onSelect = onSelect;
+    this.onEndLoop = onEndLoop;
     this.siblings = request.kind === "sample" ? request.n - 1 : 0;
     this.answer = h("span.written");
     this.thoughts = h(".text");
@@ -156,6 +179,7 @@ export class TokenText {
       output.removed_by.forEach((stage, step) => this.#spans[step].classList.toggle("impossible", Boolean(stage)));
     else this.answer.append(ending(output.finish_reason) ?? "");
     this.answer.append(validity(output) || "");
+    if (output.loop && this.onEndLoop) this.node.append(button("End this loop", this.onEndLoop, { class: ["ender"] }));
   }
 
   /** @param {number} step */

@@ -25,6 +25,7 @@ def build(form: Form, menu: Menu) -> None:
                 info = "The model reasons before it answers. That takes longer, and counts towards the length limit."
                 form.field(SampleRequest, "thinking", value=False, info=info)
         with gr.Column(elem_classes="output"):
+            form.slot("loop", elem_classes="loop-slot")
             form.slot("inspector")
         with gr.Column(elem_classes="knobs"):
             with form.fold("setup", "System prompt, model and replies"):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import get_args
 
 import gradio as gr
 
@@ -13,6 +14,8 @@ from playground.runs.kinds.detect.request import DetectRequest
 from playground.runs.kinds.sample.request import SampleRequest
 from playground.runs.kinds.score.request import ScoreRequest
 from playground.runs.kinds.text.request import TextRequest
+from playground.runs.requests.fields import Precision
+from playground.runs.service import zerogpu
 from playground.ui import controls
 from playground.ui.form import Form, slot
 from playground.ui.menu import Menu, Models
@@ -20,6 +23,7 @@ from playground.ui.openers import opener
 
 SOURCES = [("Real model", "model"), ("Toy model", "table")]
 POOLS = [("Draw samples", "drawn"), ("Paste texts", "pasted")]
+COMPARED = [("Decoders", "decoders"), ("Two models", "models")]
 RULES = [("likeliest", "likelihood"), ("likeliest per token", "per_token"), ("vote", "vote"), ("MBR", "mbr")]
 ANSWERS = [
     ("the whole text", "whole"),
@@ -148,12 +152,27 @@ def _surprise(form: Form, menu: Menu) -> None:
 def _compare(form: Form, menu: Menu) -> None:
     example = opener("compare")["runs"]["my knobs"]
     form.label(runs="Decoders", prompts="Prompts", seeds="Seeds")
-    with _input(form, "Compare them", "Copy the Sampler's prompt and knobs"):
-        _prompt(form, example["prompt"], label="Prompts", info="One a line; \\n is a newline.")
-        controls.toy_table(form, label="Prompts", info="Words from the table, one prompt a line.", lines=2, max_lines=6)
-        form.add("decoders", gr.CheckboxGroup(DECODERS, value=["mine", "greedy"], label="Decoders"))
-        form.add("seeds", gr.Number(1, label="Seeds", info="Texts for each prompt."))
-    with gr.Column(elem_classes="knobs"):
+    with gr.Column(elem_classes="input"):
+        form.add(
+            "compared", gr.Radio(COMPARED, value="decoders", label="Compare", show_label=False, elem_classes="switch")
+        )
+        with gr.Column(elem_classes="when when-decoders"):
+            _prompt(form, example["prompt"], label="Prompts", info="One a line; \\n is a newline.")
+            controls.toy_table(
+                form, label="Prompts", info="Words from the table, one prompt a line.", lines=2, max_lines=6
+            )
+            form.add("decoders", gr.CheckboxGroup(DECODERS, value=["mine", "greedy"], label="Decoders"))
+            form.add("seeds", gr.Number(1, label="Seeds", info="Texts for each prompt."))
+        with gr.Column(elem_classes="when when-models"):
+            _two_models(form, menu.causal)
+        with gr.Row(elem_classes="actions"):
+            form.button("run", "Compare them", primary=True)
+            form.button("stop", "Stop")
+        form.button("take", "Copy the Sampler's prompt and knobs", elem_classes="when when-decoders")
+        form.button("takeText", "Copy the Sampler's text", elem_classes="when when-models")
+    with gr.Column(elem_classes="output"):
+        form.slot("main")
+    with gr.Column(elem_classes="knobs when when-decoders"):
         with form.fold("vary", "Vary a knob or the model"):
             knobs = [("no knob", "none"), *controls.NUMERIC_KNOBS]
             form.add("vary_knob", gr.Dropdown(knobs, value="none", label="Knob", filterable=False))
@@ -169,6 +188,27 @@ def _compare(form: Form, menu: Menu) -> None:
             controls.healing_switch(form)
             controls.limits(form, example["max_new_tokens"])
             controls.seed(form)
+
+
+def _two_models(form: Form, models: Models) -> None:
+    """It starts on the first two models that the host named. If it named none, on two precisions of the default."""
+    form.label(other_model="Model B")
+    others = [("the same model", "same"), *(it for it in models.choices if it[1])]
+    second = next((name for name in models.named if name != models.first), "same")
+    precisions = ["auto"] if zerogpu.active() else list(get_args(Precision))  # A ZeroGPU host loads each model once.
+    halved = "bf16" if "bf16" in precisions and not models.named else "auto"
+    form.model(models, "model_a", label="Model A", info=None)
+    form.model(Models(others, second), "other_model", label="Model B", info=None)
+    with gr.Row():
+        for key, side, value in (("precision", "A", "auto"), ("other_precision", "B", halved)):
+            form.add(
+                key, gr.Dropdown(precisions, value=value, label=f"Precision {side}", filterable=False, min_width=100)
+            )
+    info = "What comes before the text. It may be empty."
+    form.add("text_prompt", gr.Textbox("The Eiffel Tower", label="Prompt", info=info, max_lines=6))
+    text = "stands on the left bank of the Seine. It was built for a fair, and many people wanted it gone."
+    form.field(TextRequest, "text", value=text, label="Text", info="Both models read it.", lines=3, max_lines=8)
+    form.add("replying", gr.Checkbox(label="The prompt is a chat message, and the text its reply"))
 
 
 def _accuracy(form: Form, menu: Menu) -> None:

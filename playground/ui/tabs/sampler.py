@@ -32,6 +32,7 @@ def build(form: Form, menu: Menu) -> None:
         with gr.Column(elem_classes="dials"):
             controls.main_knobs(form, "raw")
         with gr.Column(elem_classes="output"):
+            form.slot("loop", elem_classes="loop-slot")
             form.slot("main")
         with gr.Column(elem_classes="knobs"):
             controls.constraint(form)

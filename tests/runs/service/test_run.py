@@ -33,6 +33,7 @@ FIELDS = {
     },
     "weigh": {"prompt": "Hi", "json_schema": {"enum": ["中", 1, None]}, "n": 4, "heal_tokens": True},
     "tally": {"texts": {"a b c": 2, "a d 中": 1}, "text": "a [gap 2]", "times": 9, "policies": ["threshold"]},
+    "unloop": {"prompt": "Hi", "preset": "greedy", "logit_bias": {"70": 9}, "max_new_tokens": 14},
     "detect": {"text": "the cat, the cat 中文", "watermark_key": 7},
 }
 

@@ -1,5 +1,6 @@
 // @ts-check
 // Several decoders on the same dice: the ticked ones, and variations that have another knob's value or another model.
+// Or two models on the same text.
 
 import { numbersIn } from "../../numbers.js";
 import { Constraint } from "../constraint.js";
@@ -9,6 +10,7 @@ import { asLines, escaped, unescaped } from "../newlines.js";
 import { MERGING } from "../state/comparisons.js";
 import { explaining } from "../trials.js";
 import { BEAM, MINE, Tool } from "./tool.js";
+import { twoModelsRequest, twoModelsValues } from "./two_models.js";
 
 /** @import { Request, Values } from "../state/state.js" */
 
@@ -27,6 +29,21 @@ export class CompareTool extends Tool {
   draw() {
     super.draw();
     if (this.history.undo.at(-1)?.label === MERGING && !this.panel.state.asked) this.panel.tell(MERGED);
+  }
+
+  modes() {
+    return [this.values.source, this.values.compared];
+  }
+
+  takeText() {
+    const { trace } = this.page.tabs.sampler.panel;
+    const { kind, table, model, prompt, messages } = trace?.request ?? {};
+    if (kind !== "sample" || table != null || !trace?.outputs[0]?.text)
+      throw new Error("The Sampler has no text from a real model yet. Press Run there first.");
+    this.remember("copying the Sampler's text");
+    const { text_prompt, replying, text } = twoModelsValues({ prompt, messages, text: trace.outputs[0].text });
+    this.form.write({ model_a: model, text_prompt, replying, text });
+    this.panel.tell("Copied, with the model that wrote it as model A.");
   }
 
   take() {
@@ -48,6 +65,7 @@ export class CompareTool extends Tool {
   /** @returns {Request} */
   request() {
     const { form, values } = this;
+    if (values.compared === "models") return twoModelsRequest(values);
     const prompts = form.lines(values.source === "table" ? "table_prompt" : "prompt").map(unescaped);
     const runs = this.#runs(prompts[0] ?? "");
     const seeds = this.#seeds();
@@ -108,6 +126,7 @@ export class CompareTool extends Tool {
 
   /** @param {Request} first @param {Request} whole */
   write(first, { runs, sweep, prompts = [], seeds = [] }) {
+    if (!runs) return this.form.write(twoModelsValues(first));
     const presets = Object.keys(runs).filter((label) => Object.hasOwn(this.config.presets, label));
     const own = Object.keys(runs).flatMap((label) =>
       runs[label].kind === "sample" && !presets.includes(label) ? [runs[label]] : [],
@@ -125,6 +144,7 @@ export class CompareTool extends Tool {
       : own.length > 0 && this.#variationOf(base, own, first.model);
     this.form.write({
       ...source,
+      compared: "decoders",
       [prompt == null ? "table_prompt" : "prompt"]: lines,
       decoders: sweep ? [] : [...(mine ? ["mine"] : []), ...presets, ...(beam ? ["beam"] : [])],
       max_new_tokens: first.max_new_tokens,

@@ -1,0 +1,1 @@
+"""Ending a loop: the same text is written again under stronger and stronger knobs against repetition."""
