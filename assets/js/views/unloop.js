@@ -4,7 +4,7 @@
 import { button, fill, h, help, refill } from "../dom.js";
 import { ending, legend, markLoop, promptEnding, tintedTokens } from "./tokens.js";
 
-/** @import { Attempt, Remedy, UnloopTrace } from "#trace" */
+/** @import { Rewrite, Remedy, UnloopTrace } from "#trace" */
 /** @import { Actions, Live } from "./types.js" */
 
 /** @type {Record<Remedy["knob"], string>} */
@@ -69,7 +69,7 @@ export class UnloopView {
     );
   }
 
-  /** @param {Attempt} attempt */
+  /** @param {Rewrite} attempt */
   #text({ tokens, logprobs, first_change, loop, finish_reason }) {
     const spans = tintedTokens(tokens, logprobs, first_change);
     const end = finish_reason === "cancelled" ? " …" : ending(finish_reason);

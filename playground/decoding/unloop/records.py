@@ -26,7 +26,7 @@ def stronger_than(knob: RepeatKnob, now: Setting) -> list[Setting]:
 
 
 @dataclass
-class Attempt(SampleOutput):
+class Rewrite(SampleOutput):
     """One text. If it loops, it ends where that showed, even past the length limit. If not, it keeps to the limit."""
 
     knob: RepeatKnob | None

@@ -44,7 +44,7 @@ def test_a_loop_that_the_limit_hides_is_not_ended():
     assert ask("sample", **run, frequency_penalty=0.05).outputs[0].loop is None
     found = ask("unloop", **run).outputs[1]
     assert found.setting is None
-    assert "At 2, a loop shows only past the length limit." in found.why
+    assert "At 0.3, a loop shows only past the length limit." in found.why
 
 
 def test_a_text_that_is_cut_off_keeps_its_half_of_a_stop_string():

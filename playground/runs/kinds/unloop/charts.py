@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from playground.decoding.unloop.records import Attempt
+from playground.decoding.unloop.records import Rewrite
 from playground.runs.figures import frame
 from playground.runs.figures.look import BLUE, CUT, FADED
 from playground.runs.kinds.unloop.remedies import LABELS
@@ -27,7 +27,7 @@ def attempts(trace: UnloopTrace) -> go.Figure:
     return frame.row_chart("Each setting that was tried", marks, names, 24, **layout)
 
 
-def _fate(attempt: Attempt) -> str:
+def _fate(attempt: Rewrite) -> str:
     return "until an error" if attempt.error else "until it held a loop" if attempt.loop else "no loop"
 
 

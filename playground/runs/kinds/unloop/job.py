@@ -7,7 +7,7 @@ from typing import Any
 from playground.decoding.detokenize import Writer
 from playground.decoding.records.sampling import SampleStep
 from playground.decoding.sample import sample
-from playground.decoding.unloop.records import LOOK_AHEAD, Attempt, Grids, Setting
+from playground.decoding.unloop.records import LOOK_AHEAD, Grids, Rewrite, Setting
 from playground.decoding.unloop.rows import SharedRows
 from playground.decoding.unloop.search import Trial, search
 from playground.runs.kinds.sample.job import SampleJob, output_of
@@ -75,11 +75,11 @@ class UnloopJob(SampleJob):
         text, reasoning = writer.push(last.choice.token.id, last=True)
         return [*earlier, replace(last, text=text, reasoning=reasoning, finish_reason="length")]
 
-    def _attempt(self, trial: Trial, own: Sequence[int]) -> Attempt:
+    def _attempt(self, trial: Trial, own: Sequence[int]) -> Rewrite:
         steps = trial.steps if trial.failed else self._within_limit(trial.steps)
         output, (knob, setting) = output_of(steps, self.constraint), trial.change or (None, None)
         changed = (step for step, (a, b) in enumerate(zip(own, output.token_ids, strict=False)) if a != b)
-        return Attempt(
+        return Rewrite(
             **{it.name: getattr(output, it.name) for it in fields(output)},
             knob=knob,
             setting=setting,

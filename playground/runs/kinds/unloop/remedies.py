@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from playground.decoding.unloop.records import LOOK_AHEAD, Attempt, Remedy, RepeatKnob, Setting
+from playground.decoding.unloop.records import LOOK_AHEAD, Remedy, RepeatKnob, Rewrite, Setting
 from playground.wording import quoted
 
 LABELS: dict[RepeatKnob, str] = {
@@ -13,7 +13,7 @@ LABELS: dict[RepeatKnob, str] = {
 }
 
 
-def remedy(knob: RepeatKnob, grid: Sequence[Setting], attempts: Sequence[Attempt], limit: int) -> Remedy:
+def remedy(knob: RepeatKnob, grid: Sequence[Setting], attempts: Sequence[Rewrite], limit: int) -> Remedy:
     own, tried = attempts[0], [it for it in attempts if it.knob == knob]
     if own.is_free:
         return Remedy(knob, None, "The text has no loop to end.")
@@ -31,7 +31,7 @@ def remedy(knob: RepeatKnob, grid: Sequence[Setting], attempts: Sequence[Attempt
     return Remedy(knob, None, f"None of {settings} ends the loop.{late}{''.join(errors[:1])}")
 
 
-def _change(own: Attempt, it: Attempt) -> str:
+def _change(own: Rewrite, it: Rewrite) -> str:
     step = it.first_change
     assert step is not None  # With the same tokens, it would hold the same loop.
     end = "comes to its end with no loop"

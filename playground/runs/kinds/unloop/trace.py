@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from playground.decoding.unloop.records import Attempt, Grids, Remedy
+from playground.decoding.unloop.records import Grids, Remedy, Rewrite
 from playground.runs.coherence import check_logprobs, check_loop, require
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import Block, Paragraph, Span, loop_words
@@ -16,7 +16,7 @@ class UnloopTrace(Trace):
     request: UnloopRequest
     outputs: list[Remedy]
     details: Grids
-    steps: list[Attempt]
+    steps: list[Rewrite]
 
     PRINTS: ClassVar[str] = "for it in trace.outputs:\n    print(it.knob, it.why, it.text)"
     WORTH_KEEPING: ClassVar[bool] = True
@@ -52,7 +52,7 @@ class UnloopTrace(Trace):
     def chosen(self) -> list[Any]:
         return [[it.knob, it.setting, it.text] for it in self.outputs]
 
-    def _spans(self, it: Attempt) -> list[Span]:
+    def _spans(self, it: Rewrite) -> list[Span]:
         prompt = "" if self.source else self.request.prompt or ""
         dropped = " …" if it.finish_reason == "cancelled" else ""
         return [Span(f"{prompt}{it.reasoning}{it.text}{dropped}\n")]
