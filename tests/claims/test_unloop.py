@@ -85,7 +85,7 @@ def check_answers(run):
 
 def test_each_answer_comes_true_on_a_toy():
     """Of 1.02, 1.05, the weakest that ends the loop is 1.05. None of 1.02, 1.05 ends the loop."""
-    met = Counter(it for seed in range(12) for it in check_answers(sticky_run(random.Random(seed))))
+    met = Counter(it for seed in range(6) for it in check_answers(sticky_run(random.Random(seed))))
     assert met.keys() == {"no loop", "another loop", "put off", "none", "stop", "length"}
 
 

@@ -1,8 +1,13 @@
 """Two models on one text, and "End this loop", on the page."""
 
+import gradio as gr
+import pytest
 from playwright.sync_api import expect
 
 from playground.runs.kinds.text.verdict import RULE
+from playground.ui.form import Form
+from playground.ui.menu import Menu
+from playground.ui.tabs.evaluate import TOOLS
 from playground.wording import percent
 from tests.ui.visitor import PATIENCE_MS
 
@@ -30,6 +35,21 @@ def test_two_models_show_their_flips_and_both_bars_and_a_link_brings_back_the_co
     visitor.clear_everything().open(link).on("compare")
     expect(visitor.panel()).to_contain_text("same result as the sender's", timeout=PATIENCE_MS)
     assert visitor.run("Compare them").trace()["outputs"][0]["flips"] == [1, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("named", "start"),
+    [
+        (["gpt2", "distilgpt2"], ["gpt2", "distilgpt2", "auto"]),
+        (["gpt2"], ["gpt2", "same", "auto"]),
+        ([], ["same", "bf16"]),
+    ],
+)
+def test_the_tool_starts_on_the_two_models_that_the_host_named(named, start):
+    with gr.Blocks(analytics_enabled=False):
+        TOOLS["compare"](form := Form("compare"), Menu.of_catalogue(named))
+    values = form.description()["values"]
+    assert [values[key] for key in ("model_a", "other_model", "other_precision")][-len(start) :] == start
 
 
 def test_a_loop_is_ended_with_the_text_that_was_promised_and_undo_brings_the_answers_back(revisit):

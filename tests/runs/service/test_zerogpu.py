@@ -165,6 +165,14 @@ def test_a_request_with_a_small_and_a_large_model_is_one_call(space):
     assert len(space.calls) == len(MIXED)
 
 
+def test_a_large_second_model_and_a_search_for_a_loops_end_are_one_call_each(space):
+    two = {"kind": "text", "model": "smollm2-135m", "other_model": "qwen3-0.6b", "text": "the cat"}
+    stuck = SAMPLE | {"kind": "unloop", "preset": "greedy", "logit_bias": {70: 9}, "max_new_tokens": 14}
+    for calls, request in enumerate([two, stuck], 1):
+        assert finish(request).chosen() == run.run_to_end(parse(request), Caller()).chosen()
+        assert len(space.calls) == calls
+
+
 def test_a_worker_that_is_forked_in_the_middle_of_a_small_models_run_can_use_that_model(space, monkeypatch):
     look = {"kind": "distribution", **CAT, "model": "smollm2-135m", "preset": "raw"}
     mixed = look | {"amateur_model": "qwen3-0.6b", "guidance_scale": 1.5}
