@@ -28,7 +28,6 @@
  * @property {(fields: object, step: import("#trace").ResponseStep) => unknown} [reopen]
  *   Read a server's response again, knowing its temperature and order.
  * @property {import("./prevention.js").Apply} [apply] Set a knob, and say so.
- * @property {import("./prevention.js").Apply} [apply] Set a knob.
  * @property {(trace: any, sequence: number) => unknown} [endLoop] Look for the settings that end a text's loop.
  * @property {(knob: string, setting: number) => unknown} [remedy] Write the text again with one of them.
  * @property {() => boolean} [stepping]
