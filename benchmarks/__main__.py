@@ -19,6 +19,7 @@ ROWS = {
     "top-p": alone.top_p,
     "beams": alone.beams,
     "llama.cpp": gguf_race.rows,
+    "search": alone.search,
     "translation": alone.translation,
     "infill": alone.infill,
     "sudoku": alone.sudoku,

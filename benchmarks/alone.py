@@ -73,6 +73,20 @@ def beams(repeats: int) -> Iterator[Line]:
     yield speedup("4 beams, 32 tokens", GENERATE, *race_afresh(contest, repeats), 2)
 
 
+def search(repeats: int) -> Iterator[Line]:
+    """Ours is the whole request: the budget, the greedy finish, and greedy and a beam to compare with."""
+
+    def prefixes() -> int:
+        request = {"kind": "search", "model": CAUSAL, "prompt": PROMPT, "preset": "raw", "budget": 256}
+        return len(playground.run(request | ENDLESS).steps)
+
+    contest = Contest(
+        prefixes, lambda: len(_ids("sample", preset="raw", max_new_tokens=256, **ENDLESS)), same_result=True
+    )
+    work = "A search of 256 prefixes, for 5 texts of 50 tokens"
+    yield speedup(work, "our sampling of 256 tokens", *race_afresh(contest, repeats), 1)
+
+
 def translation(repeats: int) -> Iterator[Line]:
     contest = Contest(
         lambda: _ids("beam", model=TRANSLATOR, prompt=SOURCE, beam_width=4, max_new_tokens=64, scoring="transformers"),

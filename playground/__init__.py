@@ -11,7 +11,7 @@ from playground.runs.registry import KINDS as _KINDS
 
 if TYPE_CHECKING:
     from playground.api import logits, run, stream
-    from playground.decoding.stages.own import policy, stage
+    from playground.decoding.stages.own import decoder, policy, stage
     from playground.errors import PlaygroundError
     from playground.files.responses.opening import from_response
     from playground.files.traces import load
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from playground.runs.kinds.response.request import ResponseRequest
     from playground.runs.kinds.sample.request import SampleRequest
     from playground.runs.kinds.score.request import ScoreRequest
+    from playground.runs.kinds.search.request import SearchRequest
     from playground.runs.kinds.speculate.request import SpeculateRequest
     from playground.runs.kinds.tally.request import TallyRequest
     from playground.runs.kinds.text.request import TextRequest
@@ -48,12 +49,14 @@ __all__ = [
     "ResponseRequest",
     "SampleRequest",
     "ScoreRequest",
+    "SearchRequest",
     "SpeculateRequest",
     "TallyRequest",
     "TextRequest",
     "Trace",
     "UnloopRequest",
     "WeighRequest",
+    "decoder",
     "from_response",
     "load",
     "logits",
@@ -68,6 +71,7 @@ __all__ = [
 
 _HOMES = {
     "logits": "api",
+    "decoder": "decoding.stages.own",
     "policy": "decoding.stages.own",
     "stage": "decoding.stages.own",
     "run": "api",

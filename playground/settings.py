@@ -25,6 +25,7 @@ class Settings:
     max_beam_tokens: int = _setting(256, "Steps of one beam search.")
     max_n: int = _setting(32, "Sequences sampled at once.")
     max_beam_width: int = _setting(16, "Beams in one search.")
+    max_search_budget: int = _setting(4096, "Prefixes in the budget of one `search` request.")
     max_total_tokens: int = _setting(16_384, "Sequences times new tokens in one request.")
     max_accuracy_tokens: int = _setting(100_000, "The same for an `accuracy` request, over all its questions.")
     max_candidates: int = _setting(64, "Candidates in one `score` request, or given texts in one `choose`.")

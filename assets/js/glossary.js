@@ -34,6 +34,7 @@ export const GLOSSARY = [
   ["kernels", "The small programs that do the knobs' arithmetic."],
   ["(?:fp32|fp16|bf16)", "How the model stores a number: in 32 bits, or in 16, which is less exact."],
   ["beam search", "A search that grows several texts side by side, and keeps only the likeliest few at each step."],
+  ["prefix(?:es)?", "The start of a text: the tokens that have been written so far."],
   ["length penalty", "Each token lowers a text's sum, so short texts have an edge. A higher penalty evens that out."],
   ["divisor", "A number that grows with a text's length. The sum divided by it is the score."],
   ["masks", "Blanks in a text. Each stands for one missing token."],

@@ -22,7 +22,7 @@ COMMANDS = {
     "open": ("opening", "Explain another server's response from its log-probabilities, or show a saved trace."),
     **{kind.name: ("single", kind.summary) for kind in KINDS.values()},
     "train": ("train", "Train a small denoiser on the lines of a text file."),
-    "check": ("check", "Check a student's stage, or a folder of them, against a built-in one."),
+    "check": ("check", "Check a student's stage or decoder, or a folder of them, against a built-in one."),
     "starters": ("starters", "Write the starter files for that homework into a folder."),
     "models": ("models", "List the models in the catalogue."),
     "doctor": ("doctor", "Check the device and the back ends."),

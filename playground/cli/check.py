@@ -1,4 +1,4 @@
-"""`playground check`: a student's stage against a built-in one, or a folder of them."""
+"""`playground check`: a student's stage or decoder against a built-in one, or a folder of them."""
 
 import argparse
 import signal
@@ -13,7 +13,7 @@ from typing import get_args
 import psutil
 
 from playground.errors import PlaygroundError
-from playground.lessons.homework.exercises import EXERCISES, exercise
+from playground.lessons.homework.exercises import AGAINST, require_exercise
 from playground.lessons.homework.marking import mark
 from playground.lessons.homework.report import Pair, Report, marks_csv
 from playground.lessons.homework.ties import Ties
@@ -28,8 +28,10 @@ BAR = 10
 
 def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
     parser.epilog = f"{NO_SANDBOX} The exit status is 0 if every file agrees, and 1 if any does not."
-    parser.add_argument("path", metavar="PATH", help="A Python file with a stage, or a folder of such files.")
-    parser.add_argument("--against", metavar="STAGE", required=True, help=f"One of {', '.join(EXERCISES)}.")
+    parser.add_argument(
+        "path", metavar="PATH", help="A Python file with a stage or a decoder, or a folder of such files."
+    )
+    parser.add_argument("--against", metavar="NAME", required=True, help=f"One of {', '.join(AGAINST)}.")
     parser.add_argument(
         "--ties",
         choices=get_args(Ties),
@@ -40,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser, command: str) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    exercise(arguments.against)
+    require_exercise(arguments.against)
     path = Path(arguments.path).expanduser()
     if not path.exists():
         raise PlaygroundError(f"There is no file or folder {arguments.path!r}.")
@@ -131,6 +133,8 @@ def _in_full(file: str, report: Report) -> str:
         rows = map(_row, sorted(pairs, key=lambda pair: pair.token))
         head = f"  token  {'before':>8}  {'yours':>8}{'':{BAR + 1}} {'reference':>9}"
         parts.append("\n".join(row.rstrip() for row in (head, *rows)))
+    if report.trees:
+        parts.append(report.trees)
     if report.printed:
         parts.append(f"On that case your code printed:\n{report.printed.rstrip()}")
     return "\n\n".join(parts)

@@ -51,6 +51,8 @@ def judge(lesson: Lesson, trace: Trace) -> Verdict:
     if trace.request.kind != lesson.start.kind:
         if lesson.start.kind == "tally":
             return Verdict(False, "This challenge counts many runs. Press Run 1,000 times.")
+        if lesson.start.kind == "search":
+            return Verdict(False, "This challenge is about whole texts. Choose Likeliest texts, and press Search.")
         return Verdict(False, f"This challenge needs its own {lesson.start.kind} run. Press Start over.")
     if not (trace.complete and trace.outputs):
         return Verdict(False, "This run was stopped part of the way. Let one finish.")

@@ -23,7 +23,7 @@ Tab = Literal["chat", "sampler", "beam", "denoise", "speculate", "choose", "dete
 TAB_KINDS: dict[Tab, tuple[str, ...]] = {
     "chat": ("sample",),
     "sampler": ("sample", "distribution", "weigh"),
-    "beam": ("beam",),
+    "beam": ("beam", "search"),
     "denoise": ("infill", "continue", "tally"),
     "speculate": ("speculate",),
     "choose": ("choose",),

@@ -10,6 +10,7 @@ from playground.decoding.beam.records import PathReport
 from playground.decoding.choose.records import ChooseOutput
 from playground.decoding.denoise.records import Cell, committed
 from playground.decoding.records.sampling import Candidate, Choice, Note
+from playground.decoding.search.records import WholeText
 from playground.runs.kinds.tally.records import TextCount
 from playground.runs.kinds.weigh.records import TextProbability
 from playground.runs.trace import Trace
@@ -20,7 +21,7 @@ Item = TypeVar("Item")
 
 SAMPLING = ("sample", "distribution")
 DENOISING = ("infill", "continue")
-WRITING = ("sample", "beam", "speculate", *DENOISING)
+WRITING = ("sample", "beam", "search", "speculate", *DENOISING)
 
 
 class NotInRun(Exception):
@@ -152,7 +153,7 @@ def prompt_tokens(trace: Trace) -> int:
     return len(trace.prompt)
 
 
-@_measure(*SAMPLING, "beam", "speculate", "weigh", "choose")
+@_measure(*SAMPLING, "beam", "search", "speculate", "weigh", "choose")
 def prompt(trace: Trace) -> str:
     return trace.request.messages[-1].content if trace.request.messages else trace.request.prompt or ""
 
@@ -318,6 +319,68 @@ def greedy_sum(trace: Trace) -> float:
 @_measure("beam")
 def greedy_lost_at(trace: Trace) -> int:
     return 0 if (step := _greedy(trace).lost_at) is None else step + 1
+
+
+# Whole texts
+
+
+def _whole(trace: Trace, text: str) -> WholeText:
+    found = (it for _, it in trace.named_texts() if it.text.strip() == text.strip())  # type: ignore[attr-defined]
+    return _first(found, f"{quoted(text)} is not among the texts of this run.")
+
+
+def _rival(trace: Trace, decoder: str) -> WholeText:
+    return _first((it.best for it in trace.details.rivals if it.decoder == decoder), f"{decoder} found no text.")
+
+
+def _sum_of(text: WholeText) -> float:
+    return -math.inf if text.logprob is None else text.logprob
+
+
+@_measure("search")
+def proved(trace: Trace) -> bool:
+    return trace.details.proved
+
+
+@_measure("search", show=percent)
+def probability(trace: Trace, text: str) -> float:
+    return _whole(trace, text).probability
+
+
+@_measure("search", show=_decimals(2))
+def sum_of(trace: Trace, text: str) -> float:
+    return _sum_of(_whole(trace, text))
+
+
+@_measure("search")
+def text_by(trace: Trace, decoder: str) -> str:
+    return _rival(trace, decoder).text.strip()
+
+
+@_measure("search", show=_decimals(2))
+def sum_by(trace: Trace, decoder: str) -> float:
+    return _sum_of(_rival(trace, decoder))
+
+
+@_measure("search")
+def text_temperature(trace: Trace) -> float:
+    if trace.request.text_temperature is None:
+        raise NotInRun("This run compares no temperatures. Under Two temperatures, tick Compare the two.")
+    return trace.request.text_temperature
+
+
+@_measure("search", show=percent)
+def on_tokens(trace: Trace, text: str) -> float:
+    text_temperature(trace)
+    return _whole(trace, text).token_tempered or 0.0
+
+
+@_measure("search", show=percent)
+def on_texts(trace: Trace, text: str) -> float:
+    text_temperature(trace)
+    if (tempered := _whole(trace, text).tempered) is None:
+        raise NotInRun("This run did not reach every text. Raise its Budget, or press Start over.")
+    return tempered
 
 
 # Denoising

@@ -11,7 +11,7 @@ from typing import Any
 
 from playground.decoding.stages import own
 from playground.decoding.stages.own import files
-from playground.decoding.stages.own.definition import POLICY, STAGE, Definition
+from playground.decoding.stages.own.definition import DECODER, POLICY, STAGE, Definition
 from playground.decoding.stages.registry import STAGES
 from playground.errors import PlaygroundError
 from playground.lessons.homework.exercises import exercises_for
@@ -27,7 +27,7 @@ _one_at_a_time = threading.Lock()
 
 
 def has_own_stages() -> bool:
-    return bool(settings().stages or own.available() or own.available(POLICY))
+    return bool(settings().stages or any(map(own.available, (STAGE, POLICY, DECODER))))
 
 
 def own_stages(checks: object) -> str:
@@ -39,8 +39,9 @@ def own_stages(checks: object) -> str:
         for name, stage in own.available().items()
         if name not in STAGES
     ]
-    policies = [_card(it, [], "", []) for it in own.available(POLICY).values()]
-    return line(stages=cards, policies=policies, problem=_problem(loaded), version=_version(loaded.running))
+    policies, decoders = ([_card(it, [], "", []) for it in own.available(role).values()] for role in (POLICY, DECODER))
+    problem, version = _problem(loaded), _version(loaded.running)
+    return line(stages=cards, policies=policies, decoders=decoders, problem=problem, version=version)
 
 
 def _version(source: bytes | None) -> str:

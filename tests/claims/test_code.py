@@ -47,6 +47,7 @@ REQUESTS = {
         {"model": "causal", "prompt": "\x00\t\r\x1b", "max_new_tokens": 2},
     ],
     "score": [{"model": "causal", "conversations": [TALK], "candidates": ["-1", " - a"]}],
+    "search": [{**ENDLESS, "max_new_tokens": 4, "budget": 3, "n": 2, "text_temperature": 0.5, "stop": ["'"]}],
     "tally": [
         {"texts": {"it's $HOME": 0.7, "a 中": 3}, "times": 5},
         {"texts": {"a": 1}, "policies": ["threshold"], "times": 2},

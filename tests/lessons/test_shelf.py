@@ -43,7 +43,7 @@ def test_a_challenge_may_judge_another_kind_of_run_than_the_lesson_loads(weather
         ("hint =", "hnit =", "Did you mean hint?"),
         ("answer = 2", "answer = 0", "from 1 to 2"),
         ("answer = 2", "answer = 3", "from 1 to 2"),
-        ('"sampler"', '"beam"', "request: kind must be beam on the beam tab"),
+        ('"sampler"', '"beam"', "request: kind must be beam or search on the beam tab"),
         ("top_p = 0.8", "top_p = 8", "request: top_p must be at most 1"),
         ("[challenge]", '[challenge]\nkind = "beam"', "challenge: kind must be sample or distribution or weigh"),
         ('["top_p"]', '["topp"]', "may_change: a distribution request has no topp. Did you mean top_p?"),

@@ -78,6 +78,9 @@ DODGES = [
     ("22-order-as-temperature", {"texts": {"New York": 0.45, "San Diego": 0.55}}, "source of text"),
     ("22-order-as-temperature", {"policy": "ancestral"}, "both masks in one step"),
     ("22-order-as-temperature", {"policy": "random", "times": 3}, "“Runs”"),
+    ("24-likeliest-text", {"max_new_tokens": 6}, "Try 18 or more"),
+    ("25-two-temperatures", {"text_temperature": None}, "tick Compare the two"),
+    ("25-two-temperatures", {"temperature": 5, "text_temperature": 1}, "“Temperature” is not part"),
     ("17-watermarks", {"watermark_key": 7}, "“Watermark key”"),
     ("17-watermarks", {"text": "A smile in a Caribbean mangrove"}, "do not just shorten it"),
     ("18-voting", {"texts": ["Ottawa", "Ottawa"], "n": 2}, "“Texts” is not part"),
@@ -124,7 +127,7 @@ def test_every_file_gives_a_card_whose_request_is_complete():
 
 def test_the_lessons_fall_into_the_manuals_classes_in_order():
     classes = [list(cards) for _, cards in itertools.groupby(lesson_cards(), lambda card: card.topic)]
-    assert len(classes) == 5
+    assert len(classes) == 6
     for number, cards in enumerate(classes, 1):
         [section] = re.findall(rf"(?s)### Class {number}: {cards[0].topic}\n(.*?)\n##", MANUAL)
         assert re.findall(r"\| `(\d\d-[\w-]+)` \|", section) == [card.id for card in cards]

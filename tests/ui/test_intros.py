@@ -36,6 +36,7 @@ CLAIMS = {
     "Stuck in a loop": lambda trace: trace.outputs[0].loop is not None,
     "Translate": lambda trace: text(trace) == "Ich möchte eine Tasse Tee.",
     "Beats greedy": lambda trace: trace.details.greedy.verdict == "model_error",
+    "Likeliest texts": lambda trace: trace.details.proved,
     "Different openings": lambda trace: len({it.token_ids[0] for it in trace.details.ranking}) == 3,
     "Two words at once": lambda trace: "New Francisco" in text(trace),
     "One after the other": lambda trace: "New York" in text(trace),

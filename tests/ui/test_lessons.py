@@ -36,6 +36,9 @@ def solve(student, card):
         solution["texts"] = "\n".join(f"{text}: {weight}" for text, weight in solution["texts"].items())
     if "policy" in solution:
         student.choose("policy", solution.pop("policy"))
+    if card.kind == "search":  # It follows a knob by itself.
+        student.run(lambda: student.set(**solution))
+        return
     order = solution.pop("order", None)
     student.set(**solution)
     if order:
@@ -70,7 +73,7 @@ def test_a_student_can_finish_every_lesson(visit):
         if card != cards[-1]:
             student.press("Next lesson", strip)
     student.press("Lessons")
-    expect(student.page.locator("dialog .classes h3")).to_have_count(5)
+    expect(student.page.locator("dialog .classes h3")).to_have_count(6)
     expect(student.page.locator("ol.lessons .badge")).to_have_count(len(cards))
 
 

@@ -84,6 +84,17 @@ def test_a_replay_has_its_own_length_penalty_and_says_which_one_a_sentence_used(
     expect(page.locator(".fate")).to_contain_text("at the search's own length penalty, 0.00")
 
 
+def test_a_search_replays_call_by_call_and_a_deep_text_can_be_found_in_its_tree(replay):
+    page = replay(
+        {"kind": "search", "table": "a: a 0.9, b 0.1\nb: a 1", "prompt": "a", "preset": "raw", "max_new_tokens": 20}
+    )
+    page.locator(".whole-texts .link").first.click()
+    expect(page.locator(".boxes > .ends.chosen")).to_have_text(" a")
+    expect(page.locator(".search")).to_contain_text("is a whole text, with 12.2%.")
+    page.locator(".stepper input").fill("2")
+    expect(page.locator(".search")).to_contain_text("Call 2 asks what follows “ a”, which has 90%.")
+
+
 def test_denoisings_explanation_follows_the_stepper_after_a_click(replay):
     page = replay(example("denoise"))
     page.locator('.cell[data-key="0.4"]').click()

@@ -2,6 +2,7 @@
 // The Beam tab.
 
 import { Constraint } from "./constraint.js";
+import { ExactSearch } from "./exact.js";
 import { differ } from "./form.js";
 import { promptFields, promptValues } from "./knobs.js";
 import { asLines } from "./newlines.js";
@@ -33,16 +34,27 @@ export class BeamTab extends Tab {
   constructor(form, page) {
     super(form, page);
     this.constraint = new Constraint(this);
+    this.exact = new ExactSearch(this);
     /** @param {boolean} on */
     const heal = (on) => (form.write({ heal_tokens: on }), this.act("run"));
     this.addPanel("main", {
       actions: { whyNot: this.#whyNot.bind(this), heal },
+      display: (trace) => this.exact.display(trace),
       moved: (request) =>
         this.constraint.movedSince(request) ||
-        variationMoved(form, request) ||
-        differ({ ...this.#rules(), length_penalty: null }, { heal_tokens: false, ...request }),
+        (request.kind === "search" ? this.exact.movedSince(request) : this.#beamMovedSince(request)),
+      outdated: (request) => {
+        const foreign = request.kind === "search" ? this.exact.foreignKnobs(request).join(", ") : "";
+        return foreign && `This run also sets ${foreign}. This tab has no control for that, so Search leaves it out.`;
+      },
     });
     this.addPanel("widths", { asks: () => this.#widths() });
+  }
+
+  /** @param {Request} request */
+  #beamMovedSince(request) {
+    const rules = { ...this.#rules(), length_penalty: null };
+    return this.exact.isOn || variationMoved(this.form, request) || differ(rules, { heal_tokens: false, ...request });
   }
 
   /** @returns {Request} */
@@ -66,10 +78,19 @@ export class BeamTab extends Tab {
   changed(keys) {
     super.changed(keys);
     if (keys.includes("length_penalty")) this.draw();
+    this.exact.changed(keys);
+  }
+
+  touch() {
+    super.touch();
+    this.exact.own.draw(this.values.method === "own");
   }
 
   modes() {
-    return [...super.modes(), this.values.variation];
+    const { variation, method, two_temperatures } = this.values;
+    return [...super.modes(), variation, method, this.exact.isOn && "texts", two_temperatures && "tempered"].filter(
+      Boolean,
+    );
   }
 
   reconnected() {
@@ -88,7 +109,7 @@ export class BeamTab extends Tab {
   /** The finished texts are ranked again at once. When the slider rests, the search itself follows. */
   draw() {
     clearTimeout(this.#resting);
-    if (!this.panel.trace) return;
+    if (this.panel.trace?.request.kind !== "beam") return;
     this.panel.view.rerank(this.#penalty);
     // Where each model call is charged to the visitor, the search follows only once something depends on it.
     if (this.config.metered.includes(this.panel.trace.request.model)) return;
@@ -97,6 +118,7 @@ export class BeamTab extends Tab {
 
   /** Search again at the penalty on show, so that every sentence and every export comes from one request. */
   async settle() {
+    if (this.panel.trace?.request.kind === "search") return this.exact.settle();
     const [{ trace, state }, penalty] = [this.panel, this.#penalty];
     if (this.#rescoring?.penalty !== penalty) this.#rescoring?.runner.abort();
     else return this.#rescoring?.done;
@@ -123,6 +145,8 @@ export class BeamTab extends Tab {
   }
 
   async run() {
+    this.exact.rest();
+    if (this.exact.isOn) return void (await this.panel.run(this.exact.request()));
     if (this.values.variation === "stochastic") this.form.roll();
     await this.panel.run(this.#request());
     this.draw();
@@ -146,8 +170,16 @@ export class BeamTab extends Tab {
     return kind === "compare" ? "widths" : undefined;
   }
 
+  /** A search rolls no dice, so there is no seed to lock. @param {Request} request */
+  restore(request, { lock = true } = {}) {
+    return super.restore(request, { lock: lock && request.kind !== "search" });
+  }
+
   /** @param {Request} request @param {Request} whole */
   write(request, whole) {
+    this.exact.rest();
+    if (request.kind === "search") this.exact.write(request);
+    else this.form.write({ method: "beam" });
     const rules = RULES.filter((name) => whole === request || name !== "beam_width");
     this.form.write({ ...promptValues(request), ...Object.fromEntries(rules.map((name) => [name, request[name]])) });
     this.form.write({ stop: asLines(request.stop ?? []), ...(whole === request && variationValues(request)) });

@@ -20,6 +20,7 @@ const HAND_IN_UPLOADS = 10; // a hand-in holds several traces, and the code that
 /** @type {Record<string, string>} */
 const TAB_OF_KIND = {
   beam: "beam",
+  search: "beam",
   infill: "denoise",
   continue: "denoise",
   tally: "denoise",

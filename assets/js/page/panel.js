@@ -227,7 +227,7 @@ export class Panel {
     const moved = trace && !this.busy && (this.options.moved?.(trace.request) ?? basis !== this.#basis());
     this.outdated.hidden = !moved;
     const usual = basis === UNKNOWN_BASIS ? FROM_EARLIER : OUTDATED;
-    if (moved) this.outdated.textContent = this.options.outdated?.(trace.request) ?? usual;
+    if (moved) this.outdated.textContent = this.options.outdated?.(trace.request) || usual;
     this.node.classList.toggle("moved", Boolean(moved));
     this.node.classList.toggle("vacant", !trace);
   }

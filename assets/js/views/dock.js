@@ -29,11 +29,11 @@ addEventListener("scroll", () => {
   for (const dock of docked) if (scrollY === 0 && dock.sheet.matches(".above")) dock.release();
 });
 
-/** The part of the page that can be seen. In a frame that grows to fit, page/frame.js measures what is hidden. */
+/** What can be seen of the page, below any lesson. In a frame that grows to fit, page/frame.js measures the rest. */
 function inSight() {
   const style = getComputedStyle(document.documentElement);
   const [above, below] = ["above", "below"].map((side) => parseFloat(style.getPropertyValue(`--hidden-${side}`)) || 0);
-  return { top: above, bottom: innerHeight - below };
+  return { top: above + (parseFloat(style.getPropertyValue("--lesson-height")) || 0), bottom: innerHeight - below };
 }
 
 export class Dock {

@@ -13,6 +13,7 @@ import { PreventView } from "./prevent.js";
 import { ResponseView } from "./response.js";
 import { SampleView } from "./sample.js";
 import { ScoreView } from "./score.js";
+import { SearchView } from "./search.js";
 import { TallyView } from "./tally.js";
 import { TwoModelsView, hasTwoModels } from "./two_models.js";
 import { UnloopView } from "./unloop.js";
@@ -29,6 +30,7 @@ const KINDS = {
   distribution: [SampleView, "The next token"],
   text: [SampleView, "A given text"],
   beam: [BeamView, "Beam search"],
+  search: [SearchView, "The likeliest texts"],
   infill: [DenoiseView, "Filling gaps"],
   continue: [DenoiseView, "Continuing by denoising"],
   tally: [TallyView, "Denoising many times"],
@@ -81,6 +83,7 @@ export function caption({ request, model, stats, steps, complete }) {
  */
 function seedOf(request) {
   if (!("seed" in request) || request.kind === "text" || request.kind === "prevent") return false;
+  if (request.kind === "search") return false;
   if (request.kind === "tally") return `seeds from ${request.seed}`;
   if (request.kind === "weigh") return !request.choices && `seed ${request.seed}`;
   if (request.kind === "beam") return request.stochastic && `seed ${request.seed}`;

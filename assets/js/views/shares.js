@@ -9,17 +9,21 @@ import { percent } from "../format.js";
 /**
  * @param {string} label
  * @param {{ title: string, looks: "model" | "other" | "final" }[]} columns
- * @param {{ name: Child, shares: (number | null)[], marked?: boolean }[]} rows A share of null is a removed token's.
+ * @param {{ name: Child, shares: (number | number[] | null)[], marked?: boolean }[]} rows A share of null is a removed
+ *   token's, and a pair is bounds.
  * @param {string} subject What the rows are.
  * @returns {HTMLElement}
  */
 export function sideBySide(label, columns, rows, subject = "Token") {
-  const longest = Math.max(...rows.flatMap(({ shares }) => shares.map((p) => p ?? 0))) || 1;
-  /** @type {(p: number | null, column: number) => HTMLElement} */
+  const longest = Math.max(...rows.flatMap(({ shares }) => shares.flat().map((p) => p ?? 0))) || 1;
+  /** @type {(p: number | number[] | null, column: number) => HTMLElement} */
   const cell = (p, column) => {
     if (p == null) return h("td", h("span.gone", "removed"));
-    const bar = h(`span.${columns[column].looks}`, wide(p / longest));
-    return h("td", h(".share", h("span.number", percent(p)), h("span.lane", bar)));
+    const [low, high = low] = [p].flat();
+    const bar = h(`span.${columns[column].looks}`, wide(low / longest));
+    const doubt = high > low && h(`span.doubt.${columns[column].looks}`, wide((high - low) / longest));
+    const number = [...new Set([low, high].map(percent))].join(" to ");
+    return h("td", h(".share", h("span.number", number), h("span.lane", bar, doubt)));
   };
   const headings = columns.map(({ title }) => h("th", { scope: "col" }, title));
   const head = h("thead", h("tr", h("th", { scope: "col" }, subject), headings));

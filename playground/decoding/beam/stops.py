@@ -3,24 +3,35 @@
 import copy
 from collections.abc import Sequence
 
-from playground.decoding.detokenize import Writer, split_at
+from cachetools import LRUCache
+
+from playground.decoding.detokenize import ReasoningBlock, Writer, split_at
 from playground.protocols import Ids, Tokenizer
 
 
 class StopStrings:
-    def __init__(self, strings: Sequence[str], tokenizer: Tokenizer, prompt: Ids, taken_back: Ids = ()) -> None:
+    def __init__(
+        self,
+        strings: Sequence[str],
+        tokenizer: Tokenizer,
+        prompt: Ids,
+        taken_back: Ids = (),
+        block: ReasoningBlock | None = None,
+    ) -> None:
         self._strings = strings
         self._shared = {id(tokenizer): tokenizer, id(strings): strings}  # what a writer's copy must not copy
-        self._writers: dict[tuple[int, ...], Writer] = {(): Writer(tokenizer, prompt, strings, None, taken_back)}
+        self._start = Writer(tokenizer, prompt, strings, block, taken_back)
+        self._writers = LRUCache[tuple[int, ...], Writer](2048)
 
     def ends(self, new_ids: Ids) -> bool:
         """Whether the last token completes one. A beam costs one token's decoding, since its parent's is kept."""
         ids = tuple(new_ids)
-        known = next(size for size in range(len(ids), -1, -1) if ids[:size] in self._writers)
+        known = next((size for size in range(len(ids), 0, -1) if ids[:size] in self._writers), 0)
+        writer = self._writers[ids[:known]] if known else self._start
         for size in range(known, len(ids)):
-            writer = self._writers[ids[: size + 1]] = copy.deepcopy(self._writers[ids[:size]], dict(self._shared))
+            writer = self._writers[ids[: size + 1]] = copy.deepcopy(writer, dict(self._shared))
             writer.push(ids[size])
-        return self._writers[ids].stopped
+        return writer.stopped
 
     def cut(self, text: str) -> tuple[str, str | None]:
         """The text before the first stop string, and which one that is."""

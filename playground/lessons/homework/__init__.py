@@ -1,1 +1,1 @@
-"""Checked homework: a student's stage against a built-in one. `check.py` is the place to start reading."""
+"""Checked homework: a student's stage or decoder against a built-in one. `check.py` is the place to start reading."""

@@ -1,4 +1,4 @@
-"""Finds out whether a student's file leaves the work to the playground's own stages or kernels."""
+"""Finds out whether a student's file leaves the work to the playground's own stages, searches or kernels."""
 
 import ast
 import sys
@@ -11,10 +11,14 @@ import playground
 _OURS = (
     "playground.kernels",
     "playground.decoding.stages",
+    "playground.decoding.beam",
+    "playground.decoding.search",
     *(f"playground.{name}" for name in playground.__all__ if name.startswith("top_")),
 )
-_FRAMEWORK = tuple(f"playground.decoding.stages.{name}" for name in ("own", "stage", "knob"))
-"""These run a student's stage, and hold no method."""
+_FRAMEWORK = tuple(
+    f"playground.decoding.{it}" for it in ("stages.own", "stages.stage", "stages.knob", "search.own_decoder")
+)
+"""These run a student's code, and hold no method."""
 
 
 def imported(source: bytes) -> list[str]:

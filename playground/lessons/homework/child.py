@@ -11,19 +11,22 @@ from typing import cast
 
 import torch
 
-from playground.decoding.stages.own.definition import STAGE
+from playground.decoding.stages.own.definition import DECODER, STAGE
 from playground.decoding.stages.own.files import load
 from playground.errors import PlaygroundError
 from playground.lessons.homework.borrowing import imported
 from playground.lessons.homework.check import check, stage_to_check
+from playground.lessons.homework.check_decoder import check_decoder, decoder_to_check
+from playground.lessons.homework.exercises import DECODERS
 from playground.lessons.homework.report import REPORT_FILE, STACK_FILE, Report
 from playground.lessons.homework.suite import suite
 from playground.lessons.homework.ties import Ties
+from playground.lessons.homework.toy_tables import toy_cases
 
 
 def main(file: Path, against: str, name: str, ties: Ties, seconds: float, folder: Path) -> None:
     torch.set_num_threads(1)
-    suite(against)  # before the student's time starts
+    _ = toy_cases(DECODERS[against]) if against in DECODERS else suite(against)  # before the student's time starts
     torch.manual_seed(0)
     random.seed(0)
     with Path(os.devnull).open("w") as nowhere, (folder / STACK_FILE).open("w") as stack:
@@ -32,14 +35,22 @@ def main(file: Path, against: str, name: str, ties: Ties, seconds: float, folder
         faulthandler.enable(stack)
         faulthandler.dump_traceback_later(seconds, exit=True, file=stack)
         try:
-            stages = {name: it for name, it in load(file).items() if it.role == STAGE}
-            report = check(stage_to_check({name: stages[name]} if name in stages else stages, against), against, ties)
+            report = _checked(file, against, name, ties)
             if names := imported(file.read_bytes()):
                 report = replace(report, message=f"{report.message} The file imports {', '.join(names)}.")
         except PlaygroundError as error:
             report = Report(against, "error", str(error))
         (folder / REPORT_FILE).write_text(json.dumps(asdict(report)), encoding="ascii")
         os._exit(0)  # without waiting for any thread that the student's code started
+
+
+def _checked(file: Path, against: str, name: str, ties: Ties) -> Report:
+    role = DECODER if against in DECODERS else STAGE
+    found = {name: it for name, it in load(file).items() if it.role == role}
+    found = {name: found[name]} if name in found else found
+    if role == DECODER:
+        return check_decoder(decoder_to_check(found, against), against)
+    return check(stage_to_check(found, against), against, ties)
 
 
 if __name__ == "__main__":

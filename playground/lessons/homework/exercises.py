@@ -61,11 +61,15 @@ EXERCISES = {
 }
 
 
-def exercise(name: str) -> Exercise:
-    if name not in EXERCISES:
-        hint = nearest(name.replace("-", "_"), EXERCISES, 0.6)
-        raise PlaygroundError(f"against must be one of {', '.join(EXERCISES)}.{hint}")
-    return EXERCISES[name]
+DECODERS = {"greedy": 1, "beam": 3}
+"""The built-in decoders that homework can be checked against, each with the widest beam that is tried."""
+AGAINST = [*EXERCISES, *DECODERS]
+
+
+def require_exercise(name: str) -> None:
+    if name not in AGAINST:
+        hint = nearest(name.replace("-", "_"), AGAINST, 0.6)
+        raise PlaygroundError(f"against must be one of {', '.join(AGAINST)}.{hint}")
 
 
 def exercises_for(knobs: Collection[str]) -> list[str]:

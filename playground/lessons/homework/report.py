@@ -38,6 +38,8 @@ class Report:
     pairs: tuple[Pair, ...] = ()
     printed: str = ""
     """What the student's code printed on that case."""
+    trees: str = ""
+    """For a decoder: what it and the reference looked at on that case, side by side."""
 
 
 def marks_csv(reports: Mapping[str, Report]) -> str:

@@ -39,8 +39,9 @@ _TYPES: dict[str, Any] = {
 }
 """How a knob is checked, by the annotation that its stage gives it."""
 
-_OwnName = Annotated[str, Field(pattern=f"^{NAME}$")]
+OwnName = Annotated[str, Field(pattern=f"^{NAME}$")]
 _OwnValue = StrictBool | Annotated[StrictInt, Field(ge=-(2**63), le=2**63)] | StrictFloat | StrictStr
+OwnKnobs = Annotated[dict[OwnName, _OwnValue], Field(max_length=32)]
 
 
 def _fields() -> dict[str, Any]:
@@ -80,7 +81,7 @@ class Repeats(_RepeatKnobs):
 
 
 class Knobs(_StageKnobs):
-    stages: dict[_OwnName, Annotated[dict[_OwnName, _OwnValue], Field(max_length=32)]] = option(
+    stages: dict[OwnName, OwnKnobs] = option(
         {}, "Your own stages", "The host's own stages to turn on, by name, each with its knobs.", max_length=16
     )
     order: list[str] = option(

@@ -32,6 +32,7 @@ FIELDS = {
         "replies": [{"text": "abc", "tokens": [{"token": it, "logprob": -2, "top": [["z", -1]]} for it in "abc"]}]
     },
     "weigh": {"prompt": "Hi", "json_schema": {"enum": ["中", 1, None]}, "n": 4, "heal_tokens": True},
+    "search": {"prompt": "Hi", "max_new_tokens": 2, "top_k": 3, "text_temperature": 0.5, "seed": 2**63 - 1},
     "tally": {"texts": {"a b c": 2, "a d 中": 1}, "text": "a [gap 2]", "times": 9, "policies": ["threshold"]},
     "unloop": {"prompt": "Hi", "preset": "greedy", "logit_bias": {"70": 9}, "max_new_tokens": 14},
     "detect": {"text": "the cat, the cat 中文", "watermark_key": 7},
@@ -87,7 +88,8 @@ def test_stop_keeps_the_partial_trace(kind, steps):
     assert isinstance(trace, Trace)
     assert (trace.complete, len(trace.steps)) == (False, steps)
     assert (trace.details.texts if kind == "choose" else trace.outputs) or not steps  # half a pool has no winner
-    assert {getattr(output, "finish_reason", "cancelled") for output in trace.outputs} <= {"cancelled"}
+    ending = "length" if kind == "search" else "cancelled"  # A search keeps only whole texts.
+    assert {getattr(output, "finish_reason", ending) for output in trace.outputs} <= {ending}
     assert type(trace).model_validate_json(trace.to_json()).steps == trace.steps
 
 
@@ -121,7 +123,7 @@ def test_a_request_that_does_not_suit_its_model_is_refused(kind, fields, words):
 
 
 @pytest.mark.parametrize("value", [math.nan, math.inf])
-@pytest.mark.parametrize("kind", ["sample", "beam", "distribution"])
+@pytest.mark.parametrize("kind", ["sample", "beam", "search", "distribution"])
 def test_logits_that_overflowed_are_refused_with_the_fix(kind, value, monkeypatch):
     logits = TableModel.logits
     monkeypatch.setattr(TableModel, "logits", lambda *given: logits(*given).nan_to_num(neginf=value))

@@ -19,6 +19,7 @@ KINDS = [
     {"kind": "distribution"},
     {"kind": "text", "text": "Yes"},
     {"kind": "beam", "max_new_tokens": 1},
+    {"kind": "search", "max_new_tokens": 1},
 ]
 
 

@@ -116,6 +116,14 @@ def test_a_visitor_gets_their_own_rows_and_prefixes_and_nobody_else_does(visit):
     assert sum(write(visit, "ann", SECRET)[1]) == 3 < sum(cold)
 
 
+@pytest.mark.parametrize("visit", ["paged", "encoder-decoder"], indirect=True)
+def test_a_search_costs_the_same_work_whoever_has_made_it_before(visit):
+    fields = {"prompt": SECRET, "max_new_tokens": 3, "budget": 5, "caller": {"recall": True}}
+    (first, cold), (second, work) = (visit(visitor, "search", **fields) for visitor in ("ann", "bob"))
+    assert (work, second.stats.forward_passes) == (cold, first.stats.forward_passes)
+    assert sum(visit("ann", "search", **fields)[1]) < sum(cold)
+
+
 @pytest.mark.parametrize("visit", ["paged", "stock"], indirect=True)
 def test_the_progress_of_a_long_prompt_does_not_show_who_else_has_run_it(visit, passes, monkeypatch):
     def read(visitor):

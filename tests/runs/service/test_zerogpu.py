@@ -43,6 +43,7 @@ REQUESTS = [
     {"kind": "infill", "model": "large-filler", "prefix": "the", "suffix": "sat"},
     {"kind": "continue", "model": "large-filler", "prompt": "the", "max_new_tokens": 4},
     {"kind": "score", "model": "qwen3-0.6b", "prompts": ["the"], "candidates": [" cat", " dog"]},
+    {"kind": "search", **CAT, "max_new_tokens": 3, "budget": 6},
 ]
 MIXED = [
     {"kind": "speculate", **CAT, "draft": "smollm2-135m", "max_new_tokens": 6, "time_plain": False},

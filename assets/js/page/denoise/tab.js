@@ -8,9 +8,9 @@ import { asLines, unescaped } from "../newlines.js";
 import { run } from "../server.js";
 import { stageFile } from "../stages/file.js";
 import { isUsed } from "../state/state.js";
+import { OwnChoice } from "../stages/choice.js";
 import { Tab } from "../tab.js";
 import { Conversation } from "./conversation.js";
-import { OwnPolicy } from "./own_policy.js";
 import { allMasked, textsFrom, typedTexts } from "./texts.js";
 
 /** @import { Request } from "../state/state.js" */
@@ -33,6 +33,9 @@ const CAVEAT =
   "The default model, ModernBERT, learnt to fill blanks. It was not trained as a diffusion model, and is best at gaps of up to about 14 tokens.";
 const PERFECT = "This denoiser knows the texts exactly, so every error is the decoder's.";
 
+/** @param {{name: string, knobs: object}} policy One from the host's file. */
+const ownFields = ({ name, knobs }) => ({ policy: name, policy_knobs: knobs });
+
 export class DenoiseTab extends Tab {
   #pins = h(".pins", { role: "status" });
   #pinsDrawn = "";
@@ -43,7 +46,7 @@ export class DenoiseTab extends Tab {
   /** @param {import("../form.js").Form} form @param {import("../tab.js").Page} page */
   constructor(form, page) {
     super(form, page);
-    this.own = new OwnPolicy(this);
+    this.own = new OwnChoice(this, "policy");
     this.conversation = new Conversation(this);
     const actions = {
       /** @type {import("../../views/types.js").Actions["resume"]} */
@@ -101,7 +104,11 @@ export class DenoiseTab extends Tab {
   /** @param {string[]} knobs @returns {Request} */
   #fields(knobs = this.#knobs) {
     const { policy } = this.values;
-    return { ...this.#task(), ...this.#numbers(knobs), ...(policy === "own" ? this.own.fields() : { policy }) };
+    return {
+      ...this.#task(),
+      ...this.#numbers(knobs),
+      ...(policy === "own" ? ownFields(this.own.chosen()) : { policy }),
+    };
   }
 
   /** @param {Request} request */
@@ -132,7 +139,7 @@ export class DenoiseTab extends Tab {
 
   touch() {
     super.touch();
-    this.own.draw();
+    this.own.draw(this.values.policy === "own");
     this.conversation.draw();
     this.#drawAbout();
     const { size, fit } = this.#pinned();
@@ -227,7 +234,7 @@ export class DenoiseTab extends Tab {
     /** @type {string[]} */
     const ticked = this.values.policies;
     const each = ticked.flatMap((policy) =>
-      policy === "own" ? this.own.names.map((name) => this.own.fields(name)) : { policy, policy_knobs: {} },
+      policy === "own" ? this.own.names.map((name) => ownFields(this.own.chosen(name))) : { policy, policy_knobs: {} },
     );
     if (!each.length) throw new Error("Policies: tick at least one.");
     const request = this.#shared();

@@ -15,6 +15,8 @@ class StageFile extends EventTarget {
   stages = [];
   /** @type {OwnCard[]} Its denoising policies. */
   policies = [];
+  /** @type {OwnCard[]} */
+  decoders = [];
   /** @type {string | null} What is wrong with the present version. */
   problem = null;
   /** @type {(() => [stage: string, exercise: string][])[]} From each tab, the homework that it wants checked. */
@@ -43,14 +45,16 @@ class StageFile extends EventTarget {
     this.#heard = JSON.stringify(answer);
     const earlier = this.version;
     [this.stages, this.problem, this.version] = [answer.stages, answer.problem, answer.version];
-    this.policies = answer.policies;
+    [this.policies, this.decoders] = [answer.policies, answer.decoders];
     if (this.version !== earlier) this.dispatchEvent(new Event("code"));
     this.dispatchEvent(new Event("news"));
   }
 
   /** Whether the file has been saved since this page first showed a run that used it. @param {Request} request */
   savedSince(request) {
-    const used = Object.keys(request.stages ?? {}).length || this.policies.some(({ name }) => name === request.policy);
+    const used =
+      Object.keys({ ...request.stages, ...request.decoder }).length ||
+      this.policies.some(({ name }) => name === request.policy);
     if (this.version == null || !used) return false;
     if (!this.#ranWith.has(request)) this.#ranWith.set(request, this.version);
     return this.#ranWith.get(request) !== this.version;

@@ -1,10 +1,10 @@
-"""A user's own stages and policies. definition.py reads one, and files.py loads the host's file of them."""
+"""A user's own stages, policies and decoders. definition.py reads one, and files.py loads the host's file of them."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from playground.decoding.stages.own import files
-from playground.decoding.stages.own.definition import POLICY, STAGE, Definition, Role, Value
+from playground.decoding.stages.own.definition import DECODER, POLICY, STAGE, Definition, Role, Value
 from playground.decoding.stages.own.stage import OwnStage
 from playground.errors import PlaygroundError
 from playground.wording import nearest
@@ -29,6 +29,15 @@ def policy(code: Code) -> Code:
     fill. It returns which masks to commit: their rows, or a true or false for each. Its knobs are as a stage's.
     """
     return _register(code, POLICY)
+
+
+def decoder(code: Code) -> Code:
+    """Make a function a decoder that a `search` request can name.
+
+    It gets a model and the prompt's ids, and returns its texts' new ids, best first. `model.logprobs(prompt + ids)`
+    gives each next token's log-probability. `model.stop_ids` and `model.max_new_tokens` say where a text ends.
+    """
+    return _register(code, DECODER)
 
 
 def _register(code: Code, role: Role) -> Code:

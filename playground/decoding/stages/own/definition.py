@@ -34,6 +34,7 @@ class Role:
 
 STAGE = Role("stage", ("the logits",), "stages")
 POLICY = Role("policy", ("the masks' probabilities", "their candidates", "the schedule's count"), "policy")
+DECODER = Role("decoder", ("the model", "the prompt"), "decoder")
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def load(path: Path) -> dict[str, Definition]:
         being_loaded.reset(earlier)
     if not found:
         raise PlaygroundError(
-            f"{path.name} defines no stage. Put @playground.stage or @playground.policy above a function."
+            f"{path.name} defines no stage. Put @playground.stage, .policy or .decoder above a function."
         )
     return found
 

@@ -26,7 +26,7 @@ from playground.runs.kinds.sample.request import SampleRequest, Sampling
 from playground.runs.requests import Knobs, Request
 from playground.runs.service.caller import Caller
 from playground.runs.service.constraints import constrained, healing_of
-from playground.runs.service.job import Job
+from playground.runs.service.job import Job, S
 from playground.runs.service.models import LoadedModel, Models, check_ids
 from playground.runs.service.prompts import joined, prompt_of, reasoning_block
 from playground.runs.service.rows import CachedModel
@@ -49,7 +49,9 @@ def with_own_knobs(request: Request, stages: Sequence[Stage]) -> Request:
     return request.model_copy(update={"stages": {name: values[name] for name in request.stages}})
 
 
-class SamplerJob(Job[SampleStep]):
+class StagedJob(Job[S]):
+    """Sets up the prompt, the constraint and the stages."""
+
     def __init__(
         self, request: Sampling, models: Models, *, new_tokens: int, recall: bool, prompt: Prompt | None = None
     ) -> None:
@@ -98,14 +100,19 @@ class SamplerJob(Job[SampleStep]):
         """The trace should say so if the stages run on the CPU, whatever the model's device."""
         self.loaded.info = replace(self.loaded.info, kernels="torch")
 
+    def notices(self, steps: Sequence[S]) -> list[str]:
+        return [*self.input.notices, *self.model.notices()]
+
+    def repeatable(self, request: Request) -> Request:
+        return with_own_knobs(request, self.sampler.stages)
+
+
+class SamplerJob(StagedJob[SampleStep]):
     def details(self) -> Any:
         return healing_of(self.loaded, self.input)
 
     def notices(self, steps: Sequence[SampleStep]) -> list[str]:
-        return [*self.input.notices, *self.model.notices(), *skip_notices(steps)]
-
-    def repeatable(self, request: Request) -> Request:
-        return with_own_knobs(request, self.sampler.stages)
+        return [*super().notices(steps), *skip_notices(steps)]
 
 
 def readable(loaded: LoadedModel, prompt: Prompt, recall: bool, *, every_row: bool = False) -> SlidingWindow:
