@@ -41,6 +41,8 @@ CLAIMS = {
     "Two words at once": lambda trace: "New Francisco" in text(trace),
     "One after the other": lambda trace: "New York" in text(trace),
     "Several gaps": lambda trace: len(trace.outputs[0].token_ids) == 5,
+    "Two cities": lambda trace: (text(trace), trace.outputs[0].valid) == ("New Diego", False),
+    "Sudoku": lambda trace: trace.outputs[0].valid and sorted(text(trace).split()[:4]) == list("1234"),
     "Copying is easy to guess": lambda trace: len(trace.steps) <= 3,
     "Toy weather": lambda trace: 0 < sum(trace.outputs[0].kept) < 20,
     "Vote on a number": lambda trace: trace.outputs[2].text.strip() == "So it is 7.",

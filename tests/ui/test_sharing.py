@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 import playground
-from playground.files.links import make_link, read_link
+from playground.files.links import fingerprint, make_link, read_link
+from playground.files.traces import read_trace
 from scripts.local_server import local_server
 from tests.ui.visitor import AWKWARD
 
@@ -45,7 +46,7 @@ LINKED = {
 
 def chosen(trace):
     """What a run chose, without the floats and times that may differ from one run to the next."""
-    return playground.files.links.fingerprint(playground.files.traces.read_trace(json.dumps(trace).encode()))
+    return fingerprint(read_trace(json.dumps(trace).encode()))
 
 
 @pytest.mark.parametrize("kind", LINKED)
