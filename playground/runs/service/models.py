@@ -227,10 +227,13 @@ def _check_vocabulary(main: LoadedModel, other: LoadedModel, same_padding: bool)
 
 
 def _same_tokens(one: Tokenizer, other: Tokenizer) -> bool:
-    """One may go on past the other's last token, but only with reserved ones: a GGUF file lists its padding so."""
+    """One may go on past the other's last token, but only with reserved ones, such as padding."""
     shorter, longer = sorted((one, other), key=lambda it: it.size)
-    only_padding = longer.reserved_ids.issuperset(range(shorter.size, longer.size))
-    return only_padding and _vocabulary(one, shorter.size) == _vocabulary(other, shorter.size)
+    if not longer.reserved_ids.issuperset(range(shorter.size, longer.size)):
+        return False
+    # Token by token is slow, and needed only across libraries: they decode a run of stray bytes differently.
+    quickly = _vocabulary(one, shorter.size) == _vocabulary(other, shorter.size)
+    return quickly or all(one.label(token) == other.label(token) for token in range(shorter.size))
 
 
 _VOCABULARIES = weakref.WeakKeyDictionary[Tokenizer, dict[int, str]]()

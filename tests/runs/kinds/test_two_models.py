@@ -20,9 +20,10 @@ from playground.files.traces import read_trace
 from playground.runs.requests import parse
 from playground.runs.service.caller import Caller
 from playground.runs.service.run import run_to_end
+from tests.engines.gguf.files import needs_llama_cpp, save_llama
 from tests.fakes import Babbler
 from tests.runs.service.asking import PETS, answer, ask, turns
-from tests.tiny_models import VOCAB, reference, save_tiny
+from tests.tiny_models import VOCAB, byte_level, reference, save_tiny, sentencepiece
 from tests.traces import changed
 
 TEXT = {"prompt": "the cat", "text": " sat on the mat, and then 中文 and more of it, past a chunk"}
@@ -124,6 +125,19 @@ def test_padding_may_differ_but_tokens_may_not(small):
     for name in ("stranger", "wordier"):  # Both give as many logits as `writer`.
         with pytest.raises(PlaygroundError, match=f"^other_model: .*{name} does not share that of writer"):
             ask("text", other_model=name, **TEXT)
+
+
+@needs_llama_cpp
+@pytest.mark.parametrize("make_tokenizer", [byte_level, sentencepiece])
+def test_a_gguf_file_is_compared_with_another_and_with_the_folder_that_it_came_from(host, make_tokenizer):
+    folder, exact, rounded = (host.folder / name for name in ("folder", "exact.gguf", "rounded.gguf"))
+    save_llama(exact, make_tokenizer).save_pretrained(folder)
+    make_tokenizer().save_pretrained(folder)
+    save_llama(rounded, make_tokenizer, change=lambda tensors: {name: it.round(2) for name, it in tensors.items()})
+    assert max(answer("text", model=str(folder), other_model=str(exact), **TEXT).kl) < 1e-5
+    from_file, from_folder = (answer("text", model=str(it), other_model=str(rounded), **TEXT) for it in (exact, folder))
+    assert from_file.kl == pytest.approx(from_folder.kl, rel=0.05)
+    assert min(from_file.kl) > 1e-4
 
 
 def test_both_read_the_same_window_of_a_long_text(small):
