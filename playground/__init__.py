@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from playground.runs.registry import KINDS as _KINDS
 
 if TYPE_CHECKING:
-    from playground.api import logits, run, stream
     from playground.decoding.stages.own import decoder, policy, stage
+    from playground.api import add_model, logits, remove_model, run, serve, stream
     from playground.errors import PlaygroundError
     from playground.files.responses.opening import from_response
     from playground.files.traces import load
@@ -57,11 +57,14 @@ __all__ = [
     "UnloopRequest",
     "WeighRequest",
     "decoder",
+    "add_model",
     "from_response",
     "load",
     "logits",
     "policy",
+    "remove_model",
     "run",
+    "serve",
     "stage",
     "stream",
     "top_k_mask_logits",
@@ -70,6 +73,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "add_model": "api",
+    "remove_model": "api",
+    "serve": "api",
     "logits": "api",
     "decoder": "decoding.stages.own",
     "policy": "decoding.stages.own",

@@ -1,4 +1,4 @@
-"""Running a request from Python."""
+"""Running a request from Python, offering a model that is in memory, and starting the page."""
 
 from collections.abc import Generator, Mapping
 from contextlib import closing
@@ -13,6 +13,8 @@ from playground.visitors import LOCAL
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+    from playground.ui.background import Page
 
 
 def run(request: Request | Mapping[str, Any], *, stop_after: int | None = None) -> Trace:
@@ -44,6 +46,41 @@ def logits(request: Request | Mapping[str, Any]) -> "Tensor":
     from playground.runs.kinds.distribution.job import raw_logits
 
     return raw_logits(checked, Caller(trusted=True, visitor=LOCAL))
+
+
+def add_model(name: str, model: Any, tokenizer: Any) -> None:
+    """Let requests name a transformers model that is in memory. A name that is added again gets the new model.
+
+    The model is not copied or changed. It can still be trained, and each run sees its weights as they are then.
+    """
+    from playground.engines.loading.catalogue import catalogue
+    from playground.engines.loading.in_memory import entry_for
+
+    catalogue().add_in_memory(entry_for(name, model, tokenizer))
+
+
+def remove_model(name: str) -> None:
+    """Let go of a model that `add_model` was given, so that its memory can be freed."""
+    from playground.engines.loading.catalogue import catalogue
+
+    if name not in (added := catalogue().names_in_memory()):
+        raise PlaygroundError(f"name must be one that add_model was given: {', '.join(added) or 'there is none'}.")
+    catalogue().keep(catalogue().entries.keys() - {name})
+
+
+def serve(port: int | None = None) -> "Page":
+    """Start the page in the background, with the models and stages that have been added. `page.stop()` ends it.
+
+    In a notebook it is shown under the cell. Calling this again replaces the earlier page.
+    """
+    if port is not None and (type(port) is not int or not 0 < port < 2**16):
+        raise PlaygroundError("port must be a whole number from 1 to 65535.")
+    from playground.ui.gradio_private import import_gradio
+
+    import_gradio()
+    from playground.ui.background import start
+
+    return start(port)
 
 
 def _steps(events: Generator[Trace | Step, None, None]) -> Generator[Step, None, Trace]:

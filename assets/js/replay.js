@@ -7,7 +7,7 @@ import { settings } from "./views/settings.js";
 
 /** @param {string} id */
 const embedded = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "");
-const [{ title, runs }, fields] = [embedded("runs"), embedded("fields")];
+const [{ title, runs, inNotebook }, fields] = [embedded("runs"), embedded("fields")];
 followTheme(document.body);
 
 /** @param {{ trace: import("#trace").Trace, note: string }} run */
@@ -24,11 +24,13 @@ const section = ({ trace, note }) =>
   );
 
 if (title) document.title = title;
-fill(
-  within(document, "main")[0],
-  h("h1", title || "Decoding Playground"),
-  help(
-    "A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model.",
-  ),
-  runs.map(section),
-);
+const [main] = within(document, "main");
+if (inNotebook) {
+  document.body.classList.add("notebook");
+  fill(main, runs.map(section), help("For the charts, call trace.figures()."));
+  // assets/notebook.js makes the frame as tall as this.
+  new ResizeObserver(() => parent.postMessage(Math.ceil(main.getBoundingClientRect().bottom + scrollY), "*")).observe(main);
+} else {
+  const about = "A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model.";
+  fill(main, h("h1", title || "Decoding Playground"), help(about), runs.map(section));
+}

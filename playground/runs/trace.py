@@ -14,7 +14,7 @@ from playground.errors import PlaygroundError
 from playground.runs.figures.csv_export import Row, csv_text
 from playground.runs.figures.digest import Block, Span
 from playground.runs.figures.look import one_line
-from playground.runs.figures.notebook import notebook_html
+from playground.runs.figures.notebook import MOST_STEPS, notebook_html, with_replay
 from playground.runs.figures.replay import replay_html
 from playground.runs.registry import KINDS
 from playground.wording import count
@@ -106,7 +106,12 @@ class Trace(BaseModel):
         return {name: figure for name, figure in drawn.items() if figure is not None}
 
     def _repr_html_(self) -> str:
-        return notebook_html(headline(self), list(self.digest()), self.notices)
+        blocks = list(self.digest())
+        if len(self.steps) > MOST_STEPS:
+            advice = 'This run is too long to explore here. trace.save("run.html") writes a page that shows it.'
+            return notebook_html(headline(self), blocks, [*self.notices, advice])
+        static = notebook_html(headline(self), blocks, self.notices)
+        return with_replay(static, replay_html([self.to_dict()], in_notebook=True))
 
     def __repr__(self) -> str:
         return f"<Trace: {headline(self)}>"

@@ -64,6 +64,7 @@ def _card(stage: Definition, exercises: list[str], version: str, wanted: list[ob
         "name": stage.name,
         "label": stage.name,
         "summary": stage.summary,
+        "isProcessor": stage.is_processor,
         "knobs": [control(name, knob) for name, knob in stage.knobs.items()],
         "exercises": exercises,
         "reports": [asdict(report) for report in reports if report],

@@ -12,7 +12,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from playground.decoding.denoise.policies import POLICIES
-from playground.decoding.stages.registry import OWN_PLACE, STAGES
+from playground.decoding.stages import own
+from playground.decoding.stages.registry import OWN_PLACE, PROCESSOR_PLACE, STAGES
 from playground.lessons import lesson_cards
 from playground.paths import ASSETS
 from playground.runs.figures.replay import replay_html, view_styles
@@ -65,6 +66,8 @@ def _config() -> dict[str, object]:
         "policies": {name: policy.knobs for name, policy in POLICIES.items()},
         "trained": trained_models(),
         "ownPlace": sum(stage.place < OWN_PLACE for stage in STAGES.values()),
+        "processors": own.processors(),
+        "processorPlace": sum(stage.place < PROCESSOR_PLACE for stage in STAGES.values()),
         "constraints": tomllib.loads((ASSETS / "constraints.toml").read_text(encoding="utf-8")),
         "intros": intros(),
         "lessons": lesson_cards(),

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import gradio as gr
 from starlette.responses import PlainTextResponse
@@ -42,27 +43,30 @@ def launch(host: str | None, port: int | None, open_browser: bool, first_models:
     if zerogpu.active():  # No worker may be forked in the middle of the imports that first runs make.
         warm_up.start()
         warm_up.join()
+    listen(page, RunQueue(), menu, server_name=host, server_port=port, inbrowser=open_browser)
+    if not zerogpu.active():
+        warm_up.start()
+    return page
+
+
+def listen(page: gr.Blocks, queue: RunQueue, menu: Menu, **options: Any) -> None:
+    """Serve the page on a thread of its own. `options` are for Gradio's `launch`."""
     try:
         page.launch(
-            server_name=host,
-            server_port=port,
-            inbrowser=open_browser,
+            **options,
             prevent_thread_lock=True,
             theme=THEME,
             head=HEAD,
             favicon_path=ASSETS / "icon.svg",
-            app_kwargs={"routes": all_routes(RunQueue(), menu)},
+            app_kwargs={"routes": all_routes(queue, menu)},
             footer_links=["api", "settings"],
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
         )
     except OSError as error:
-        raise PlaygroundError("The port is taken, or the host is not this machine: choose another --port.") from error
+        raise PlaygroundError("The port is taken, or the host is not this machine: choose another port.") from error
     idle_queue(page)
-    if not zerogpu.active():
-        warm_up.start()
-    return page
 
 
 def all_routes(queue: RunQueue, menu: Menu) -> list[BaseRoute]:

@@ -147,9 +147,13 @@ export class Knobs {
 
   /** As in a request, the stages that are named trade places, and the others keep theirs. @param {string[]} named */
   #runningOrder(named) {
-    const { orders, ownPlace } = this.config;
+    const { orders, ownPlace, processors, processorPlace } = this.config;
+    const own = Object.keys(this.form.values.stages);
+    const early = own.filter(
+      (stage) => stageFile.stages.find(({ name }) => name === stage)?.isProcessor ?? processors.includes(stage),
+    );
     /** @type {string[]} */
-    const usual = orders.default.toSpliced(ownPlace, 0, ...Object.keys(this.form.values.stages));
+    const usual = orders.default.toSpliced(ownPlace, 0, ...own.filter((stage) => !early.includes(stage))).toSpliced(processorPlace, 0, ...early);
     const queue = named.filter((stage) => usual.includes(stage));
     return usual.map((stage) => (named.includes(stage) && queue.shift()) || stage);
   }

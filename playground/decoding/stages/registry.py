@@ -14,6 +14,8 @@ from playground.decoding.stages.stage import Stage
 
 OWN_PLACE = 170
 """Where users' stages go in the default order."""
+PROCESSOR_PLACE = 75
+"""Where a `LogitsProcessor` goes: after the penalties and before the temperature, as in transformers' `generate`."""
 
 
 def _found() -> Iterator[type[Stage]]:
@@ -30,7 +32,9 @@ STAGES: dict[str, type[Stage]] = {stage.name: stage for stage in sorted(_found()
 
 def running_order(named: Sequence[str], own_names: Sequence[str] = (), greedy: bool = False) -> list[str]:
     """Every stage. The named ones trade places among themselves, and the others keep theirs."""
-    usual = sorted([*STAGES, *own_names], key=lambda name: STAGES[name].place if name in STAGES else OWN_PLACE)
+    places = dict.fromkeys(own.processors() if own_names else (), PROCESSOR_PLACE)
+    places |= {name: stage.place for name, stage in STAGES.items()}
+    usual = sorted([*STAGES, *own_names], key=lambda name: places.get(name, OWN_PLACE))
     traded = iter(named)
     order = [next(traded) if name in named else name for name in usual]
     return _before_the_pick(order, own_names, named) if greedy else order

@@ -57,6 +57,15 @@ class Catalogue:
         self._insert(entry)
         return entry
 
+    def add_in_memory(self, entry: Entry) -> None:
+        """It may replace another model in memory. Lessons and links rely on what the other names mean."""
+        if entry.name in self.entries and not self.entries[entry.name].in_memory:
+            raise PlaygroundError(f"name {entry.name} is taken by the catalogue. Try my-{entry.name}.")
+        self._insert(entry)
+
+    def names_in_memory(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if entry.in_memory]
+
     def keep(self, names: Collection[str]) -> None:
         self.entries = {name: entry for name, entry in self.entries.items() if name in names}
 

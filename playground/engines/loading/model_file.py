@@ -81,6 +81,8 @@ class Entry:
 
     saved_at: tuple[int, ...] = field(default=(), repr=False)
     """No key: the registry fills it in for a folder, so that one which is saved again counts as another model."""
+    in_memory: Any = field(default=None, repr=False)
+    """No key: the `InMemory` of a model that `playground.add_model` was given."""
 
     @property
     def is_folder(self) -> bool:

@@ -77,6 +77,9 @@ class Registry:
     ) -> Iterator[Loaded]:
         """The model, which stays loaded until the block ends. No name means the default."""
         chosen = self.default(kind) if name is None else name
+        if (entry := self.catalogue.entries.get(chosen)) and entry.in_memory:  # It is not ours to load or unload.
+            yield entry.in_memory.open(self.find(chosen, kind, trusted=trusted), precision)
+            return
         thread = threading.get_ident()  # kept, since a generator may be closed by any thread
         try:
             slot = self._acquire(self.find(chosen, kind, trusted=trusted), precision, progress)
@@ -104,7 +107,7 @@ class Registry:
         for loaded in self.resident():
             if loaded.entry == entry:
                 return Vocabulary(entry, loaded.revision, loaded.tokenizer, loaded.vocab_size)
-        if entry.adapter:  # It has no config: only the running adapter knows its size.
+        if entry.adapter or entry.in_memory:  # It has no config.json: only the running model knows its size.
             with self.use(name, kind, trusted=trusted, progress=progress) as loaded:
                 return Vocabulary(entry, loaded.revision, loaded.tokenizer, loaded.vocab_size)
         with self._reading_vocabulary:

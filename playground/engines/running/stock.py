@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -24,8 +25,9 @@ _TRIAL = tuple(range(3, 19))
 class StockModel:
     """Keeps the model's state after each recent text. A recurrent state cannot be rewound, so it is only extended."""
 
-    def __init__(self, model: PreTrainedModel, capacity: int) -> None:
-        self._model, self._capacity = model, capacity
+    def __init__(self, model: PreTrainedModel, capacity: int, forward: Callable[..., Any] | None = None) -> None:
+        """`forward` is called in the model's place. The states that are kept hold `capacity` tokens at most."""
+        self._model, self.capacity, self._forward = model, capacity, forward or model
         parameters = inspect.signature(model.forward).parameters
         self._argument = next((name for name in _CACHE_ARGUMENTS if name in parameters), None)
         self._trims_logits = "logits_to_keep" in parameters
@@ -76,11 +78,11 @@ class StockModel:
             options |= {self._argument: copy.deepcopy(state), "use_cache": True}
         new, device = text[len(known) :], self._model.device
         with in_pieces(device, len(new)):
-            output = self._model(input_ids=torch.tensor([new], device=device), **options)
+            output = self._forward(input_ids=torch.tensor([new], device=device), **options)
         if self._argument and (state := getattr(output, self._argument, None)) is not None:
             self._states.pop((visitor, text), None)
             self._states[visitor, text] = state
-            while len(self._states) > _MOST_STATES or sum(len(kept) for _, kept in self._states) > self._capacity:
+            while len(self._states) > _MOST_STATES or sum(len(kept) for _, kept in self._states) > self.capacity:
                 del self._states[next(iter(self._states))]
         return output.logits[0, output.logits.shape[1] - rows :].float()
 

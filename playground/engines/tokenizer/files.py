@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import tokenizers
 
@@ -33,6 +34,11 @@ def load_tokenizer(
     )
     if not hasattr(loaded, "backend_tokenizer"):
         raise PlaygroundError("its tokenizer is not one that tokenizers can run. Add a tokenizer.json.")
+    return adopt_tokenizer(loaded, special_tokens, chat_template)
+
+
+def adopt_tokenizer(loaded: Any, special_tokens: Roles | None = None, chat_template: str | None = None) -> FastTokenizer:
+    """It changes the transformers tokenizer that it is given, so nothing else may use that one."""
     backend = loaded.backend_tokenizer
     loaded.chat_template = chat_template or loaded.chat_template
     names = {

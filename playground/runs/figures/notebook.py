@@ -1,14 +1,30 @@
-"""A trace as light, static HTML. Its styles are inline, because notebooks drop style sheets and scripts."""
+"""A trace under a notebook's cell: static HTML, which a script swaps for the page's own view where scripts may run.
 
+Its styles are inline, because GitHub and an untrusted notebook drop style sheets as well as scripts.
+"""
+
+import base64
+import gzip
 import html
+import secrets
 from collections.abc import Sequence
 
+from playground.paths import ASSETS
 from playground.runs.figures.digest import Block, Cell, Paragraph, Span, Table
 from playground.runs.figures.look import INK, LEGEND, UNLIKELY, harmless, tint
 from playground.wording import percent
 
 MAX_ROWS = 50
+MOST_STEPS = 4000
+"""A longer run would add megabytes to the notebook's file."""
 _CELL = "text-align:left;white-space:pre-wrap;padding:2px 8px;"
+
+
+def with_replay(static: str, replay: str) -> str:
+    name = f"playground-{secrets.token_hex(8)}"
+    packed = base64.b64encode(gzip.compress(replay.encode(), compresslevel=3)).decode()
+    script = (ASSETS / "notebook.js").read_text(encoding="utf-8")
+    return f'<div id="{name}">{static}</div><script>{{\n{script}showReplay("{name}", "{packed}");\n}}</script>'
 
 
 def notebook_html(headline: str, blocks: Sequence[Block], notices: Sequence[str]) -> str:

@@ -19,16 +19,20 @@ def view_styles() -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in sorted(ASSETS.glob("css/views/*.css")))
 
 
-def replay_html(traces: Sequence[dict[str, Any]]) -> str:
-    """The page makes its own exports from the file with no traces, by filling in the same JSON element."""
-    runs = script_json({"runs": [{"trace": for_javascript(trace), "note": ""} for trace in traces]})
+def replay_html(traces: Sequence[dict[str, Any]], *, in_notebook: bool = False) -> str:
+    """The page makes its own exports from the file with no traces, by filling in the same JSON element.
+
+    A notebook stores a copy under every cell, so it does without plotly, which is several megabytes.
+    """
+    content = {"runs": [{"trace": for_javascript(trace), "note": ""} for trace in traces]}
+    runs = script_json(content | {"inNotebook": True} if in_notebook else content)
     return offline_page(
         "replay.html",
         ["*.js", "views/**/*.js"],
         runs=runs,
         fields=script_json({name: _fields(kind.request) for name, kind in KINDS.items()}),
         styles=view_styles(),
-        plotly=data_url(plotly_js()),
+        plotly=data_url("" if in_notebook else plotly_js()),
     )
 
 

@@ -5,7 +5,7 @@ import { callServer } from "../server.js";
 
 /** @import { Report } from "../../views/homework.js" */
 /** @import { Request } from "../state/state.js" */
-/** @typedef {import("./added.js").Card & { exercises: string[], reports: Report[] }} OwnCard */
+/** @typedef {import("./added.js").Card & { isProcessor: boolean, exercises: string[], reports: Report[] }} OwnCard */
 
 const EVERY_MS = 1500;
 

@@ -14,12 +14,13 @@ Code = TypeVar("Code", bound=Callable[..., Any])
 _decorated: dict[str, Definition] = {}
 
 
-def stage(code: Code) -> Code:
+def stage(code: Code, name: str | None = None) -> Code:
     """Make a function of logits, or a class with `__call__` and `accept(token)`, a stage that requests can turn on.
 
     Its parameters with defaults are its knobs. A parameter named `history` gets the token ids so far.
+    A `LogitsProcessor` of transformers will do too. Requests call it `name`, or else by its function's or class's name.
     """
-    return _register(code, STAGE)
+    return _register(code, STAGE, name)
 
 
 def policy(code: Code) -> Code:
@@ -40,14 +41,18 @@ def decoder(code: Code) -> Code:
     return _register(code, DECODER)
 
 
-def _register(code: Code, role: Role) -> Code:
-    definition = Definition.of(code, role)
+def _register(code: Code, role: Role, name: str | None = None) -> Code:
+    definition = Definition.of(code, role, name)
     files.being_loaded.get(_decorated)[definition.name] = definition
     return code
 
 
 def available(role: Role = STAGE) -> dict[str, Definition]:
     return {name: it for name, it in (files.current().definitions | _decorated).items() if it.role == role}
+
+
+def processors() -> list[str]:
+    return [name for name, it in available().items() if it.is_processor]
 
 
 def definition_of(name: str, role: Role = STAGE) -> Definition:

@@ -6,11 +6,13 @@ import re
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import CodeType
 from typing import Annotated, Any, get_args, get_origin
 
 from playground.decoding.stages.knob import Knob
+from playground.decoding.stages.own.processor import copy_of, is_processor
 from playground.errors import PlaygroundError
 from playground.wording import nearest
 
@@ -33,6 +35,7 @@ class Role:
 
 
 STAGE = Role("stage", ("the logits",), "stages")
+_PROCESSOR_TAKES = ("input_ids", "scores")
 POLICY = Role("policy", ("the masks' probabilities", "their candidates", "the schedule's count"), "policy")
 DECODER = Role("decoder", ("the model", "the prompt"), "decoder")
 
@@ -52,25 +55,52 @@ class Definition:
     """The function that is called at each step."""
     untyped: frozenset[str]
     """Parameters with no annotation. The 1 of `top_p=1` does not say that 0.9 would be wrong."""
+    has_state: bool = False
+    """If so, `code` makes the thing that is called at each step, once for each text."""
+    is_processor: bool = False
+    """If so, it is called as transformers calls a `LogitsProcessor`."""
 
     @classmethod
-    def of(cls, code: Callable[..., Any], role: Role = STAGE) -> "Definition":
-        is_class = isinstance(code, type)
+    def of(cls, code: Callable[..., Any], role: Role = STAGE, name: str | None = None) -> "Definition":
+        is_class, processor = isinstance(code, type), role == STAGE and is_processor(code)
+        if name is not None and not (isinstance(name, str) and re.fullmatch(NAME, name)):
+            raise PlaygroundError("name must be a Python name, such as min_length.")
+        if processor and not is_class and not inspect.isfunction(code):
+            return cls._of_object(code, name or type(code).__name__)
         function = inspect.unwrap(code.__call__ if is_class else code)  # type: ignore[operator]
-        if not inspect.isfunction(function) or not re.fullmatch(NAME, code.__name__):
+        if not inspect.isfunction(function) or not re.fullmatch(NAME, name := name or code.__name__):
             raise PlaygroundError(f"@playground.{role.noun} goes above a def, or above a class that has __call__.")
         call = list(inspect.signature(function, eval_str=True).parameters.values())[1 if is_class else 0 :]
-        owner, taken = f"{role.noun} {code.__name__}", len(role.takes)
+        takes = _PROCESSOR_TAKES if processor else role.takes
+        owner, taken = f"{role.noun} {name}", len(takes)
         if len(call) < taken:
             first = "parameter" if taken == 1 else f"{taken} parameters"
-            raise PlaygroundError(f"The {owner} must take {', '.join(role.takes)} as its first {first}.")
+            raise PlaygroundError(f"The {owner} must take {', '.join(takes)} as its first {first}.")
         init = list(inspect.signature(code, eval_str=True).parameters.values()) if is_class else []
         knobs = {it.name: found for it in (*init, *call[taken:]) if (found := _knob(owner, it))}
         init_names = [it.name for it in init if it.name in (*knobs, "history")]
         call_names = [it.name for it in call[taken:] if it.name in (*knobs, "history")]
         summary = " ".join((code.__doc__ or "").strip().partition("\n\n")[0].split())
         untyped = frozenset(it.name for it in (*init, *call) if it.annotation is it.empty)
-        return cls(role, code.__name__, summary, code, knobs, init_names, call_names, function.__code__, untyped)
+        body = function.__code__
+        return cls(role, name, summary, code, knobs, init_names, call_names, body, untyped, is_class, processor)
+
+    @classmethod
+    def _of_object(cls, processor: Any, name: str) -> "Definition":
+        """A processor that has been made already, and so has no knobs. Every text starts from it as it is now."""
+        try:
+            make = partial(copy_of, copy_of(processor))
+        except Exception as error:
+            raise PlaygroundError(
+                f"The stage {name} cannot be copied for each text ({described(error)}). "
+                "Pass a class that needs no arguments in its place."
+            ) from error
+        candidates = (processor, getattr(processor, "func", None), type(processor).__call__)  # a method, a partial
+        body = next((it.__code__ for it in map(inspect.unwrap, candidates) if hasattr(it, "__code__")), None)
+        if body is None:
+            raise PlaygroundError(f"The stage {name} is not written in Python. Call it from a def.")
+        summary = "A logits processor of transformers."
+        return cls(STAGE, name, summary, make, {}, [], [], body, frozenset(), has_state=True, is_processor=True)
 
     def completed(self, given: Mapping[str, Value]) -> dict[str, Value]:
         """A value for every knob."""

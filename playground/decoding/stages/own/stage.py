@@ -30,7 +30,7 @@ class OwnStage(Stage):
 
     @property
     def has_state(self) -> bool:
-        return isinstance(self.definition.code, type)
+        return self.definition.has_state
 
     def __call__(self, logits: Tensor, histories: Sequence[History]) -> Tensor:
         [logits], [history] = logits, histories  # A user's code gets one row, [vocab].
@@ -38,15 +38,19 @@ class OwnStage(Stage):
         if self.has_state and self._instance is None:
             self._instance = self._guarded(definition.code, **{it: given[it] for it in definition.init_parameters})
         code = self._instance if self.has_state else definition.code
-        result = self._guarded(code, logits.clone(), **{it: given[it] for it in definition.call_parameters})
+        inputs = [logits.clone()]
+        if definition.is_processor:  # It gets a batch of one: the ids, [1, length], and the logits, [1, vocab].
+            logits = logits[None]
+            inputs = [logits[:, :0].long().new_tensor([history.ids]), logits.clone()]
+        result = self._guarded(code, *inputs, **{it: given[it] for it in definition.call_parameters})
         if problem := _problem(result, logits):
             raise definition.failure(problem, self._returned_at)
         result = result.detach().to(logits, copy=True)  # The code may keep the tensor, and write to it later.
         self.filters = bool(((result == logits) | (result == -math.inf)).all())  # type: ignore[misc]
-        return result[None]
+        return result.view(1, -1)
 
     def accept(self, outcome: Outcome) -> None:
-        if hasattr(self._instance, "accept"):
+        if hasattr(self._instance, "accept") and not self.definition.is_processor:
             self._guarded(self._instance.accept, outcome.token)
 
     def reason(self, effect: Effect, history: History) -> str:
