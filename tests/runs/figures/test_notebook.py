@@ -33,8 +33,15 @@ def test_a_denoised_text_reads_as_its_output(kind):
 def test_a_trace_shows_itself_briefly(kind):
     trace = playground.load(FROZEN / f"{kind}.json")
     assert re.fullmatch(rf"<Trace: {kind}.{{5,120}}>", repr(trace))
-    assert len(trace._repr_html_()) < 20_000
-    assert "<script" not in trace._repr_html_()
+    static, _, script = trace._repr_html_().partition("<script>")
+    assert len(static) < 20_000
+    assert 0 < len(script) < 400_000
+
+
+def test_a_very_long_run_is_shown_without_the_inspector(monkeypatch):
+    monkeypatch.setattr("playground.runs.trace.MOST_STEPS", 1)
+    page = playground.load(FROZEN / "beam.json")._repr_html_()
+    assert ("<script" in page, "too long to explore" in page) == (False, True)
 
 
 def test_the_html_export_holds_the_run():
