@@ -28,9 +28,14 @@ const [main] = within(document, "main");
 if (inNotebook) {
   document.body.classList.add("notebook");
   fill(main, runs.map(section), help("For the charts, call trace.figures()."));
+  // A fold that stands right after a chart holds that chart's numbers.
+  for (const numbers of within(main, ".card:has(> .chart) + .fold")) numbers.setAttribute("open", "");
   // assets/notebook.js makes the frame as tall as this.
-  new ResizeObserver(() => parent.postMessage(Math.ceil(main.getBoundingClientRect().bottom + scrollY), "*")).observe(main);
+  new ResizeObserver(() => parent.postMessage(Math.ceil(main.getBoundingClientRect().bottom + scrollY), "*")).observe(
+    main,
+  );
 } else {
-  const about = "A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model.";
+  const about =
+    "A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model.";
   fill(main, h("h1", title || "Decoding Playground"), help(about), runs.map(section));
 }

@@ -42,6 +42,11 @@ class Kind:
         """`CHARTS` in charts.py: the functions that draw a trace, by name, with the main figure first."""
         return self._part("charts", "CHARTS")
 
+    @property
+    def slide(self) -> Any:
+        """`slide` in charts.py, which gives the parts of an SVG picture. None if the trace's digest will do."""
+        return getattr(importlib.import_module(f"{self.package}.charts"), "slide", None)
+
     def _part(self, file: str, name: str) -> Any:
         return getattr(importlib.import_module(f"{self.package}.{file}"), name)
 

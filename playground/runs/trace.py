@@ -84,7 +84,9 @@ class Trace(BaseModel):
             case ".svg":
                 from playground.runs.figures.slide import slide_svg  # imported here, since it needs rich
 
-                file.write_text(slide_svg(headline(self), [*self.digest(), *self.notices]), encoding="utf-8")
+                draw = KINDS[self.request.kind].slide if self.steps and self.outputs else None
+                picture = slide_svg(draw(self) if draw else self.digest(), [*self.notices, headline(self)])
+                file.write_text(picture, encoding="utf-8")
             case other:
                 raise PlaygroundError(
                     f"A trace cannot be saved as {other}: end the name in .json, .csv, .html or .svg."

@@ -153,7 +153,9 @@ export class Knobs {
       (stage) => stageFile.stages.find(({ name }) => name === stage)?.isProcessor ?? processors.includes(stage),
     );
     /** @type {string[]} */
-    const usual = orders.default.toSpliced(ownPlace, 0, ...own.filter((stage) => !early.includes(stage))).toSpliced(processorPlace, 0, ...early);
+    const usual = orders.default
+      .toSpliced(ownPlace, 0, ...own.filter((stage) => !early.includes(stage)))
+      .toSpliced(processorPlace, 0, ...early);
     const queue = named.filter((stage) => usual.includes(stage));
     return usual.map((stage) => (named.includes(stage) && queue.shift()) || stage);
   }

@@ -37,7 +37,9 @@ def load_tokenizer(
     return adopt_tokenizer(loaded, special_tokens, chat_template)
 
 
-def adopt_tokenizer(loaded: Any, special_tokens: Roles | None = None, chat_template: str | None = None) -> FastTokenizer:
+def adopt_tokenizer(
+    loaded: Any, special_tokens: Roles | None = None, chat_template: str | None = None
+) -> FastTokenizer:
     """It changes the transformers tokenizer that it is given, so nothing else may use that one."""
     backend = loaded.backend_tokenizer
     loaded.chat_template = chat_template or loaded.chat_template

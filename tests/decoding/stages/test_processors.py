@@ -65,7 +65,7 @@ def generate(model, processors, **options):
 def test_every_text_of_every_run_is_the_one_that_generate_writes(model, make):
     processor = make(model)
     playground.stage(processor, name="theirs")
-    expected, _ = generate(model, [processor])
+    expected, _ = generate(model, processor if isinstance(processor, list) else [processor])
     assert expected != generate(model, [])[0]
     for _ in range(2):
         trace = playground.run(REQUEST | {"preset": "greedy", "n": 2})

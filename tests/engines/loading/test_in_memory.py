@@ -30,7 +30,7 @@ def causal(family="llama"):
 
 
 def translator():
-    return tiny_translator("t5").requires_grad_(), unigram("$A </s>")
+    return tiny_translator("t5", d_kv=8).requires_grad_(), unigram("$A </s>")
 
 
 def generated(model, tokenizer, **options):

@@ -1,18 +1,21 @@
 """Charts of a beam search."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import plotly.graph_objects as go
 
 from playground.runs.figures import frame
-from playground.runs.figures.look import BLUE, CUT, FADED, INK, MODEL, tint
+from playground.runs.figures.digest import last_words
+from playground.runs.figures.look import BLUE, CUT, FADED, INK, MODEL, shortened, tint
+from playground.runs.figures.slide import Box, Diagram, Part, first_of
 from playground.runs.kinds.beam.trace import BeamTrace
 
 Node = tuple[int, int]
 """A step, and a place among its extensions."""
 
+SLIDE_STEPS, SLIDE_LOSERS = 8, 2
 _SYMBOLS = {"kept": "circle", "finished": "square", "pruned": "x-thin", "blocked": "line-ew"}
 
 
@@ -127,6 +130,29 @@ def _nodes(trace: BeamTrace, nodes: list[Node], fate: str) -> go.Scatter:
         textfont={"color": ink, "shadow": "0 0 3px white, 0 0 3px white, 0 0 3px white"},
         marker={"symbol": _SYMBOLS[fate], "size": 12, "color": colours, "line": {"color": ink, "width": 1.5}},
     )
+
+
+def slide(trace: BeamTrace) -> Iterator[Part]:
+    steps, winner = trace.steps[:SLIDE_STEPS], trace.outputs[0]
+    best, name = (
+        _ancestry(trace, (winner.length - 1, winner.node)),
+        "first draw" if trace.request.stochastic else "winner",
+    )
+    boxes, rows = [], dict[int | None, int]()
+    for step in steps:
+        lost = [at for at, it in enumerate(step.extensions) if it.fate in ("pruned", "blocked")]
+        shown = [(at, it) for at, it in enumerate(step.extensions) if at not in lost[SLIDE_LOSERS:]]
+        for row, (at, it) in enumerate(shown):
+            look: Any = "framed" if (step.step, at) in best else "struck" if at in lost else "plain"
+            colour = "white" if at in lost else tint(math.exp(min(it.logprob, 0)))
+            note = "blocked" if it.fate == "blocked" else f"{it.total:.2f}"
+            boxes.append(Box(step.step, row, it.text, note, colour, look, rows[it.parent] if step.step else None))
+        rows = {at: row for row, (at, _) in enumerate(shown)}
+    prompt = shortened(last_words(trace.request.context), 60)
+    legend = f"Under each token: its text's sum of log-probabilities. Framed: the {name}. "
+    legend += f"Struck out: the first {SLIDE_LOSERS} of those that were dropped."
+    yield Diagram(f"Beam search after “{prompt}”{first_of(len(steps), len(trace.steps), 'step')}", legend, boxes)
+    yield f"The {name}, with a score of {winner.score:.3f}: “{shortened(winner.text, 200)}”"
 
 
 CHARTS = {"tree": tree, "ranking": ranking}

@@ -1,12 +1,17 @@
 """Charts of an `infill` or `continue` run."""
 
+from collections.abc import Iterator
+
 import plotly.graph_objects as go
 
 from playground.runs.figures import frame
-from playground.runs.figures.look import BLUE, CUT, INK
+from playground.runs.figures.look import BLUE, CUT, INK, shortened, tint
+from playground.runs.figures.slide import Box, Diagram, Part, first_of
 from playground.runs.kinds.denoise.trace import DenoiseTrace
+from playground.wording import percent
 
 MAX_WRITTEN = 12
+SLIDE_SIZE = 12
 
 
 def confidence(trace: DenoiseTrace) -> go.Figure:
@@ -50,6 +55,29 @@ def schedule(trace: DenoiseTrace) -> go.Figure:
     return frame.chart(
         "Masks left after each step", marks, xaxis=frame.step_axis(len(steps)), yaxis={"title": "masks in the block"}
     )
+
+
+def slide(trace: DenoiseTrace) -> Iterator[Part]:
+    steps = trace.steps[:SLIDE_SIZE]
+    boxes = [
+        Box(
+            it.position,
+            row,
+            it.text,
+            percent(it.confidence),
+            tint(it.confidence),
+            "framed" if it.committed else "plain",
+        )
+        for row, step in enumerate(steps)
+        for it in step.cells
+        if it.position < SLIDE_SIZE
+    ]
+    names = [f"step {row + 1}" for row in range(1 + max((it.row for it in boxes), default=0))]
+    size = 1 + max((it.position for step in trace.steps for it in step.cells), default=0)
+    part = first_of(len(names), len(trace.steps), "step") + first_of(SLIDE_SIZE, size, "mask")
+    legend = "A cell is the model's guess for one mask, with its confidence. A frame marks the step that filled it."
+    yield f"“{shortened(trace.outputs[0].text, 240)}”"
+    yield Diagram(f"Every mask at every step{part}", legend, boxes, names)
 
 
 CHARTS = {"confidence": confidence, "schedule": schedule}

@@ -1,9 +1,13 @@
 """Charts of one next-token distribution."""
 
+from collections.abc import Iterator
+
 import plotly.graph_objects as go
 
+from playground.runs.figures.digest import Paragraph, Span, Table, last_words
 from playground.runs.figures.frame import SHARE_AXIS, chart, horizontal_bars, label, places, row_chart, token_label
 from playground.runs.figures.look import BLUE, CUT, FADED, MODEL
+from playground.runs.figures.slide import Part
 from playground.runs.kinds.distribution.trace import DistributionTrace
 from playground.wording import percent
 
@@ -65,6 +69,13 @@ def curve(trace: DistributionTrace) -> go.Figure:
         marks.append(go.Scatter(name=name, x=[rank, rank], y=[0, 1], mode="lines", line=line))
     ranks = {"title": "rank", "type": "log", "dtick": 1}
     return chart("The running total of probability", marks, xaxis=ranks, yaxis=SHARE_AXIS, showlegend=True)
+
+
+def slide(trace: DistributionTrace) -> Iterator[Part]:
+    table, request = next(it for it in trace.digest() if isinstance(it, Table)), trace.request
+    if not request.toy and not request.generated:
+        yield Paragraph("", [Span(last_words(request.context)), Span(" …")])
+    yield table
 
 
 CHARTS = {"bars": bars, "funnel": funnel, "curve": curve}
