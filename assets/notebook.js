@@ -7,7 +7,7 @@ const showReplay = async (id, packed) => {
   // The same output may be on show twice.
   for (const box of document.querySelectorAll(`[id="${id}"]:not(:has(iframe))`)) {
     const frame = Object.assign(document.createElement("iframe"), { title: "The run, step by step", srcdoc: page });
-    frame.setAttribute("sandbox", "allow-scripts allow-downloads");
+    frame.setAttribute("sandbox", "allow-scripts allow-forms allow-downloads");
     frame.style.cssText = "display:block;width:100%;height:1px;border:0";
     addEventListener("message", ({ source, data }) => {
       if (source !== frame.contentWindow || !(data > 0)) return;

@@ -31,9 +31,9 @@ if (inNotebook) {
   // A fold that stands right after a chart holds that chart's numbers.
   for (const numbers of within(main, ".card:has(> .chart) + .fold")) numbers.setAttribute("open", "");
   // assets/notebook.js makes the frame as tall as this.
-  new ResizeObserver(() => parent.postMessage(Math.ceil(main.getBoundingClientRect().bottom + scrollY), "*")).observe(
-    main,
-  );
+  const report = () => parent.postMessage(Math.ceil(main.getBoundingClientRect().bottom + scrollY), "*");
+  new ResizeObserver(report).observe(main);
+  report(); // An observer is not called while its frame is off the screen.
 } else {
   const about =
     "A replay of recorded runs. It works offline. Trying other tokens or settings needs the playground and its model.";

@@ -30,9 +30,15 @@ def test_the_page_runs_a_model_and_a_processor_of_this_process_until_it_is_stopp
     monkeypatch.setattr(own, "_decorated", {})
     playground.add_model("mine", tiny("llama", vocab_size=VOCAB), byte_level())
     playground.stage(SuppressTokensLogitsProcessor(range(3, VOCAB)), name="three")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(PlaygroundError, match="port is taken"):
+            playground.serve(port)
+    earlier = playground.serve(port)
     with playground.serve() as served:
+        assert (served.port, "stopped" in repr(earlier)) == (port, True)
         visitor = newcomer().open(served.url, "sampler")
-        trace = visitor.unfold("more").add("three").set(max_new_tokens=3, temperature=0.5).run("Run").trace()
+        trace = visitor.unfold("setup").add("three").set(max_new_tokens=3, temperature=0.5).run("Run").trace()
         visitor.page.goto("about:blank")
     funnel = [(row["stage"], row["kept"]) for row in trace["steps"][0]["choice"]["funnel"]]
     assert funnel.index(("three", 3)) < funnel.index(("temperature", 3))
