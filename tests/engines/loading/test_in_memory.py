@@ -71,6 +71,13 @@ def test_beams_equal_those_of_generate(make):
     assert playground.run(request).outputs[0].token_ids == generated(model, tokenizer, num_beams=4, early_stopping=True)
 
 
+def test_speculation_can_take_tokens_back():
+    (model, tokenizer), (draft, _) = causal(), causal("gpt2")
+    playground.add_model("mine", model, tokenizer)
+    playground.add_model("draft", draft, tokenizer)
+    assert ours(kind="speculate", draft="draft") == generated(model, tokenizer)
+
+
 def test_no_row_of_logits_outlives_a_change_that_torch_does_not_count():
     model, tokenizer = causal()
     playground.add_model("mine", model, tokenizer)

@@ -68,10 +68,10 @@ class Definition:
         if processor and not is_class and not inspect.isfunction(code):
             return cls._of_object(code, name or type(code).__name__)
         function = inspect.unwrap(code.__call__ if is_class else code)  # type: ignore[operator]
-        if not inspect.isfunction(function) or not re.fullmatch(NAME, name := name or code.__name__):
+        if not inspect.isfunction(function) or not re.fullmatch(NAME, name or code.__name__):
             raise PlaygroundError(f"@playground.{role.noun} goes above a def, or above a class that has __call__.")
         call = list(inspect.signature(function, eval_str=True).parameters.values())[1 if is_class else 0 :]
-        takes = _PROCESSOR_TAKES if processor else role.takes
+        name, takes = name or code.__name__, _PROCESSOR_TAKES if processor else role.takes
         owner, taken = f"{role.noun} {name}", len(takes)
         if len(call) < taken:
             first = "parameter" if taken == 1 else f"{taken} parameters"
@@ -95,7 +95,8 @@ class Definition:
                 f"The stage {name} cannot be copied for each text ({described(error)}). "
                 "Pass a class that needs no arguments in its place."
             ) from error
-        candidates = (processor, getattr(processor, "func", None), type(processor).__call__)  # a method, a partial
+        # It may also be a bound method, or a partial.
+        candidates: list[Any] = [processor, getattr(processor, "func", None), type(processor).__call__]
         body = next((it.__code__ for it in map(inspect.unwrap, candidates) if hasattr(it, "__code__")), None)
         if body is None:
             raise PlaygroundError(f"The stage {name} is not written in Python. Call it from a def.")
