@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from playground.runs.registry import KINDS as _KINDS
 
 if TYPE_CHECKING:
-    from playground.decoding.stages.own import decoder, policy, stage
     from playground.api import add_model, logits, remove_model, run, serve, stream
+    from playground.decoding.stages.own import decoder, policy, stage
     from playground.errors import PlaygroundError
     from playground.files.responses.opening import from_response
     from playground.files.traces import load
@@ -56,8 +56,8 @@ __all__ = [
     "Trace",
     "UnloopRequest",
     "WeighRequest",
-    "decoder",
     "add_model",
+    "decoder",
     "from_response",
     "load",
     "logits",
