@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from typing import Any
 
-from benchmarks.beside import GIGABYTES, slowest_link
+from benchmarks.beside import slowest_link
 from benchmarks.checks import Check, stories
 from benchmarks.server import Server, Visit, client, together
 from playground.processes import python_process
@@ -42,9 +42,11 @@ async def large_bodies(server: Server) -> AsyncIterator[Check]:
 
     answers = await asyncio.gather(*(_post(server, "/v1/completions", 19) for _ in range(30)))
     watcher.cancel()
-    refused = sum("error" in json.loads(answer) for answer in answers)
+    refused = sum("over the limit" in answer for answer in answers)
     seen = f"{refused} refused; {max(sizes) - before:.2f} GB more"
-    yield Check("30 bodies of 19 MB at once, to /v1", seen, refused == 30 and max(sizes) < GIGABYTES)
+    yield Check(
+        "30 bodies of 19 MB at once, to /v1, are refused unread", seen, refused == 30 and max(sizes) - before < 0.1
+    )
 
 
 async def large_code(server: Server) -> AsyncIterator[Check]:

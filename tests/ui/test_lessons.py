@@ -67,6 +67,8 @@ def test_a_student_can_finish_every_lesson(visit):
         if card.kind == "weigh":
             expect(student.press("How it bends the probabilities").panel("weigh")).to_contain_text("Masking writes")
         student.press("On to the challenge", strip)
+        if card.id == "23-remasking":  # its challenge counts many runs, and its own run is a single one
+            student.run(BUTTONS["tally"])
         assert "Not yet" in verdict(student, strip), card.id
         solve(student, card)
         assert "Solved" in verdict(student, strip), card.id

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from playground.engines.loading.catalogue import catalogue
 from playground.errors import PlaygroundError
-from playground.files.files import upload_limit
+from playground.files.files import MEGABYTE, upload_limit
 from playground.runs.requests.refusals import shown
 from playground.runs.trace import Step, Trace
 from playground.ui.endpoint.bodies import Completion, completion_of, stated_in
@@ -31,6 +31,11 @@ from playground.ui.visitors import visitor_of
 
 Events = AsyncGenerator[tuple[int, Trace | Step], None]
 """Each with the place of its prompt."""
+
+
+def _body_limit() -> int:
+    """No file comes this way, and the largest request that the other limits let in is far smaller than one."""
+    return max(upload_limit() // 4, MEGABYTE)
 
 
 def endpoint_routes(queue: RunQueue, menu: Menu) -> list[BaseRoute]:
@@ -74,7 +79,7 @@ class _Completions:
         http, names = Request(scope, receive), dict[str, str]()
         async with contextlib.AsyncExitStack() as serving:
             try:
-                body = await serving.enter_async_context(json_body(http, upload_limit()))
+                body = await serving.enter_async_context(json_body(http, _body_limit()))
                 fields, names = await asyncio.to_thread(lambda: translated(stated_in(body)))
                 completion = await asyncio.to_thread(completion_of, fields, chat=self._chat)
                 _check_model(completion)

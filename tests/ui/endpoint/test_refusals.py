@@ -152,7 +152,7 @@ def test_only_the_catalogues_models_and_these_routes_are_found(site):
 
 
 def test_a_body_that_cannot_be_read_is_refused_with_the_cause(site, monkeypatch):
-    monkeypatch.setenv("PLAYGROUND_MAX_UPLOAD_MB", "1")
+    monkeypatch.setenv("PLAYGROUND_MAX_UPLOAD_MB", "4")
     for content, headers, status, words in [
         (b'{"prompt": ', {}, 400, "not valid JSON"),
         (b"\xff\xff", {}, 400, "not valid JSON"),
