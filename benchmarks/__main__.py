@@ -23,6 +23,7 @@ ROWS = {
     "translation": alone.translation,
     "infill": alone.infill,
     "sudoku": alone.sudoku,
+    "decided": alone.decided,
     "chain": alone.chain,
     "score": alone.score,
     "tenth-turn": alone.tenth_turn,

@@ -14,7 +14,19 @@ import torch
 import playground
 from benchmarks import baselines, sampler
 from benchmarks.contest import Contest, Line, race, speedup, spread
-from benchmarks.workloads import CAUSAL, ENDLESS, INFILL, PREFIX, PROMPT, SOURCE, SUFFIX, TRANSLATOR
+from benchmarks.workloads import (
+    APPLES,
+    APPLES_REPLY,
+    CAUSAL,
+    ENDLESS,
+    INFILL,
+    PREFIX,
+    PROMPT,
+    SOURCE,
+    STOP_ID,
+    SUFFIX,
+    TRANSLATOR,
+)
 from playground.engines.loading.registry import registry
 from playground.runs.service.rows import ROWS
 
@@ -114,6 +126,23 @@ def sudoku(repeats: int) -> Iterator[Line]:
     yield Line(work, "", spread(seconds), "", "", "under 10 s", max(seconds) < 10)
 
 
+def decided(repeats: int) -> Iterator[Line]:
+    """Everything is as on the Chat tab, so a continuation may go on for 512 tokens. Each round has other dice."""
+    reply = playground.run({"kind": "text", "model": CAUSAL, "messages": APPLES, "text": APPLES_REPLY}).outputs[0]
+    assert len(reply.token_ids) == 24
+    request = {"kind": "decided", "model": CAUSAL, "messages": APPLES, "generated": [*reply.token_ids, STOP_ID]}
+    seconds, rows = [], []
+    for seed in range(repeats):
+        _forget()
+        start = time.perf_counter()
+        trace = playground.run(request | {"seed": seed})
+        seconds.append(time.perf_counter() - start)
+        rows.append(trace.stats.sequences_read)
+        assert len(trace.outputs[0].points) == 26
+    work, result = "Where the answer was decided, for a reply of 24 tokens", f"{median(rows):,.0f} tokens sampled"
+    yield Line(work, "", spread(seconds), "", result, "under 30 s", max(seconds) < 30)
+
+
 def chain(repeats: int) -> Iterator[Line]:
     for name, contest, target in (("top-k on", sampler.top_k, 10), ("top-p alone", sampler.top_p, 5)):
         times = race_afresh(contest(), repeats)
@@ -168,11 +197,11 @@ def long_run(repeats: int) -> Iterator[Line]:
 
 def race_afresh(contest: Contest, repeats: int) -> tuple[list[float], list[float]]:
     """Each side starts each round with empty caches."""
+    return race(contest, repeats, _forget)
 
-    def forget() -> None:
-        ROWS.clear()
-        for loaded in registry().resident():
-            if loaded.entry.kind != "masked":
-                loaded.model.forget()
 
-    return race(contest, repeats, forget)
+def _forget() -> None:
+    ROWS.clear()
+    for loaded in registry().resident():
+        if loaded.entry.kind != "masked":
+            loaded.model.forget()

@@ -4,7 +4,11 @@ from typing import Any
 
 CAUSAL, MASKED = "smollm2-135m", "modernbert"
 PROMPT = "The old lighthouse keeper climbed the stairs every night, and"
-ENDLESS = {"logit_bias": {"2": -100}}  # SmolLM2's stop token, so that every run has its full length
+STOP_ID = 2  # SmolLM2's
+ENDLESS = {"logit_bias": {str(STOP_ID): -100}}  # so that every run has its full length
+
+APPLES = [{"role": "user", "content": "Tom has 3 apples and buys 4 more. How many apples does he have?"}]
+APPLES_REPLY = "Tom bought 4 more apples than he had originally, so he has 3 + 4 = 7 apples."  # on seed 4
 
 TRANSLATOR = "t5-small"
 SOURCE = (

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from playground.runs.kinds.beam.request import BeamRequest
     from playground.runs.kinds.choose.request import ChooseRequest
     from playground.runs.kinds.compare.request import CompareRequest
+    from playground.runs.kinds.decided.request import DecidedRequest
     from playground.runs.kinds.denoise.request import ContinueRequest, InfillRequest
     from playground.runs.kinds.detect.request import DetectRequest
     from playground.runs.kinds.distribution.request import DistributionRequest
@@ -41,6 +42,7 @@ __all__ = [
     "ChooseRequest",
     "CompareRequest",
     "ContinueRequest",
+    "DecidedRequest",
     "DetectRequest",
     "DistributionRequest",
     "InfillRequest",

@@ -28,6 +28,7 @@ class Settings:
     max_search_budget: int = _setting(4096, "Prefixes in the budget of one `search` request.")
     max_total_tokens: int = _setting(16_384, "Sequences times new tokens in one request.")
     max_accuracy_tokens: int = _setting(100_000, "The same for an `accuracy` request, over all its questions.")
+    max_continued_tokens: int = _setting(320_000, "Continuations times new tokens in one `decided` request.")
     max_candidates: int = _setting(64, "Candidates in one `score` request, or given texts in one `choose`.")
     max_contexts: int = _setting(1000, "Contexts in one `score` request, or questions in one `accuracy`.")
     max_upload_mb: int = _setting(20, "Size of an uploaded file.")

@@ -35,6 +35,7 @@ REQUESTS = {
     "choose": [{**TOY, "n": 2, "max_new_tokens": 2}],
     "compare": [{"runs": {"it's": SAMPLE}, "sweep": {"field": "top_k", "values": [1, 2]}}],
     "continue": [{"model": "masked", "max_new_tokens": 2, "allow_eos": False}],
+    "decided": [{**TOY, "preset": "raw", "answer": "whole", "continuations": 80}],
     "detect": [{"model": "causal", "text": AWKWARD}],
     "distribution": [{"logits": [-1.5, 2], "watch": [], "logit_bias": {1: -2}}],
     "infill": [{"model": "masked", "prefix": AWKWARD, "pins": {0: "cat", 1: 7}}],

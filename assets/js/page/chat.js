@@ -8,6 +8,7 @@ import { sequencesOf } from "../views/tokens.js";
 import { Branches, askAbout, forcing, roomAfter, writtenIn } from "./branches.js";
 import { Constraint } from "./constraint.js";
 import { Conversation, ranked } from "./conversation.js";
+import { DecidedPanel } from "./decided.js";
 import { Knobs } from "./knobs.js";
 import { preventing } from "./prevention.js";
 import { EXAMPLE, copyOf } from "./state/state.js";
@@ -52,7 +53,16 @@ export class ChatTab extends Tab {
       branching: true,
     });
     this.panel.top.append(this.branches.node);
-    this.side = this.slots.inspector = h(".view", this.timeline.around(this.inspector));
+    this.decided = new DecidedPanel(this, {
+      onShow: () => this.state.turns.flatMap(({ trace }) => trace ?? []),
+      select: (trace, sequence, step) => {
+        this.#select(/** @type {Turn} */ (this.state.turns.find((turn) => turn.trace === trace)), sequence, step);
+        this.inspector.card.scrollIntoView({ block: "center" });
+      },
+      write: (request) => ((this.#wanted = {}), this.panel.run(request)),
+    });
+    this.side = h(".view", this.timeline.around(this.inspector));
+    this.slots.inspector = h("div", this.side, this.decided.place);
   }
 
   /** @param {Request} request */
@@ -262,7 +272,8 @@ export class ChatTab extends Tab {
     this.timeline.show(steps, step, trace.outputs[sequence]?.loop);
     if (!steps[step] || (steps[step].choice === this.#inspecting && !following)) return;
     this.#inspecting = following ? null : steps[step].choice;
-    const actions = { ask: askAbout, force: this.#force.bind(this), ...preventing(this, "retry") };
+    const decide = this.decided.ask.bind(this.decided);
+    const actions = { ask: askAbout, force: this.#force.bind(this), decide, ...preventing(this, "retry") };
     this.inspector.show({
       ...stepTarget(trace, steps, sequence, step, actions),
       point: (places) => this.conversation.point(turn, sequence, places),
@@ -285,6 +296,7 @@ export class ChatTab extends Tab {
 
   /** @param {Request} request */
   toolFor({ kind }) {
+    if (kind === "decided") return "decided";
     return kind === "unloop" ? "loop" : undefined;
   }
 

@@ -14,7 +14,7 @@ import { PREFIX } from "./state/store.js";
 
 const LINK = /^\s*(?:\S*#)?\d{1,4}\.[\w-]/;
 const FOLLOWED = `${PREFIX}followed`;
-const WRITING = ["sample", "unloop"]; // the kinds that both Sampler and Chat show
+const WRITING = ["sample", "unloop", "decided"]; // the kinds that both Sampler and Chat show
 const HAND_IN_UPLOADS = 10; // a hand-in holds several traces, and the code that draws them
 
 /** @type {Record<string, string>} */

@@ -7,6 +7,7 @@ import { sequencesOf } from "../views/tokens.js";
 import { Branches, askAbout, forcing, roomAfter, stepRequest } from "./branches.js";
 import { CONSTRAINT_KEYS, Constraint } from "./constraint.js";
 import { Costs } from "./costs.js";
+import { DecidedPanel } from "./decided.js";
 import { Knobs, promptFields, promptValues } from "./knobs.js";
 import { preventing } from "./prevention.js";
 import { distribution } from "./server.js";
@@ -50,8 +51,17 @@ export class SamplerTab extends Tab {
     this.constraint = new Constraint(this);
     this.branches = new Branches(this, (branch) => this.#reopen(branch));
     this.loop = new LoopPanel(this);
+    this.decided = new DecidedPanel(this, {
+      onShow: () => (this.#written ? [this.#written] : []),
+      select: async (_, sequence, step) => {
+        await this.#view?.select(sequence, step);
+        this.#view?.inspector.card.scrollIntoView({ block: "center" });
+      },
+      write: (request) => (this.restore(request, { lock: false }), this.#write(request, {})),
+    });
     const actions = {
       ...preventing(this),
+      decide: this.decided.ask.bind(this.decided),
       ask: this.#ask.bind(this),
       /** @type {(place: Place, tokens: Tokens) => unknown} */
       force: (place, tokens) => this.#branch(place, tokens).catch((error) => this.panel.report(error)),
@@ -73,6 +83,7 @@ export class SamplerTab extends Tab {
           : "The knobs have moved. The text, its link and its trace keep the earlier ones until you run again.",
       branching: true,
     });
+    this.slots.main = h("div", this.panel.node, this.decided.place);
     this.costs = new Costs(this, this.constraint, () => this.#request());
     const detect = button("Look for it in the text", () => this.#lookForWatermark());
     this.knobs.cards.extras.set("watermark", h(".tools", detect));
@@ -305,6 +316,7 @@ export class SamplerTab extends Tab {
 
   /** @param {Request} request */
   toolFor(request) {
+    if (request.kind === "decided") return "decided";
     return request.kind === "unloop" ? "loop" : this.costs.toolFor(request);
   }
 

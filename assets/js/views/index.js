@@ -7,6 +7,7 @@ import { AccuracyView, accuracyFacts } from "./accuracy.js";
 import { BeamView } from "./beam.js";
 import { ChooseView } from "./choose.js";
 import { CompareView } from "./compare.js";
+import { DecidedView } from "./decided.js";
 import { DenoiseView } from "./denoise.js";
 import { DetectView } from "./detect.js";
 import { PreventView } from "./prevent.js";
@@ -42,6 +43,7 @@ const KINDS = {
   response: [ResponseView, "A server's response"],
   prevent: [PreventView, "What would have prevented it"],
   unloop: [UnloopView, "Ending a loop"],
+  decided: [DecidedView, "Where the answer was decided"],
   weigh: [WeighView, "Masking against conditioning"],
   speculate: [SpeculateView, "Speculation"],
 };

@@ -5,6 +5,7 @@ import { figure } from "../chart.js";
 import { askFor, button, fill, fold, glossed, h, help, refill } from "../dom.js";
 import { decimal, whole } from "../format.js";
 import { bars, dartBar, dartFate, fate, funnel, stageOf } from "./bars.js";
+import { DECIDED } from "./decided.js";
 import { TailCurve, arithmetic, dialects, earlierUses, lookup } from "./depth.js";
 import { Dock } from "./dock.js";
 import { GuidancePicture } from "./guidance.js";
@@ -50,7 +51,8 @@ export class Inspector {
     title: "Throw 1,000 darts and count the hits",
     "aria-pressed": "false",
   });
-  #preventer = new Preventer();
+  #decider = button(DECIDED, () => this.target?.decide?.(), { hidden: true });
+  #preventer = new Preventer(this.#decider);
   #curve = new TailCurve();
   #folds = [
     this.#fold("The arithmetic, worked out", (detail) => arithmetic(detail.arithmetic)),
@@ -108,6 +110,7 @@ export class Inspector {
     this.target = target;
     this.#draw(target);
     const drawn = target.written && !target.given && !target.passing;
+    this.#decider.hidden = !target.decide || !target.written || Boolean(target.passing);
     const inReplay = target.ask ? undefined : async () => help(NEEDS_MODEL);
     this.#preventer.show(drawn ? (target.prevent ?? inReplay) : undefined, target.written);
     if (!target.passing && !this.#answers(target.detail)) this.#deepen(Boolean(target.detail));
@@ -227,13 +230,14 @@ export class Inspector {
  * @param {Actions} actions
  * @returns {Target}
  */
-export function stepTarget(trace, steps, sequence, step, { ask, force, prevent, apply }) {
+export function stepTarget(trace, steps, sequence, step, { ask, force, prevent, apply, decide }) {
   const before = steps.slice(0, step).map(({ choice }) => choice.token);
   const place = { trace, sequence, ids: before.map(({ id }) => id) };
   const ids = () => steps.map(({ choice }) => choice.token.id);
   return {
     written: steps[step],
     prevent: prevent && (async () => ownPrevention(await prevent(trace, sequence, ids(), step), apply)),
+    decide: decide && (() => decide(trace, sequence, ids())),
     choice: steps[step]?.choice,
     title: `Token ${step + 1}`,
     thrown: true,

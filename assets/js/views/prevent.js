@@ -58,7 +58,11 @@ export class Preventer {
   #open = false;
   #button = button(QUESTION, () => this.#toggle(), { "aria-pressed": "false" });
   #place = h(".prevention", { role: "status" });
-  nodes = [h(".tools", this.#button), this.#place];
+
+  /** @param {HTMLElement} [neighbour] Another button for the same row. */
+  constructor(neighbour) {
+    this.nodes = [h(".tools", this.#button, neighbour), this.#place];
+  }
 
   /**
    * @param {Answer} [answer] For the token on show. With none, the question is not offered.

@@ -25,6 +25,8 @@
  * @property {(on: boolean) => unknown} [heal] Switch token healing, and ask again.
  * @property {(trace: Trace, sequence: number, ids: number[], step: number) => Promise<import("#trace").PreventTrace>} [prevent]
  *   Find the cuts that remove one token of a text.
+ * @property {(trace: any, sequence: number, ids: number[]) => unknown} [decide] Find where a reply's answer was decided.
+ * @property {(step: number) => unknown} [open] Show one of that reply's tokens in the inspector.
  * @property {(fields: object, step: import("#trace").ResponseStep) => unknown} [reopen]
  *   Read a server's response again, knowing its temperature and order.
  * @property {import("./prevention.js").Apply} [apply] Set a knob, and say so.
@@ -63,6 +65,7 @@
  * @property {(fields: Questions, needed: boolean) => Promise<DistributionTrace | null | undefined>} [ask]
  * @property {(...tokens: Token[]) => unknown} [force]
  * @property {() => Promise<import("../dom.js").Child>} [prevent] Answers "What would have prevented this?".
+ * @property {() => unknown} [decide] Asks "Where was the answer decided?".
  * @property {(places: number[]) => void} [point] Mark the earlier tokens that got one penalised.
  * @property {string} [problem] Why the last question failed.
  * @property {number} [turn] Counts the questions, so that a late answer to an earlier one is dropped.

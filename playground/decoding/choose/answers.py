@@ -57,6 +57,12 @@ def answer_of(text: str, part: AnswerPart, cut_off: bool = False) -> str | None:
     return next(filter(None, map(_plain, parts)), None)
 
 
+def is_settled(text: str, part: AnswerPart) -> bool:
+    """Whether the answer stays as it is, however the text goes on: its first line, or its first word, has ended."""
+    ends = {"first_line": "\n", "first_word": " \n"}.get(part, "")
+    return answer_of(text[: max(map(text.rfind, ends), default=-1) + 1], part) is not None
+
+
 def last_quantity(text: str) -> Quantity | None:
     pieces = pieces_of(tidied(text))
     for at, piece in reversed(list(enumerate(pieces))):

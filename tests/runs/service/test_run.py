@@ -28,6 +28,7 @@ FIELDS = {
     "accuracy": {"questions": [{"question": "Hi", "answer": "中"}], "max_new_tokens": 3, "seed": 2**63 - 1},
     "choose": {"prompt": "Hi", "n": 2, "max_new_tokens": 4, "seed": 2**63 - 1},
     "prevent": {"prompt": "Hi", "generated": [40, 41, 42], "temperature": 2, "top_k": 0, "min_p": 0},
+    "decided": {"prompt": "Hi", "preset": "raw", "max_new_tokens": 3, "answer": "whole", "continuations": 80},
     "response": {
         "replies": [{"text": "abc", "tokens": [{"token": it, "logprob": -2, "top": [["z", -1]]} for it in "abc"]}]
     },

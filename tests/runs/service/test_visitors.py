@@ -106,6 +106,14 @@ def test_a_right_guess_costs_the_same_work_as_before_anyone_ran_the_text(visit):
 
 
 @pytest.mark.parametrize("visit", ENGINES, indirect=True)
+def test_continuing_a_reply_costs_the_same_work_whoever_has_continued_it_before(visit):
+    fields = {"prompt": SECRET, "generated": [40, 41], "max_new_tokens": 3, "continuations": 80, "answer": "whole"}
+    (first, cold), (second, work) = (visit(it, "decided", preset="raw", **fields) for it in ("ann", "bob"))
+    assert (work, second.steps) == (cold, first.steps)
+    assert first.steps
+
+
+@pytest.mark.parametrize("visit", ENGINES, indirect=True)
 def test_a_visitor_gets_their_own_rows_and_prefixes_and_nobody_else_does(visit):
     _, cold = write(visit, "ann", SECRET)
     knob = {"caller": {"cached_only": True}, "top_k": 2}
