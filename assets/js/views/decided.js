@@ -1,7 +1,7 @@
 // @ts-check
 // "Where was the answer decided?": each answer's share along a reply, the token that moved it, and that token's rivals.
 
-import { Chart, GREY, ORANGE, figure, plain, series, upright } from "../chart.js";
+import { Chart, GREY, figure, plain, series, upright } from "../chart.js";
 import { button, fill, h, help, wide } from "../dom.js";
 import { clipped, count, percent, quoted, sharedLength, tail, visible } from "../format.js";
 import { chip, marked, readable } from "./tokens.js";
@@ -14,7 +14,7 @@ export const DECIDED = "Where was the answer decided?";
 const MOST_LABELLED = 32; // tokens, on the axis
 const PIXELS_A_LABEL = 12;
 const EXPLANATION =
-  "The sampler went on from each point many times, with the run's knobs. A band is a share's 95% interval. Rare answers are left out.";
+  "From each point, the sampler wrote many continuations with the run's knobs. A band is a share's 95% interval. Rare answers are left out.";
 
 /** @type {(answer: string | null) => string} */
 const nameOf = (answer) => (answer == null ? "no answer" : `“${clipped(answer, 24)}”`);
@@ -100,7 +100,7 @@ export class DecidedView {
         ...ticks,
       },
       yaxis: { range: [-0.03, 1.03], tickformat: ".0%", dtick: 0.25 },
-      shapes: move ? [{ ...move, fillcolor: ORANGE, opacity: 0.18, layer: "below" }] : [],
+      shapes: move ? [{ ...move, fillcolor: GREY, opacity: 0.22, layer: "below" }] : [],
       showlegend: true,
     };
     return { data, layout };
@@ -125,7 +125,7 @@ export class DecidedView {
         h("span.name", token ? chip(token.text) : "all others", at === 0 && h("small", "the reply's own")),
         h(".answers", { "aria-hidden": "true" }, shares.map(part)),
         h("span", words.join(" · "), h("span.help", ` of ${count(continuations, "text")}`)),
-        example && h("span.help.example", "For example: ", from > 0 && "…", clipped(example.slice(from), 110)),
+        example !== trace.details.text && example && h("span.help.example", "For example: ", from > 0 && "…", clipped(example.slice(from), 110)),
       );
     };
     const open = actions.open && button("Show it in the inspector", () => actions.open?.(step));

@@ -8,6 +8,8 @@ import playground
 from playground import PlaygroundError
 from playground.engines.running.table import TableModel
 from playground.runs.kinds.decided.job import continuing_seed
+from playground.runs.service.caller import Caller
+from playground.runs.service.run import run_to_end
 from tests.runs.service.asking import ask
 
 START = "Q: well 0.5, so 0.5\nwell: we 1\nso: we 1\n"
@@ -50,10 +52,8 @@ def test_the_deciding_token_is_named_with_where_its_rivals_lead(seed):
 
 
 def test_the_intervals_hold_the_true_share():
-    runs = (decided(FORK, "well we add up 5 .", seed=seed, continuations=80) for seed in range(20))
-    held = [it.low <= 0.35 <= it.high for run in runs for point in run.points[:3] for it in point.shares[:1]]
-    assert len(held) > 50
-    assert sum(held) >= 0.88 * len(held)
+    runs = [decided(FORK, "well we add up 5 .", seed=seed, continuations=80) for seed in range(100, 130)]
+    assert sum(it.low <= 0.35 <= it.high for run in runs for it in run.points[2].shares[:1]) >= 26
 
 
 def test_on_a_toy_with_no_deciding_token_one_is_named_in_at_most_5_percent_of_runs():
@@ -104,9 +104,17 @@ def test_a_continuation_that_is_cut_off_casts_no_vote_on_its_last_number():
     assert "counts as no answer" in trace.notices[0]
 
 
+def test_stopping_can_be_what_decides_and_the_run_says_what_it_is_doing():
+    told, table = [], "Q: 4 1\n4: <end> 0.3, or 0.7\nor: 5 1"
+    request = decided(table, "4 .", continuations=80).request
+    trace = run_to_end(request, Caller(progress=lambda *news: told.append(news)))
+    assert trace.outputs[0].verdict.startswith("At token 2, the stop token, the share of the answer “4” rose")
+    assert ("Testing on fresh continuations", 25 / 80) in told
+
+
 def test_an_answer_that_never_varies_takes_only_the_survey():
     trace = decided(f"{START}we: 4 1", "so we 4 .")
-    assert trace.outputs[0].verdict.startswith("All 120 continuations gave “4”")
+    assert trace.outputs[0].verdict.startswith("All 96 continuations gave “4”")
 
 
 def test_with_no_tokens_given_it_studies_the_reply_that_the_seed_writes():

@@ -24,11 +24,11 @@ def test_a_continuation_is_what_the_sampler_writes_after_its_beginning(fields, s
     reply = max(replies, key=lambda it: len(it.token_ids)).token_ids
     trace = ask("decided", **fields, generated=reply, continuations=80, answer="whole")
     surveyed = [it for step in trace.steps if step.purpose == "survey" for it in step.continuations]
-    assert len(surveyed) == 32
+    assert len(surveyed) == 25
     assert len({it.text for it in surveyed}) > 2
     for given in {it.given for it in surveyed}:
         force = dict(enumerate(reply[:given]))
-        texts = ask("sample", **fields, n=32, seed=continuing_seed(42), force=force).outputs
+        texts = ask("sample", **fields, n=25, seed=continuing_seed(42), force=force).outputs
         for ours, theirs in zip(surveyed, texts, strict=True):
             if ours.given == given:
                 assert (ours.text, ours.cut_off) == (theirs.text, theirs.finish_reason == "length")

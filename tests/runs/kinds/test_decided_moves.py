@@ -10,11 +10,11 @@ from playground.runs.kinds.decided.records import Continuation
 from playground.runs.kinds.decided.search import Search, survey
 
 
-def gave(answer, given=0, follows=0):
-    return Continuation(given, follows, 1, answer, "", cut_off=False)
+def gave(answer, given=0, follows=0, length=1):
+    return Continuation(given, follows, length, 1, answer, "", cut_off=False)
 
 
-def searched(seed, chances, share_of_yes, budget=300):
+def searched(seed, chances, share_of_yes, budget=300, length=None):
     """The reply is all zeros. `share_of_yes` is that of the texts that follow it for so many tokens, and no further."""
     dice, search = random.Random(seed), Search([0] * len(chances), chances, "yes", budget)
     for _, beginnings in search.rounds():
@@ -22,7 +22,8 @@ def searched(seed, chances, share_of_yes, budget=300):
             follows = given.index(1) if 1 in given else len(given)
             while 1 not in given and follows < len(chances) and dice.random() < chances[follows]:
                 follows += 1
-            search.seen.append(gave("yes" if dice.random() < share_of_yes(follows) else "no", len(given), follows))
+            answer = "yes" if dice.random() < share_of_yes(follows) else "no"
+            search.seen.append(gave(answer, len(given), follows, length or len(chances)))
     assert len(search.seen) <= budget
     return search
 
@@ -40,7 +41,7 @@ def test_the_p_value_is_the_share_of_all_deals_that_are_as_uneven(took, left):
 
 
 def test_two_suspects_share_the_risk():
-    fresh = [gave("yes", follows=1)] * 3 + [gave("no")] * 4  # p = 1/35
+    fresh = [gave("yes", follows=1)] * 3 + [gave("no")] * 5  # p = 1/56
     first, second = moves.Rise(0.5, 0, 1, "yes"), moves.Rise(0.4, 5, 6, "yes")
     assert [it.passed for it in moves.checks([first], fresh)] == [True]
     assert [it.passed for it in moves.checks([first, second], fresh)] == [False, False]
@@ -63,6 +64,12 @@ def test_one_deciding_token_is_found_and_gets_far_more_than_its_share_of_continu
         assert sum(it.given in (step, step + 1) for it in search.seen) >= 60  # An even spread gives at most 24.
 
 
+def test_continuations_that_ramble_are_fewer_and_still_get_their_test():
+    short, long = (searched(0, [1, 0.4, 1], lambda follows: follows > 1, length=it) for it in (10, 200))
+    assert named(short) == named(long) == [1]
+    assert (len(short.seen), len(long.seen)) == (270, 96 + 48)
+
+
 def test_the_survey_begins_only_after_tokens_that_have_rivals_and_thins_out_in_a_long_reply():
     assert survey([1, 0.5, 1, 0.5], 40) == [0] * 20 + [2] * 10 + [4] * 10
-    assert survey([0.0] * 90, 120) == [place for place in range(0, 91, 10) for _ in range(12)]
+    assert survey([0.0] * 90, 100) == [place for place in range(0, 91, 10) for _ in range(10)]

@@ -77,8 +77,9 @@ def verdict(search: Search, reply: StudiedReply) -> tuple[Finding, str]:
 def _in_words(rise: moves.Rise, search: Search, reply: StudiedReply) -> str:
     sides = moves.through(search.seen, rise.start), moves.through(search.seen, rise.end)
     before, after = (percent(moves.votes(side, rise.answer) / len(side)) for side in sides)
-    token = f"token {rise.end}, {quoted(reply.tokens[rise.start].text)}"
-    return f"{token}, the share of the answer {_named(rise.answer)} rose from {before} to {after}"
+    stops = reply.stops and rise.end == len(reply.tokens)
+    token = "the stop token" if stops else quoted(reply.tokens[rise.start].text)
+    return f"token {rise.end}, {token}, the share of the answer {_named(rise.answer)} rose from {before} to {after}"
 
 
 def _named(answer: str) -> str:

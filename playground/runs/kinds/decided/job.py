@@ -24,6 +24,12 @@ from playground.runs.service.models import Models, check_ids
 from playground.wording import count
 
 A_STEP = 12  # continuations
+DOING = {
+    "survey": "Continuing from along the reply",
+    "closer": "Looking closer where the shares change",
+    "test": "Testing on fresh continuations",
+    "rivals": "Following the rivals",
+}
 
 
 def continuing_seed(seed: int) -> int:
@@ -33,7 +39,7 @@ def continuing_seed(seed: int) -> int:
 
 class DecidedJob(Job[Batch]):
     def __init__(self, request: DecidedRequest, models: Models, caller: Caller) -> None:
-        self.request, self.loaded = request, models["model"]
+        self.request, self.loaded, self._progress = request, models["model"], caller.progress
         check_ids(self.loaded.model.vocab_size, generated=request.generated)
         self.sampling = job = SampleJob(request.sampling(), models, replace(caller, recall=False))
         self.loaded.model.expected_tokens += (request.at_once() - 1) * request.max_new_tokens
@@ -46,7 +52,8 @@ class DecidedJob(Job[Batch]):
         self.cut_off = self.read[-1].finish_reason == "length"
         finished = bool(self.read[-1].finish_reason) or self._is_settled(text)
         answer = answer_of(text, request.answer, self.cut_off) if finished else None
-        self.reply = StudiedReply([TokenProbability(it.id, it.text, it.p) for it in tokens], text, answer, finished)
+        shown = [TokenProbability(it.id, it.text, it.p) for it in tokens]
+        self.reply = StudiedReply(shown, text, answer, finished, stops=tokens[-1].id in job.stop_ids)
         self.search = Search([it.id for it in tokens], [it.final for it in tokens], answer, request.continuations)
         self.searched = False
 
@@ -80,7 +87,9 @@ class DecidedJob(Job[Batch]):
             return
         for purpose, beginnings in self.search.rounds():
             written = map(self._counted, self.continuer.continued(beginnings))
-            while batch := list(islice(written, A_STEP)):
+            for _ in range(0, len(beginnings), A_STEP):
+                self._progress(DOING[purpose], len(self.search.seen) / self.request.continuations)
+                batch = list(islice(written, A_STEP))
                 self.search.seen += batch
                 yield Batch(purpose, batch, findings.points(self.search.seen, self.reply))
         self.searched = True
@@ -89,7 +98,7 @@ class DecidedJob(Job[Batch]):
         follows, cut_off = shared_length(written.ids, self.search.reply), written.finish_reason == "length"
         rival = written.ids[follows] if follows < len(self.search.reply) else None
         answer = answer_of(written.text, self.request.answer, cut_off)
-        return Continuation(len(written.given), follows, rival, answer, written.text, cut_off)
+        return Continuation(len(written.given), follows, len(written.ids), rival, answer, written.text, cut_off)
 
     def _plain_case(self) -> tuple[Finding, str] | None:
         """What can be said with no continuation at all."""

@@ -60,10 +60,13 @@ def p_value(took: Sequence[Continuation], left: Sequence[Continuation], answer: 
 
 
 def checks(suspects: Sequence[Rise], fresh: Sequence[Continuation]) -> list[Check]:
-    """Each token that is tested is another chance to be fooled, so they share the risk (Bonferroni's correction)."""
+    """Each token that is tested is another chance to be fooled, so they share the risk (Bonferroni's correction).
+
+    Only a rise is tested, so it gets half of the risk, as one end of a 95% interval does.
+    """
     found = []
     for _, step, _, answer in suspects:
         left = [it for it in through(fresh, step) if it.follows == step]
         p = p_value(through(fresh, step + 1), left, answer)
-        found.append(Check(step, answer, p, passed=p <= RISK / len(suspects)))
+        found.append(Check(step, answer, p, passed=p <= RISK / 2 / len(suspects)))
     return found

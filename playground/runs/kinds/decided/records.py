@@ -17,6 +17,8 @@ class StudiedReply:
     answer: str | None
     """None if it gives none, or is not finished."""
     finished: bool
+    stops: bool
+    """Whether its last token is a stop token."""
 
 
 @dataclass(slots=True)
@@ -25,6 +27,8 @@ class Continuation:
     """How many tokens it was given to begin with."""
     follows: int
     """For how many tokens it is the same as the reply. It counts at every place from `given` to this one."""
+    length: int
+    """In tokens, with those that it was given."""
     rival: int | None
     """The token with which it leaves the reply."""
     answer: str | None

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
+from statistics import fmean
 
 from playground.runs.kinds.decided import moves
 from playground.runs.kinds.decided.moves import Rise
@@ -11,10 +12,15 @@ from playground.runs.kinds.decided.records import Check, Continuation, Purpose
 
 EACH = 12
 """How many continuations a look at one place takes."""
+SURVEYED = 10
+"""The fewest that the survey should send past each of its places."""
 MOST_RIVALS = 3
+USUAL_LENGTH = 24
+"""The budget allows each continuation this many tokens, or as many as the reply has. Ones that ramble are fewer."""
 
 # The share of the budget that is spent by the end of each part. Narrowing a stretch down to a token may take longer.
-SURVEY, CLOSER, NARROWING, TEST = 0.4, 0.55, 0.7, 0.9
+SURVEY, CLOSER, NARROWING, TEST = 0.32, 0.5, 0.7, 0.9
+SMALLEST_TEST = 0.16
 
 Round = tuple[Purpose, list[list[int]]]
 """Why, and the tokens that each continuation is to begin with."""
@@ -36,15 +42,15 @@ class Search:
         tokens = [rise for rise in self.rises() if _is_one_token(rise)]
         suspects = [rise for rise in tokens[:2] if rise.size >= tokens[0].size / 2]
         earlier = len(self.seen)
-        fresh = int(TEST * self.budget) - earlier
-        yield self._round("test", [at for it in suspects for at in self._around(it.start, fresh // len(suspects))])
+        each = self._test_size(suspects) // len(suspects) if suspects else 0
+        yield self._round("test", [place for rise in suspects for place in self._around(rise.start, each)])
         self.checks = moves.checks(suspects, self.seen[earlier:])
 
         if confirmed := self.confirmed():
             step = confirmed[0].start
             rivals = self.rivals(step)
             room = (self.budget - len(self.seen)) // len(rivals)
-            wanted = {token: min(room, 2 * EACH - taken) for token, taken in rivals.items()}
+            wanted = {token: min(room, EACH - taken) for token, taken in rivals.items()}
             yield "rivals", [[*self.reply[:step], token] for token, times in wanted.items() for _ in range(times)]
 
     def rises(self) -> list[Rise]:
@@ -69,9 +75,19 @@ class Search:
             inside = range(largest.start + 1, largest.end)
             forks = [place for place in inside if self.chances[place - 1] < 1] or inside
             return [forks[len(forks) // 2]] * EACH if len(self.seen) + EACH <= NARROWING * self.budget else []
-        if len(self.seen) >= CLOSER * self.budget or len(self.seen) + 2 * EACH > NARROWING * self.budget:
+        if len(self.seen) + 2 * EACH > CLOSER * self.budget or self._tokens_left(CLOSER) <= 0:
             return []
         return [place for it in rises[:2] if _is_one_token(it) for place in self._around(it.start, EACH)]
+
+    def _test_size(self, suspects: Sequence[Rise]) -> int:
+        """It is fixed before the test begins. A test that went on until it passed would pass too often."""
+        length = fmean(it.length - rise.start for rise in suspects for it in moves.through(self.seen, rise.start))
+        affordable = max(self._tokens_left(TEST) / length, SMALLEST_TEST * self.budget)
+        return int(min(affordable, TEST * self.budget - len(self.seen)))
+
+    def _tokens_left(self, share: float) -> float:
+        allowed = share * self.budget * max(USUAL_LENGTH, len(self.reply))
+        return allowed - sum(it.length - it.given for it in self.seen)
 
     def _around(self, step: int, times: int) -> list[int]:
         """Places just before and just after a token, so that about half of the continuations have it."""
@@ -91,7 +107,7 @@ def survey(chances: Sequence[float], budget: int) -> list[int]:
     for stride in range(1, len(chances) + 1):
         places = [*range(0, len(chances), stride), len(chances)]
         needs = [1.0, *(1 - math.prod(chances[start:end]) for start, end in pairwise(places))]
-        if (each := budget / sum(needs)) >= EACH:
+        if (each := budget / sum(needs)) >= SURVEYED:
             break
     totals = pairwise(round(each * total) for total in accumulate(needs, initial=0.0))
     return [place for place, (before, after) in zip(places, totals, strict=True) for _ in range(after - before)]

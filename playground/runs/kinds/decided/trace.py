@@ -10,14 +10,7 @@ from playground.runs.figures.look import shortened
 from playground.runs.kinds.decided.records import AnswerShare, Batch, Decision, Point, StudiedReply, TokenPath
 from playground.runs.kinds.decided.request import DecidedRequest
 from playground.runs.trace import Trace
-from playground.wording import count, percent
-
-DOING = {
-    "survey": "Continuing from along the reply",
-    "closer": "Looking closer where the shares change",
-    "test": "Testing on fresh continuations",
-    "rivals": "Following the rivals",
-}
+from playground.wording import percent
 
 
 class DecidedTrace(Trace):
@@ -82,11 +75,6 @@ class DecidedTrace(Trace):
     def chosen(self) -> list[Any]:
         answers = [it.answer for step in self.steps for it in step.continuations]
         return [answers, [output.step for output in self.outputs]]
-
-    def progress(self, steps: Sequence[Batch]) -> tuple[str, float | None]:
-        written = sum(len(step.continuations) for step in steps)
-        doing = DOING[steps[-1].purpose if steps else "survey"]
-        return f"{doing}: {count(written, 'text')}", written / self.request.continuations
 
 
 def named(answer: str | None) -> str:
