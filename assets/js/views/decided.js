@@ -125,7 +125,9 @@ export class DecidedView {
         h("span.name", token ? chip(token.text) : "all others", at === 0 && h("small", "the reply's own")),
         h(".answers", { "aria-hidden": "true" }, shares.map(part)),
         h("span", words.join(" · "), h("span.help", ` of ${count(continuations, "text")}`)),
-        example !== trace.details.text && example && h("span.help.example", "For example: ", from > 0 && "…", clipped(example.slice(from), 110)),
+        example !== trace.details.text &&
+          example &&
+          h("span.help.example", "For example: ", from > 0 && "…", clipped(example.slice(from), 110)),
       );
     };
     const open = actions.open && button("Show it in the inspector", () => actions.open?.(step));

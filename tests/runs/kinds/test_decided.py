@@ -53,7 +53,8 @@ def test_the_deciding_token_is_named_with_where_its_rivals_lead(seed):
 
 def test_the_intervals_hold_the_true_share():
     runs = [decided(FORK, "well we add up 5 .", seed=seed, continuations=80) for seed in range(100, 130)]
-    assert sum(it.low <= 0.35 <= it.high for run in runs for it in run.points[2].shares[:1]) >= 26
+    fives = [point.shares[0] for run in runs for point in run.points if point.place == 2]
+    assert sum(it.low <= 0.35 <= it.high for it in fives) >= 26
 
 
 def test_on_a_toy_with_no_deciding_token_one_is_named_in_at_most_5_percent_of_runs():

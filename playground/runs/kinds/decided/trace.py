@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
+from playground.decoding.records.base import Token, TokenProbability
 from playground.runs.coherence import check_probabilities, require
 from playground.runs.figures.csv_export import Row
 from playground.runs.figures.digest import Block, Cell, Paragraph, Span, Table, in_quotes, last_words, share
@@ -46,11 +47,10 @@ class DecidedTrace(Trace):
         yield "place", "token_id", "token", "rival", "answer", "votes", "continuations", "share", "low", "high"
         for point in self.points:
             token = self.details.tokens[point.place - 1] if point.place else None
-            yield from _rows((point.place, token and token.id, token and token.text, False), point)
+            yield from _rows((point.place, *_token_cells(token), False), point)
         for output in self.outputs:
             for path in output.paths[1:]:
-                token_cells = (path.token.id, path.token.text) if path.token else (None, None)
-                yield from _rows(((output.step or 0) + 1, *token_cells, True), path)
+                yield from _rows(((output.step or 0) + 1, *_token_cells(path.token), True), path)
 
     def digest(self) -> Iterator[Block]:
         if asked := last_words(self.request.context):
@@ -86,6 +86,10 @@ def _check_shares(groups: Sequence[Point | TokenPath], where: str) -> None:
         fits = group.continuations > 0 and all(0 <= it.votes <= group.continuations for it in group.shares)
         require(fits and group.continuations < 10**6, f"{where} has votes that do not fit its continuations")
         check_probabilities((end for it in group.shares for end in (it.low, it.high)), where)
+
+
+def _token_cells(token: Token | TokenProbability | None) -> Row:
+    return (token.id, token.text) if token else (None, None)
 
 
 def _rows(start: Row, group: Point | TokenPath) -> Iterator[Row]:
