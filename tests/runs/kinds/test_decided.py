@@ -1,6 +1,7 @@
 """The `decided` request, on toys that can be worked by hand."""
 
 import csv
+from xml.etree import ElementTree
 
 import pytest
 
@@ -138,7 +139,7 @@ def test_the_table_has_each_share_and_each_rival_and_a_slide_has_the_verdict(tmp
         (" times", "1", "6"),
     }
     trace.save(tmp_path / "slide.svg")
-    assert ">rose </text>" in (tmp_path / "slide.svg").read_text("utf-8")
+    assert "At token 3" in "".join(ElementTree.parse(tmp_path / "slide.svg").getroot().itertext())
 
 
 @pytest.mark.parametrize(
