@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from playground import kernels
-from playground.kernels.rows import Summary, is_wide, largest
+from playground.kernels.compiled import is_wide
+from playground.kernels.rows import Summary, largest
 
 ROOM_FOR_TIES = 8
 

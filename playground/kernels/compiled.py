@@ -10,11 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from playground.kernels.rows import is_wide
 from playground.settings import variable
 
 _log = logging.getLogger(__name__)
 _trying = threading.Lock()
+
+
+def is_wide(rows: Tensor) -> bool:
+    """On a GPU, and on short rows, the obvious way is the fastest."""
+    return rows.is_cpu and rows.shape[1] >= 4096
 
 
 def loops_for(rows: Tensor) -> Any:
@@ -35,6 +39,7 @@ def _tried() -> Any:
         if not (
             np.allclose(loops.summarise(logits, logits.max(-1)), [[logits.max(), 2, 1.75, 4, logits.min()]])
             and loops.inverse_cdf(probs, np.array([0.7]))[0].tolist() == [3]
+            and loops.largest(logits, 2)[1].tolist() == [[1, 3]]
         ):
             raise ArithmeticError("a trial gave a wrong answer")
     except Exception as error:

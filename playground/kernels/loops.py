@@ -83,6 +83,27 @@ def summarise(logits: ndarray, best: ndarray) -> ndarray:
 
 
 @_loop_that_sees_nan
+def largest(rows: ndarray, k: int) -> tuple[ndarray, ndarray]:
+    """Each row's k largest values and their columns, as `topk` gives them. Most blocks hold none, and are skipped."""
+    values, columns = np.empty((len(rows), k), f32), np.empty((len(rows), k), np.int64)
+    for row in range(len(rows)):
+        best, places = values[row], columns[row]
+        for start in range(0, rows.shape[1], 64):
+            block, floor, below = rows[row, start : start + 64], best[k - 1] if start >= k else f32(np.nan), 0
+            for i in range(len(block)):
+                below += block[i] <= floor
+            for i in range(len(block) if below < len(block) else 0):
+                at = min(start + i, k)
+                while at and not (block[i] <= best[at - 1] or np.isnan(best[at - 1])):  # NaN ranks first
+                    if at < k:
+                        best[at], places[at] = best[at - 1], places[at - 1]
+                    at -= 1
+                if at < k:
+                    best[at], places[at] = block[i], start + i
+    return values, columns
+
+
+@_loop_that_sees_nan
 def _select(weights: ndarray, share: float, columns: ndarray) -> tuple[int, float]:
     """Radix selection: weigh the buckets of one digit, keep the bucket that crosses, and go on to the next digit."""
     total = 0.0

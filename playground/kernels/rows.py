@@ -10,8 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from playground.kernels.compiled import is_wide, loops_for
+
 _CACHED = 2**18  # values that stay in a core's cache from one operation to the next
 _GROUP = 64
+_FEW = 64  # values that a loop keeps in order more quickly than torch finds them
 
 
 def blank(rows: Tensor) -> Tensor:
@@ -40,6 +43,9 @@ def keep(logits: Tensor, kept: Tensor) -> Tensor:
 def largest(rows: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """`rows.topk(k)`. The k largest values lie in the k groups with the largest maxima, or among the left-overs."""
     batch, vocab = rows.shape
+    if 0 < k <= _FEW and (loops := loops_for(rows)):
+        top, where = loops.largest(rows.detach().contiguous().numpy(), k)
+        return torch.from_numpy(top), torch.from_numpy(where)
     groups = vocab // _GROUP
     if not is_wide(rows) or groups < 4 * k:
         return rows.topk(k)
@@ -48,11 +54,6 @@ def largest(rows: Tensor, k: int) -> tuple[Tensor, Tensor]:
     columns = torch.cat([members.flatten(1), torch.arange(groups * _GROUP, vocab).expand(batch, -1)], 1)
     values, places = rows.gather(1, columns).topk(k)
     return values, columns.gather(1, places)
-
-
-def is_wide(rows: Tensor) -> bool:
-    """On a GPU, and on short rows, the obvious way is the fastest."""
-    return rows.is_cpu and rows.shape[1] >= 4096
 
 
 class Summary(NamedTuple):

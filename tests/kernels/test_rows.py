@@ -53,3 +53,9 @@ def test_a_summary_measures_the_softmax_as_float64_does(logits):
         assert list(map(found.probability, row[-50:].tolist())) == pytest.approx(exact.probs[-50:].tolist(), rel=1e-5)
         assert found.entropy == pytest.approx(float(exact.entropy()) / math.log(2), abs=1e-5)
         assert (found.best, found.size, found.least) == (row.max(), row.isfinite().sum(), row[row.isfinite()].min())
+
+
+def test_the_largest_values_show_a_nan_as_topk_does():
+    logits = torch.randn(2, 5000, generator=torch.Generator().manual_seed(0))
+    logits[0, 3] = logits[1, 4999] = torch.nan
+    assert torch.equal(fast.largest(logits, 10)[1], logits.topk(10).indices)

@@ -115,7 +115,7 @@ class FusedModel:
             # before the next layer's take their place.
             [attending] = np.nonzero(self._steps["kind"] == ATTEND)
             return np.split(self._steps, sorted([*attending, *attending + 1]))
-        products_a_row = self._weights * (1 + batch.positions.mean() / ATTENTION_TOKENS)
+        products_a_row = self._weights * (1 + int(batch.positions.sum()) / rows / ATTENTION_TOKENS)
         count = ceil(products_a_row * min(max(rows, _FEWEST_ROWS), PIECE_ROWS) / PIECE_PRODUCTS)
         return np.array_split(self._steps, count) if count > 1 else [self._steps]
 

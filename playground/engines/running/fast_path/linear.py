@@ -1,5 +1,6 @@
 """Linear layers whose weights are laid out in the order in which the kernel reads them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ class TiedEmbedding(nn.Module):
 
 def aligned(*shape: int) -> np.ndarray:
     """Floats that start at a cache line. NumPy asks for huge pages for a large array, which torch does not."""
-    spare = np.empty(int(np.prod(shape)) + 16, np.float32)
+    spare = np.empty(math.prod(shape) + 16, np.float32)
     start = -spare.ctypes.data % 64 // 4
     return spare[start : start + len(spare) - 16].reshape(shape)
 
