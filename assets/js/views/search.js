@@ -17,7 +17,7 @@ import { ROWS, WidthTree } from "./width_tree.js";
 /** @import { Actions, Live } from "./types.js" */
 
 const EXPLANATION =
-  "Each row adds a token, and widths are probabilities. Deep blue ends a text, and the hatched part was not searched. Click to zoom in.";
+  "Each row adds a token, and widths are probabilities. Strong blue ends a text, and the hatched part was not searched. Click to zoom in.";
 const MOST_CRUMBS = 12;
 
 export class SearchView {

@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterator
 
 from playground.decoding.search.frontier import Finished, Frontier
-from playground.decoding.search.rivals import greedily
+from playground.decoding.search.rivals import Landing, greedily
 from playground.decoding.search.tempering import TextTemperature, log_total
-from playground.decoding.search.tree import BATCH, Fork, TextTree
+from playground.decoding.search.tree import BATCH, Fork, Prefix, TextTree
 
 MOST_ENDINGS = 2048
 """On the way to the end of the tree: how many texts may be found to end one by one, at no cost to the budget."""
@@ -23,7 +23,7 @@ class BestFirst:
         self.tree, self.budget, self.to_the_end = tree, budget, temperature is not None
         self.temperature = temperature or 1.0
         self._turns = budget + n + MOST_ENDINGS * self.to_the_end
-        self.frontier = Frontier(self._turns + n + 1, self.temperature)
+        self.frontier = Frontier(self._turns + n + 1, temperature)
         self.finished = Finished(n, self.temperature)
         self.calls = 0
         self._lost = 0.0  # the probability of prefixes that the constraint left with no next token
@@ -52,10 +52,14 @@ class BestFirst:
     def unsearched(self) -> float:
         return max(0.0, 1 - self.finished.probability - self._lost) if self.frontier else 0.0
 
-    def finish(self) -> None:
-        """Out of budget: finish the best prefixes greedily. The other texts that begin with them stay unknown."""
+    def finish(self) -> Landing:
+        """Out of budget: finish the best prefixes greedily. The other texts that begin with them stay unknown.
+
+        It returns where greedy decoding itself lands, since that can share these passes.
+        """
         starts = [it for it in self.frontier.peek(self.finished.n) if it.logprob > self.finished.bar]
-        pairs = list(zip(starts, greedily(self.tree, starts), strict=True))
+        greedy, *texts = greedily(self.tree, [Prefix(), *starts])
+        pairs = list(zip(starts, texts, strict=True))
         if pairs and self.to_the_end:
             self._before_finishing = self.finished.weight, self.frontier.weight()
         for _ in starts:
@@ -63,6 +67,7 @@ class BestFirst:
         self.frontier.put_back(start for start, text in pairs if not text or text.logprob < start.logprob)
         self.finished.add([text for _, text in pairs if text])
         self.calls += sum(len(text.ids) - len(start.ids) for start, text in pairs if text)
+        return Landing.of_greedy(greedy)
 
     def on_texts(self) -> TextTemperature:
         """The texts under a prefix share its p. Their p^(1 / T) add up to less than its own if T < 1, and else more."""

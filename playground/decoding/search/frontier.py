@@ -26,7 +26,8 @@ _ONLY_CHILD = _Siblings(Prefix(), np.zeros(0, np.intp), np.zeros(0))
 class Frontier:
     """The prefixes that wait, likeliest first. Fewer than `room` may ever be taken from it."""
 
-    def __init__(self, room: int, temperature: float) -> None:
+    def __init__(self, room: int, temperature: float | None) -> None:
+        """Only with a `temperature` does it keep track of its `weight`."""
         self._room, self._temperature = room, temperature
         self._heap: list[tuple[float, Path, Prefix, _Siblings]] = []
         self._leading = np.full(room, -math.inf)  # the highest log-probabilities that were ever added, in order
@@ -59,11 +60,13 @@ class Frontier:
         tokens = likeliest(totals, self._room, floor=self._leading[0])
         self._leading = np.sort(np.append(self._leading, totals[tokens]))[-self._room :]
         self._push(_Siblings(fork.prefix, tokens, fork.logprobs[tokens]))
-        totals[tokens] = -math.inf
-        self._dropped = log_total([self._dropped, log_total(totals, self._temperature)])
+        if self._temperature:
+            totals[tokens] = -math.inf
+            self._dropped = log_total([self._dropped, log_total(totals, self._temperature)])
 
     def weight(self) -> float:
         """The `log_total` of every prefix that waits, kept or not."""
+        assert self._temperature
         waiting = [np.append(it.parent.logprob + it.logprobs, prefix.logprob) for *_, prefix, it in self._heap]
         return log_total([self._dropped, *(log_total(it, self._temperature) for it in waiting)])
 

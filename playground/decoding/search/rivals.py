@@ -13,6 +13,10 @@ class Landing(NamedTuple):
     text: Prefix | None  # None if the constraint left it no way to go on
     calls: int
 
+    @classmethod
+    def of_greedy(cls, text: Prefix | None) -> "Landing":
+        return cls(text, len(text.ids) if text else 0)
+
 
 def greedily(tree: TextTree, starts: Sequence[Prefix]) -> list[Prefix | None]:
     """Each prefix, with the likeliest token added until the text ends."""
@@ -26,8 +30,7 @@ def greedily(tree: TextTree, starts: Sequence[Prefix]) -> list[Prefix | None]:
 
 
 def greedy(tree: TextTree) -> Landing:
-    [text] = greedily(tree, [Prefix()])
-    return Landing(text, len(text.ids) if text else 0)
+    return Landing.of_greedy(*greedily(tree, [Prefix()]))
 
 
 def beam(tree: TextTree, width: int) -> Landing:

@@ -62,10 +62,10 @@ class SearchJob(StagedJob[SearchStep]):
         self.landings = self.conclude()
 
     def conclude(self) -> dict[Any, rivals.Landing]:
-        self.progress("Following greedy and the beam", None)
-        landings = {"greedy": rivals.greedy(self.tree), "beam": rivals.beam(self.tree, self.request.beam_width)}
-        self.progress("Finishing the best prefixes", None)
-        self.search.finish()
+        self.progress("Following the beam", None)
+        beam = rivals.beam(self.tree, self.request.beam_width)
+        self.progress("Finishing greedily", None)
+        landings = {"greedy": self.search.finish(), "beam": beam}
         if not self.search.finished.texts and not self.search.frontier and (rule := self.tree.rules.constraint):
             raise PlaygroundError(f"{rule.field}: no text that is allowed has any chance. Loosen it.")
         return landings

@@ -62,5 +62,5 @@ class SearchRequest(Stopping, Sampling):
         return self.budget * (2 if self.decoder else 1) + (self.n + 1 + self.beam_width) * self.max_new_tokens
 
     def workload(self) -> Workload:
-        passes = self.budget * (2 if self.decoder else 1) + 3 * self.max_new_tokens
+        passes = self.budget * (2 if self.decoder else 1) + 2 * self.max_new_tokens
         return Workload(passes=passes + self.rows() * self.guided, sampled_rows=self.rows())
