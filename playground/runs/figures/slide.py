@@ -43,7 +43,33 @@ class Diagram:
     row_names: Sequence[str] = ()
 
 
-Part = Block | Diagram
+@dataclass(frozen=True)
+class Slab:
+    """A box of `Widths`. Its place and width are shares of the picture's width. One with no colour is hatched."""
+
+    row: int
+    left: float
+    width: float
+    token: str
+    colour: str | None
+    rows: int = 1
+
+
+@dataclass(frozen=True)
+class Widths:
+    """A tree that grows downwards, and whose widths are probabilities."""
+
+    title: str
+    legend: str
+    slabs: Sequence[Slab]
+    marks: Sequence[tuple[float, str]]
+
+
+Part = Block | Diagram | Widths
+_HATCH = (
+    '<pattern id="hatch" width="8" height="8" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
+    f'<path d="M1 0V8" stroke="{MODEL}" stroke-width="2"/></pattern>'
+)
 
 
 def slide_svg(parts: Iterable[Part], footnotes: Iterable[str]) -> str:
@@ -65,6 +91,8 @@ def slide_svg(parts: Iterable[Part], footnotes: Iterable[str]) -> str:
                 slide.words(f"And {count(len(rows) - TABLE_ROWS, 'more row')}." if rows[TABLE_ROWS:] else "", _FADED)
             case Diagram():
                 slide.diagram(part)
+            case Widths():
+                slide.widths(part)
         slide.row += 0.5
     for note in footnotes:
         slide.words(note, f"{_FADED} {_NOTE}", SMALL)
@@ -151,6 +179,21 @@ class _Slide:
         self._width = max(self._width, lefts[-1] - gap)
         self.row += height * (1 + max((it.row for it in labels), default=0))
         self.words(diagram.legend, f"{_FADED} {_NOTE}", SMALL)
+
+    def widths(self, tree: Widths) -> None:
+        self._shapes.append(_HATCH)
+        for it in tree.slabs:
+            left, width, row = it.left * COLUMNS, it.width * COLUMNS, self.row + it.row
+            self._box(left, row, width, it.colour or "url(#hatch)", it.rows, f'stroke="{MODEL}"')
+            label = visible(it.token)
+            self._text(left + 0.2, row, label if SMALL * cell_len(label) + 0.3 < width else "", _NOTE)
+        bottom = self.row = self.row + max(it.row + it.rows for it in tree.slabs)
+        for place, label in tree.marks:
+            at = place * COLUMNS
+            self._line(at, bottom, at, self.row + SMALL, bold=False)
+            self._text(at + 0.3 if place < 0.5 else at - 0.3 - SMALL * len(label), self.row, label, f"{_BOLD} {_NOTE}")
+            self.row += SMALL
+        self.words(tree.legend, f"{_FADED} {_NOTE}", SMALL)
 
     def svg(self) -> str:
         width, height = round(self._width * COLUMN) + 2 * MARGIN, round(self.row * ROW) + 2 * MARGIN

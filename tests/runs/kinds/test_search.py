@@ -4,6 +4,7 @@ import json
 import math
 import random
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 
@@ -203,9 +204,12 @@ def test_a_damaged_trace_is_refused(path, value):
         read_trace(json.dumps(changed(ask("search", **GO).to_dict(), path, value)).encode())
 
 
-def test_the_figures_tree_adds_up_and_hatches_what_was_not_searched():
+def test_the_figure_and_the_slide_draw_widths_and_hatch_what_was_not_searched(tmp_path):
     trace = playground.run({"kind": "search", **GO}, stop_after=3)
+    trace.save(tmp_path / "slide.svg")
+    boxes = ElementTree.parse(tmp_path / "slide.svg").findall(".//{*}rect[@fill='url(#hatch)']")
+    assert [float(it.get("width")) / 960 for it in boxes] == pytest.approx([0.216, 0.204, 0.18], abs=1e-3)
     [tree] = trace.figures()["tree"].data
-    assert sum(tree.values) == close(1)
-    hatched = [width for width, shape in zip(tree.values, tree.marker.pattern.shape, strict=True) if shape]
+    assert (tree.base[tree.text.index("␣home")], tree.x[tree.text.index("␣home")]) == close((0.6, 0.4))
+    hatched = [width for width, shape in zip(tree.x, tree.marker.pattern.shape, strict=True) if shape]
     assert sum(hatched) == close(trace.details.unsearched)

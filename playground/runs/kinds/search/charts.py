@@ -1,45 +1,88 @@
 """Charts of a `search` run."""
 
-import math
+from collections import defaultdict
+from collections.abc import Iterator
 
 import plotly.graph_objects as go
 
 from playground.decoding.search.records import Edge
 from playground.runs.figures import frame
-from playground.runs.figures.look import BLUE, CUT, FADED, HIGH, LOW, MODEL
+from playground.runs.figures.digest import last_words
+from playground.runs.figures.look import BLUE, CUT, FADED, HIGH, LOW, MODEL, shortened
+from playground.runs.figures.slide import Part, Slab, Widths
 from playground.runs.kinds.search.trace import SearchTrace, on_texts
 
-THINNEST = 0.002
-ROWS = 12
+THINNEST = 0.001
+ROWS = 6
+LEGEND = f"Each row adds a token, up to {ROWS}. Strong blue ends a text, and the hatched part was not searched."
+
+Ids = tuple[int, ...]
+
+
+class _Layout:
+    """Each prefix is as wide as its probability, and lies under its parent, likeliest first."""
+
+    def __init__(self, trace: SearchTrace) -> None:
+        self._children = defaultdict[Ids, dict[int, Edge]](dict)
+        self._settled, self._all_settled = set[Ids](), trace.details.unsearched == 0
+        paths = [text.tokens for _, text in trace.named_texts()]
+        for step, prefix in zip(trace.steps, trace.prefixes(), strict=True):
+            paths += [prefix, *([*prefix[:ROWS], edge] for edge in step.following)]
+            self._settled |= {_ids(prefix)} if step.last else set()
+        for path in paths:
+            for size, edge in enumerate(path[:ROWS]):
+                self._children[_ids(path[:size])][edge.id] = edge
+        # An unfinished prefix needs a row under it, for its hatching.
+        self._rows = min(ROWS, max(len(path) + (not path or not path[-1].ends) for path in paths))
+        self.middles: dict[Ids, float] = {}
+        self.slabs = [it for it in self._under((), 0, 1) if it.width >= THINNEST]
+
+    def _under(self, ids: Ids, left: float, width: float) -> Iterator[Slab]:
+        row, right = len(ids), left + width
+        for edge in sorted(self._children[ids].values(), key=lambda edge: -edge.p):
+            yield Slab(row, left, width * edge.p, edge.text, HIGH if edge.ends else LOW)
+            self.middles[(*ids, edge.id)] = left + width * edge.p / 2
+            if not edge.ends and row + 1 < self._rows:
+                yield from self._under((*ids, edge.id), left, width * edge.p)
+            left += width * edge.p
+        settled = self._all_settled or ids in self._settled
+        yield Slab(row, left, right - left, "", MODEL if settled else None, self._rows - row)
+
+
+def _marks(trace: SearchTrace, layout: _Layout) -> list[tuple[float, str]]:
+    first = "yours" if trace.request.decoder else "likeliest" if trace.details.proved else "best found"
+    names = defaultdict[Ids, list[str]](list)
+    for name, text in [(first, trace.outputs[0]), *((it.decoder, it.best) for it in trace.details.rivals)]:
+        names[_ids(text.tokens)].append(name)
+    return [(layout.middles[ids[:ROWS]], ", ".join(names[ids])) for ids in names if ids[:ROWS] in layout.middles]
 
 
 def tree(trace: SearchTrace) -> go.Figure:
-    """Each prefix is as wide as its probability. Under those that the model was asked about, the rest is hatched."""
-    paths = [text.tokens for text in trace.outputs]
-    last = set[tuple[int, ...]]()
-    for step, prefix in zip(trace.steps, trace.prefixes(), strict=True):
-        if step.probability >= THINNEST:
-            paths += [[*prefix, edge] for edge in step.following if step.probability * edge.p >= THINNEST]
-            last |= {_ids(prefix)} if step.last else set()
-    nodes = {_ids(path[:size]): path[:size] for path in paths for size in range(min(len(path), ROWS) + 1)}
-    rest = {ids: math.prod(edge.p for edge in path) for ids, path in nodes.items()}
-    for ids, path in nodes.items():
-        if ids:
-            rest[ids[:-1]] -= math.prod(edge.p for edge in path)
-    boxes = []  # id, parent, label, its own width, colour and hatching
-    for ids, path in nodes.items():
-        left, ends = max(rest[ids], 0), bool(path) and path[-1].ends
-        is_leaf = ends or len(path) == ROWS
-        label = frame.token_label(path[-1].text) if path else "prompt"
-        boxes.append((str(ids), str(ids[:-1]) if ids else "", label, left * is_leaf, HIGH if ends else LOW, ""))
-        if left > 1e-9 and not is_leaf:
-            boxes.append((f"{ids} rest", str(ids), "other", left, MODEL, "" if ids in last else "/"))
-    names, parents, labels, widths, colours, shapes = zip(*boxes, strict=True)
-    marker = {"colors": colours, "pattern": {"shape": shapes}}
-    mark = go.Icicle(
-        ids=names, parents=parents, labels=labels, values=widths, marker=marker, tiling={"orientation": "v"}
+    slabs = (layout := _Layout(trace)).slabs
+    mark = go.Bar(
+        orientation="h",
+        base=[it.left for it in slabs],
+        x=[it.width for it in slabs],
+        y=[it.row + (it.rows + 1) / 2 for it in slabs],
+        width=[it.rows for it in slabs],
+        text=[frame.token_label(it.token) for it in slabs],
+        textposition="inside",
+        insidetextanchor="middle",
+        marker={"color": [it.colour or "white" for it in slabs], "line": {"color": MODEL, "width": 1}},
+        marker_pattern={"shape": ["" if it.colour else "/" for it in slabs], "fgcolor": MODEL},
     )
-    return frame.chart("Widths are probabilities", [mark.update(sort=False)])
+    marks = _marks(trace, layout)
+    places, names = [place for place, _ in marks], [name for _, name in marks]
+    xaxis = {"tickvals": places, "ticktext": names, "ticks": "outside", "range": [0, 1], "showgrid": False}
+    yaxis = frame.step_axis(ROWS, "token", autorange="reversed", showgrid=False)
+    return frame.chart("Widths are probabilities", [mark], xaxis=xaxis, yaxis=yaxis, barmode="overlay")
+
+
+def slide(trace: SearchTrace) -> Iterator[Part]:
+    layout, prompt = _Layout(trace), shortened(last_words(trace.request.context), 40)
+    yield Widths(f"After “{prompt}”, widths are probabilities", LEGEND, layout.slabs, _marks(trace, layout))
+    yield trace.details.verdict
+    yield next(iter(trace.digest()))
 
 
 def texts(trace: SearchTrace) -> go.Figure:
@@ -56,7 +99,7 @@ def texts(trace: SearchTrace) -> go.Figure:
     return frame.row_chart("Whole texts", marks, labels, 20 + 14 * len(marks), xaxis={"tickformat": ".3~%"})
 
 
-def _ids(path: list[Edge]) -> tuple[int, ...]:
+def _ids(path: list[Edge]) -> Ids:
     return tuple(edge.id for edge in path)
 
 
