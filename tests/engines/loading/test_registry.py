@@ -127,7 +127,7 @@ def test_the_details_of_a_failure_reach_the_host_and_not_a_visitor(reads, caplog
 
 
 def test_the_wrong_kind_is_refused_before_any_download(host, hub):
-    with pytest.raises(PlaygroundError, match=r"model gpt2 is a causal model.*modernbert, roberta"):
+    with pytest.raises(PlaygroundError, match=r"model gpt2 is a causal model.*modernbert, .*roberta"):
         touch("gpt2", "masked")
     assert hub.requests == []
 
