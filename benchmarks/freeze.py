@@ -34,9 +34,9 @@ def _watch_run(server: Server) -> tuple[float, list[float]]:
         page = launch(playwright).new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(600_000)
         page.add_init_script(_WATCH)
-        # A short run comes first, since loading the page and Plotly is not the large run's doing.
+        # A short run comes first, since loading the page is not the large run's doing.
         page.goto(f"{server.url}/#{make_link({'tab': 'sampler', 'request': story(1, tokens=8)})}")
-        page.wait_for_selector("#sampler-tab .chart .main-svg", state="attached", timeout=60_000)
+        page.wait_for_selector("#sampler-tab .chart svg", state="attached", timeout=60_000)
         page.evaluate("freezes.length = 0")
         start = time.perf_counter()
         page.goto(f"{server.url}/#{link}")

@@ -84,7 +84,6 @@ def test_the_installed_package_serves_the_page_and_its_assets(installed):
                 assert files
             assert json.loads(get("playground/config.json"))["lessons"]
             assert b"<html" in get("playground/replay.txt")
-            assert b"Plotly" in get("playground/plotly.min.js")
         finally:
             server.kill()
 

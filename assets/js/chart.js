@@ -1,10 +1,15 @@
 // @ts-check
-// Plotly charts that wait until they can be seen, follow the theme, and can be saved as images.
+// Charts that wait until they can be seen, answer the pointer, and can be saved as images. chart/ draws their parts.
 
+import { axes } from "./chart/axes.js";
+import { legend } from "./chart/legend.js";
+import { guideMarks, marks } from "./chart/marks.js";
+import { nearest } from "./chart/pointer.js";
+import { svg } from "./chart/svg.js";
 import { button, download, fill, h, help } from "./dom.js";
 
+/** @import { Axis, Guide, Line, Placed, Spec } from "./chart/types.js" */
 /** @import { Child } from "./dom.js" */
-/** @typedef {{ data: object[], layout: Record<string, any> }} Spec As Plotly takes them. */
 /** @typedef {{ x: number, y: number }} Point */
 
 export const BLUE = "#3b82f6";
@@ -17,36 +22,12 @@ export const ORANGE = "#ea580c";
 export const series = (index) => ({
   color: ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"][index % 6],
   dash: ["solid", "dash", "dot", "dashdot"][index % 4],
-  symbol: ["circle", "square", "diamond", "triangle-up", "x"][index % 5],
+  symbol: ["circle", "square", "diamond", "triangle", "x"][index % 5],
 });
-
-/**
- * Plotly reads labels as a kind of HTML, and as templates.
- * @param {unknown} text
- */
-export const plain = (text) => String(text).replace(/[&<>%$]/g, (sign) => `&#${sign.charCodeAt(0)};`);
-
-/** @type {Promise<any> | undefined} */
-let library;
-let source = "";
-/** @param {string} url */
-export const plotlyFrom = (url) => (source = url);
-
-const loaded = () => Reflect.get(window, "Plotly");
-
-/** @returns {Promise<any>} */
-function plotly() {
-  return (library ??= new Promise((resolve) => {
-    if (loaded()) return resolve(loaded());
-    document.head.append(h("script", { src: source, onload: () => resolve(loaded()) }));
-  }));
-}
 
 /** @type {WeakMap<Element, Chart>} */
 const charts = new WeakMap();
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => charts.get(target)?.redraw()));
-const redrawAll = () => document.querySelectorAll(".chart").forEach((node) => charts.get(node)?.redraw());
-new MutationObserver(redrawAll).observe(document.body, { attributeFilter: ["class"] });
 
 export class Chart {
   /** @type {(() => Spec) | null} */
@@ -54,6 +35,14 @@ export class Chart {
   /** @type {number | null} */
   #timer = null;
   #drawnAt = 0;
+  /** @type {Placed[]} */
+  #placed = [];
+  /** @type {Set<string | undefined>} The names that were switched off in the legend. */
+  #hidden = new Set();
+  /** @type {MouseEvent | null} */
+  #pointer = null;
+  #drawing = svg("svg", { "aria-hidden": "true" });
+  #readout = h(".readout", { hidden: true });
 
   /**
    * @param {string} label
@@ -61,7 +50,15 @@ export class Chart {
    * @param {((point: Point) => void) | null} onPoint
    */
   constructor(label, height, onPoint = null) {
-    this.node = h(".chart", { role: "img", "aria-label": label, style: { height: `${height}px` } });
+    this.node = h(".chart", {
+      role: "img",
+      "aria-label": label,
+      style: { height: `${height}px` },
+      onmousemove: (/** @type {MouseEvent} */ event) => this.#point(event), // A tap sends one too.
+      onmouseleave: () => this.#point(null),
+      onclick: (/** @type {MouseEvent} */ event) => this.#click(event),
+    });
+    this.height = height;
     this.onPoint = onPoint;
     charts.set(this.node, this);
     resized.observe(this.node);
@@ -78,73 +75,69 @@ export class Chart {
     this.#timer ??= setTimeout(() => this.#render(), wait);
   }
 
-  async #render() {
+  #render() {
     this.#timer = null;
     if (!this.#spec || !this.node.checkVisibility() || !this.node.clientWidth) return;
-    const Plotly = await plotly();
-    const { data, layout } = this.#spec();
-    const first = !this.node.data;
-    await Plotly.react(this.node, data, this.#themed(layout), { displayModeBar: false, showTips: false });
-    if (first) this.node.on("plotly_click", (/** @type {{ points: Point[] }} */ it) => this.onPoint?.(it.points[0]));
+    const [spec, width] = [this.#spec(), this.node.clientWidth];
+    const key = legend(spec.data, this.#hidden, width);
+    // A long legend makes the chart taller, so that the plot keeps most of its height.
+    this.node.style.height = `${Math.max(this.height, Math.round(key.height + 0.8 * this.height))}px`;
+    const height = this.node.clientHeight;
+    const data = spec.data.filter(({ name, follows }) => !this.#hidden.has(name ?? follows));
+    const { nodes, placed, x, box } = axes({ ...spec, data }, { left: 0, right: width, top: key.height, bottom: height });
+    this.#drawing.setAttribute("width", String(width));
+    this.#drawing.setAttribute("height", String(height));
+    fill(this.#drawing, nodes, placed.map(marks), guideMarks(spec.guides ?? [], x, box), key.nodes);
+    if (!this.#drawing.parentNode) fill(this.node, this.#drawing, this.#readout);
+    this.node.data = spec.data;
+    this.#placed = placed;
+    this.#point(this.#pointer);
     this.#drawnAt = performance.now();
   }
 
-  /** @param {Spec["layout"]} layout */
-  #themed(layout) {
-    const style = getComputedStyle(this.node);
-    const [ink, grid, paper] = ["--ink", "--rule", "--card"].map((name) => style.getPropertyValue(name).trim());
-    /** @type {Spec["layout"]} */
-    const themed = {
-      width: this.node.clientWidth,
-      height: this.node.clientHeight,
-      margin: { l: 8, r: 12, t: 8, b: 8 },
-      font: { color: ink, size: 13, family: "system-ui, sans-serif" },
-      paper_bgcolor: paper,
-      plot_bgcolor: paper,
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
-      hovermode: "closest",
-      dragmode: false,
-      ...layout,
-    };
-    for (const axis of new Set(["xaxis", "yaxis", ...Object.keys(layout).filter((key) => /^[xy]axis/.test(key))])) {
-      const { title, ...rest } = layout[axis] ?? {};
-      const looks = { gridcolor: grid, zerolinecolor: grid, automargin: true, fixedrange: true };
-      themed[axis] = { ...looks, ...(title && { title: { text: title, standoff: 6, font: { size: 13 } } }), ...rest };
-    }
-    return themed;
+  /** Show the numbers of the point that the pointer is on, and return that point. @param {MouseEvent | null} event */
+  #point(event) {
+    this.#pointer = event;
+    const { left, top, width } = this.node.getBoundingClientRect();
+    const found = event && nearest(this.#placed, event.clientX - left, event.clientY - top);
+    this.#readout.hidden = !found;
+    this.node.classList.toggle("clickable", Boolean(found && this.onPoint));
+    if (!found) return null;
+    const { series } = found.placed;
+    fill(this.#readout, series.tip?.(found.at));
+    const { offsetWidth, offsetHeight } = this.#readout;
+    this.#readout.style.left = `${Math.max(0, Math.min(found.x - offsetWidth / 2, width - offsetWidth))}px`;
+    this.#readout.style.top = `${found.y > offsetHeight + 8 ? found.y - offsetHeight - 8 : found.y + 16}px`;
+    return { x: series.x[found.at], y: Number(series.y[found.at]) };
   }
 
-  async image() {
-    return (await plotly()).toImage(this.node, { format: "png", scale: 2 });
+  /** In the legend, a click hides or shows a series, and a double click shows it alone. @param {MouseEvent} event */
+  #click(event) {
+    const name = /** @type {Element} */ (event.target).closest(".entry")?.getAttribute("data-name");
+    if (name == null) {
+      const point = this.#point(event);
+      return void (point && this.onPoint?.(point));
+    }
+    if (!this.#hidden.delete(name)) this.#hidden.add(name);
+    if (event.detail === 2) {
+      const others = (this.#spec?.().data ?? []).flatMap((it) => (it.name == null || it.name === name ? [] : it.name));
+      this.#hidden = new Set(others.every((other) => this.#hidden.has(other)) ? [] : others);
+    }
+    this.#render();
   }
 }
 
-/**
- * Tick only whole steps, however few there are.
- * @param {number} steps
- */
-export const stepAxis = (steps, title = "step") => ({
-  title,
-  range: [0.5, steps + 0.5],
-  ...(steps < 12 && { dtick: 1 }),
-});
+/** @type {(steps: number, title?: string) => Axis} */
+export const stepAxis = (steps, title = "step") => ({ title, range: [0.5, steps + 0.5], unit: 1 });
 
-/**
- * Every tick has its whole number. Left to itself, Plotly labels the tick at 60 as "6".
- * @param {string} title
- */
-export const logAxis = (title, tickformat = ",.4~r") => ({ title: `${title} (log scale)`, type: "log", tickformat });
+/** @type {(title: string) => Axis} */
+export const logAxis = (title) => ({ title: `${title} (log scale)`, log: true });
 
-/** @param {number} x */
-export const upright = (x, line = {}) => ({
-  type: "line",
-  x0: x,
-  x1: x,
-  yref: "paper",
-  y0: 0,
-  y1: 1,
-  line: { color: ORANGE, width: 2, dash: "dash", ...line },
-});
+/** @type {(x: number, line?: Line) => Guide} */
+export const upright = (x, line = {}) => ({ x, line: { color: ORANGE, dash: "dash", ...line } });
+
+/** @type {(x: number, to: number, color: string) => Guide} */
+export const shaded = (x, to, color) => ({ x, to, line: { color } });
 
 /**
  * A picture with its title, its sentence of help, and a button that saves it.
@@ -156,17 +149,17 @@ export const upright = (x, line = {}) => ({
  */
 export function figure(title, explanation, body, ...tools) {
   const heading = h("h3", title);
+  const picture = body instanceof Chart ? body.node : body;
   const save = async () => {
     const name = heading.textContent.toLowerCase().replace(/\W+/g, "-").slice(0, 40);
-    download(`${name}.png`, await (body instanceof Chart ? body.image() : photograph(body)));
+    download(`${name}.png`, await photograph(picture));
   };
   const saver = button("Save image", save, { class: ["quiet"] });
-  const picture = body instanceof Chart ? body.node : body;
   return h("section.card", h("header", heading, h(".tools", tools, saver)), help(explanation), picture);
 }
 
 /**
- * A PNG of a picture that is made of HTML, drawn through an SVG that carries the style sheet.
+ * A PNG of a picture, drawn through an SVG that carries the style sheet.
  * @param {HTMLElement} node
  */
 async function photograph(node) {

@@ -27,9 +27,7 @@ if (title) document.title = title;
 const [main] = within(document, "main");
 if (inNotebook) {
   document.body.classList.add("notebook");
-  fill(main, runs.map(section), help("For the charts, call trace.figures()."));
-  // A fold that stands right after a chart holds that chart's numbers.
-  for (const numbers of within(main, ".card:has(> .chart) + .fold")) numbers.setAttribute("open", "");
+  fill(main, runs.map(section));
   // assets/notebook.js makes the frame as tall as this.
   const report = () => parent.postMessage(Math.ceil(main.getBoundingClientRect().bottom + scrollY), "*");
   new ResizeObserver(report).observe(main);

@@ -1,4 +1,4 @@
-"""What the page fetches: its scripts and examples, plotly, the empty replay file, and its configuration."""
+"""What the page fetches: its scripts and examples, the empty replay file, and its configuration."""
 
 import os
 import tomllib
@@ -38,7 +38,7 @@ def file_routes() -> list[BaseRoute]:
         _generated("css/views.css", "text/css", view_styles),
         _generated("replay.txt", "text/plain", lambda: replay_html([])),
         _generated("config.json", "application/json", lambda: to_json(_config()).decode()),
-        Mount(PREFIX, _Assets(directory=ASSETS, packages=[("plotly", "package_data")])),
+        Mount(PREFIX, _Assets(directory=ASSETS)),
     ]
 
 

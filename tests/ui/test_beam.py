@@ -138,7 +138,7 @@ def test_typed_text_stays_text_and_a_broken_table_names_its_line(beam):
     expect(beam.find(".ranking .words")).to_have_text(f" {AWKWARD}")
     expect(beam.find(".tree")).to_contain_text(AWKWARD)
     beam.find(".ranking summary").click()
-    expect(beam.find(".legendtext")).to_contain_text("<b>x</b> ${1+1}")
+    expect(beam.find(".chart .entry")).to_contain_text("<b>x</b> ${1+1}")
     beam.set(table="go: on 1\non: and 0.5").run("Search")
     expect(beam.find(".error")).to_contain_text("line 2")
     expect(beam.find(".ranking .words")).to_have_text(f" {AWKWARD}")

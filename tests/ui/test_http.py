@@ -48,7 +48,7 @@ def test_the_log_has_each_run_and_none_of_its_text(post, server_log):
 
 
 def test_scripts_are_compressed_and_not_sent_twice(served):
-    url = f"{served}/playground/plotly.min.js"
+    url = f"{served}/playground/js/chart.js"
     with urllib.request.urlopen(urllib.request.Request(url, headers={"Accept-Encoding": "gzip"})) as response:
         assert response.read(2) == b"\x1f\x8b"
     with pytest.raises(urllib.error.HTTPError, match="304"):

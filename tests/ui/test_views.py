@@ -144,11 +144,10 @@ def test_a_log_axis_labels_each_tick_with_its_whole_number(replay):
     run = {"kind": "sample", "table": table, "prompt": "a", "max_new_tokens": 1, "preset": "raw"}
     trace = playground.run({"kind": "compare", "runs": {"one": run, "two": run}, "seeds": [1, 2]})
     trace.outputs[0].perplexity, trace.outputs[1].perplexity = 8.0, 61.4
-    ticks = replay(trace).locator(".xtick text")
+    ticks = replay(trace).locator(".x-ticks text")
     expect(ticks.first).to_be_attached()
     values = [float(text) for text in ticks.all_text_contents()]
-    assert values == sorted(values)
-    assert 60 in values
+    assert values == [10, 20, 50]
 
 
 def test_a_run_that_lost_its_connection_is_drawn_without_counts_that_it_never_got(replay):

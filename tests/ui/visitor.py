@@ -173,9 +173,9 @@ class Visitor:
         return self.find(".inspector .bars .row").filter(has=self.page.locator(".chip", has_text=exact)).first
 
     def plotted(self, label):
-        """A plotly chart's data, once it has been drawn."""
+        """A chart's series, once they have been drawn."""
         chart = self.page.get_by_role("img", name=label).locator("visible=true").first
-        expect(chart.locator(".main-svg").first).to_be_attached()
+        expect(chart.locator("svg")).to_be_attached()
         # A redraw is due within 250 ms. The page's timers fire in order, however busy the machine is.
         self.page.evaluate("new Promise((resolve) => setTimeout(resolve, 260))")
         return chart.evaluate("chart => chart.data")

@@ -1,7 +1,6 @@
 // @ts-check
 // Starts the page. Gradio's handlers call this module's exports (see playground/ui/form.py and page.py).
 
-import { plotlyFrom } from "../chart.js";
 import { button, fill, h } from "../dom.js";
 import { BeamTab } from "./beam.js";
 import { ChatTab } from "./chat.js";
@@ -43,7 +42,6 @@ store.onProblem = (text) => tellOf(storageProblem, "notice", text);
 const fetched = (path) => fetch(served(path)).then((response) => response.json());
 const files = ["config.json", ...Object.keys(TABS).map((name) => `examples/${name}.json`)];
 const loading = Promise.all([Promise.all(files.map(fetched)), store.open()]);
-plotlyFrom(served("plotly.min.js"));
 followFrame();
 
 const toolSwitch = new ToolSwitch(selected);

@@ -1,7 +1,7 @@
 // @ts-check
 // Several decoders: their texts side by side, a table of measures, and a plot that suits the comparison.
 
-import { BLUE, Chart, figure, logAxis, plain, series, stepAxis } from "../chart.js";
+import { BLUE, Chart, figure, logAxis, series, stepAxis } from "../chart.js";
 import { button, fill, fold, h, help, table } from "../dom.js";
 import { clipped, count, decimal, duration, percent, visible, whole } from "../format.js";
 import { parting } from "./parting.js";
@@ -10,7 +10,7 @@ import { trialRequest } from "./trial_request.js";
 import { freeAgainstConstrained, isFreeAgainstConstrained, validity } from "./validity.js";
 
 /** @import { CompareTrace, Summary, Trial } from "#trace" */
-/** @import { Spec } from "../chart.js" */
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @import { Child } from "../dom.js" */
 /** @import { Actions, Live } from "./types.js" */
 
@@ -220,65 +220,48 @@ export class CompareView {
     );
   }
 
+  /** @returns {Spec} */
   #surprise() {
-    /** @type {(trial: Trial, index: number) => object} */
+    /** @type {(trial: Trial, index: number) => Series} */
     const line = (trial, index) => {
       let total = 0;
       return {
-        name: plain(trial.label),
+        name: trial.label,
         x: trial.tokens.map((_, at) => at + 1),
         y: trial.logprobs.map((logprob) => (total -= logprob / Math.LN2)),
         mode: "lines+markers",
         line: series(index),
         marker: series(index),
-        hoverinfo: "text",
-        hovertext: trial.tokens.map((token, at) =>
-          plain(`${visible(token)}: ${percent(Math.exp(trial.logprobs[at]))}`),
-        ),
+        tip: (at) => `${visible(trial.tokens[at])}: ${percent(Math.exp(trial.logprobs[at]))}`,
       };
     };
     const longest = Math.max(...this.trace.steps.map(({ tokens }) => tokens.length));
-    return {
-      data: this.trace.steps.map(line),
-      layout: { xaxis: stepAxis(longest, "token"), yaxis: { title: "surprise so far (bits)" } },
-    };
+    return { data: this.trace.steps.map(line), x: stepAxis(longest, "token"), y: { title: "surprise so far (bits)" } };
   }
 
-  /** @param {import("#trace").Sweep} sweep */
-  #swept({ field, values }) {
-    const { outputs } = this.trace;
-    const x = outputs.map((_, index) => plain(values[index % values.length]));
-    const line = {
-      x,
-      y: outputs.map(({ perplexity }) => perplexity),
-      mode: "lines+markers",
-      line: { color: BLUE, width: 3 },
-      hovertemplate: "%{y:.1f}<extra></extra>",
-    };
+  /** @type {(sweep: import("#trace").Sweep) => Spec} */
+  #swept = ({ field, values }) => {
+    const x = this.trace.outputs.map((_, index) => index % values.length);
+    const y = this.trace.outputs.map(({ perplexity }) => perplexity);
     return {
-      data: [line],
-      layout: {
-        xaxis: { title: plain(this.#spoken(field)), type: "category" },
-        yaxis: logAxis("perplexity"),
-      },
+      data: [{ x, y, mode: "lines+markers", line: { color: BLUE, width: 3 }, tip: (at) => decimal(y[at], 1) }],
+      x: { title: this.#spoken(field), labels: values.map(String) },
+      y: logAxis("perplexity"),
     };
-  }
+  };
 
+  /** @returns {Spec} */
   #tradeOff() {
-    /** @type {(summary: Summary, index: number) => object} */
+    /** @type {(summary: Summary, index: number) => Series} */
     const point = (it, index) => ({
-      x: [it.perplexity],
+      x: [it.perplexity ?? NaN],
       y: [it.distinct[1]],
       mode: "markers",
-      name: plain(`${clipped(this.#spoken(it.label), 24)} (loops: ${percent(it.loop_rate)})`),
+      name: `${clipped(this.#spoken(it.label), 24)} (loops: ${percent(it.loop_rate)})`,
       marker: { ...series(index), size: 15 },
-      cliponaxis: false,
-      hovertemplate: "perplexity %{x:.1f}, distinct %{y:.0%}",
+      tip: () => `${this.#spoken(it.label)}: perplexity ${decimal(it.perplexity, 1)}, distinct ${percent(it.distinct[1] ?? 0)}`,
     });
-    const axes = {
-      xaxis: logAxis("perplexity"),
-      yaxis: { title: "distinct pairs", tickformat: ".0%", range: [0, 1.08] },
-    };
-    return { data: this.trace.outputs.map(point), layout: { ...axes, showlegend: true } };
+    const y = { title: "distinct pairs", percent: true, range: [0, 1.08] };
+    return { data: this.trace.outputs.map(point), x: logAxis("perplexity"), y };
   }
 }

@@ -3,13 +3,14 @@
 
 import { BLUE, Chart, GREY, figure, upright } from "../chart.js";
 import { button, fill, h, help, refill, roving, scrollWithin, tabStop } from "../dom.js";
-import { count, percent, quoted, sum, textOf } from "../format.js";
+import { count, decimal, percent, quoted, sum, textOf } from "../format.js";
 import { explainCell, recheck, settledBy } from "./cell.js";
 import { Dock } from "./dock.js";
 import { BAND, HeatMap, blockSizeOf, overviewSpec } from "./heatmap.js";
 import { Stepper } from "./stepper.js";
 import { chip, ending, legend, pickableToken, tint } from "./tokens.js";
 
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @import { DenoiseTrace, Spot } from "./cell.js" */
 /** @import { Actions } from "./types.js" */
 
@@ -80,7 +81,7 @@ export class DenoiseView {
   update() {
     for (const part of this.stepwise) part.hidden = !this.trace.steps.length && !this.trace.running;
     this.#stepper.extend(this.trace.steps.length);
-    this.overview.draw(() => overviewSpec(this.trace, this.overview.node));
+    this.overview.draw(() => overviewSpec(this.trace));
     this.#drawClashes();
   }
 
@@ -217,25 +218,26 @@ export class DenoiseView {
     );
   }
 
-  /** @param {number} shown */
+  /** @param {number} shown @returns {Spec} */
   #scheduleSpec(shown) {
     const { steps } = this.trace;
     // Each block's line starts afresh, from all its masks. The null parts it from the line of the block before.
     const x = steps.flatMap(({ step }, index) => (step ? [index + 1] : [index, index, index + 1]));
-    /** @param {"cosine" | "remaining"} field */
-    const masks = (field) => steps.flatMap((it) => (it.step ? [it[field]] : [null, it.cells.length, it[field]]));
+    /** @type {(name: string, field: "cosine" | "remaining") => Omit<Series, "mode">} */
+    const masks = (name, field) => {
+      const y = steps.flatMap((it) => (it.step ? [it[field]] : [null, it.cells.length, it[field]]));
+      return { name, x, y, tip: (at) => `${name} after step ${x[at]}: ${Number(decimal(y[at]))}` };
+    };
+    /** @type {Series} */
+    const cosine = { ...masks("cosine schedule", "cosine"), mode: "lines", line: { color: GREY, dash: "dash" } };
     return {
       data: [
-        ...(steps[0]?.cosine == null
-          ? []
-          : [{ name: "cosine schedule", x, y: masks("cosine"), mode: "lines", line: { color: GREY, dash: "dash" } }]),
-        { name: "masks left", x, y: masks("remaining"), mode: "lines+markers", line: { color: BLUE } },
+        ...(steps[0]?.cosine == null ? [] : [cosine]),
+        { ...masks("masks left", "remaining"), mode: "lines+markers", line: { color: BLUE } },
       ],
-      layout: {
-        xaxis: { title: "step", ...(steps.length < 12 && { dtick: 1 }) },
-        yaxis: { title: "masks", rangemode: "tozero" },
-        shapes: [upright(shown, { color: GREY, width: 1, dash: "dot" })],
-      },
+      x: { title: "step", unit: 1 },
+      y: { title: "masks", zero: true, unit: 1 },
+      guides: [upright(shown, { color: GREY, width: 1, dash: "dot" })],
     };
   }
 }

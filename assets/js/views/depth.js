@@ -1,7 +1,7 @@
 // @ts-check
 // The parts of the inspector that need the whole row of logits, and so unfold on demand.
 
-import { BLUE, Chart, ORANGE, figure, logAxis, plain, upright } from "../chart.js";
+import { BLUE, Chart, figure, logAxis, upright } from "../chart.js";
 import { button, h, help, table } from "../dom.js";
 import { count, decimal, percent, quoted, whole } from "../format.js";
 import { stageOf } from "./bars.js";
@@ -48,16 +48,8 @@ export class TailCurve {
    */
   show({ after, ranks, totals, cuts }, choice) {
     this.#help.textContent = `The probability ${source(after)} that the likeliest tokens hold together. A dashed line is where a stage cuts.`;
-    const lines = Object.entries(cuts);
-    /** @type {(cut: [string, number], index: number) => object} */
-    const label = ([stage, rank], index) => ({
-      x: Math.log10(rank),
-      y: 0.08 + 0.14 * index,
-      xanchor: "left",
-      showarrow: false,
-      font: { color: ORANGE },
-      text: plain(` ${stageOf(choice, stage)?.label ?? stage}: ${whole(rank)}`),
-    });
+    /** @param {[string, number]} cut */
+    const guide = ([stage, rank]) => ({ ...upright(rank), label: `${stageOf(choice, stage)?.label ?? stage}: ${whole(rank)}` });
     this.#chart.draw(() => ({
       data: [
         {
@@ -65,15 +57,12 @@ export class TailCurve {
           y: totals,
           mode: ranks.length < 20 ? "lines+markers" : "lines",
           line: { color: BLUE, width: 3 },
-          hovertemplate: "the best %{x:,} hold %{y:.1%}<extra></extra>",
+          tip: (at) => `the best ${whole(ranks[at])} hold ${percent(totals[at])}`,
         },
       ],
-      layout: {
-        xaxis: { ...logAxis("how many of the likeliest tokens"), dtick: Math.max(...ranks) > 30 ? 1 : "D1" },
-        yaxis: { title: "share held", tickformat: ".0%", range: [0, 1.03] },
-        shapes: lines.map(([, rank]) => upright(rank)),
-        annotations: lines.map(label),
-      },
+      x: { ...logAxis("how many of the likeliest tokens"), unit: 1 },
+      y: { title: "share held", percent: true, range: [0, 1.03] },
+      guides: Object.entries(cuts).map(guide),
     }));
   }
 }

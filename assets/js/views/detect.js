@@ -1,43 +1,46 @@
 // @ts-check
 // The watermark detector: a text with its green tokens, over the z-score that they add up to.
 
-import { Chart, GREY, ORANGE, figure, plain, stepAxis } from "../chart.js";
+import { Chart, GREY, ORANGE, figure, stepAxis } from "../chart.js";
 import { fill, h } from "../dom.js";
 import { decimal, visible } from "../format.js";
 import { GreenText, colourOf } from "./green_text.js";
 
 /** @import { DetectStep, DetectTrace } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @import { Live } from "./types.js" */
 
 const CROWDED = 300; // tokens; past this, the markers would hide the line
 const MARKERS = {
-  green: { symbol: "triangle-up", color: "#16a34a", size: 10 },
+  green: { symbol: "triangle", color: "#16a34a", size: 10 },
   "not green": { symbol: "circle", color: GREY, size: 6 },
-  "not counted": { symbol: "circle-open", color: GREY, size: 6 },
+  "not counted": { symbol: "ring", color: GREY, size: 6 },
 };
 
-/** @type {(steps: DetectStep[], threshold: number) => { data: object[], layout: object }} */
+/** @type {(steps: DetectStep[], threshold: number) => Spec} */
 function evidence(steps, threshold) {
-  /** @type {(wanted: (step: DetectStep) => boolean) => object} */
-  const points = (wanted) => {
+  /** @type {(mode: Series["mode"], wanted: (step: DetectStep) => boolean) => Series} */
+  const points = (mode, wanted) => {
     const places = [...steps.keys()].filter((at) => wanted(steps[at]));
     /** @param {DetectStep} step */
-    const words = (step) => plain(`${visible(step.text)}: ${colourOf(step)}, z = ${decimal(step.z)}`);
+    const words = (step) => `${visible(step.text)}: ${colourOf(step)}, z = ${decimal(step.z)}`;
     const [x, y] = [places.map((at) => at + 1), places.map((at) => steps[at].z)];
-    return { x, y, hovertext: places.map((at) => words(steps[at])), hoverinfo: "text" };
+    return { mode, x, y, tip: (at) => words(steps[places[at]]) };
   };
   const markers = Object.entries(steps.length > CROWDED ? {} : MARKERS).map(([name, marker]) => ({
-    ...points((step) => colourOf(step) === name),
-    ...{ name, marker, mode: "markers" },
+    ...points("markers", (step) => colourOf(step) === name),
+    name,
+    marker,
   }));
-  const across = { x: [0.5, steps.length + 0.5], y: [threshold, threshold], hoverinfo: "skip" };
+  const across = { x: [0.5, steps.length + 0.5], y: [threshold, threshold] };
   return {
     data: [
-      { ...points(() => true), mode: "lines", line: { color: GREY, width: 1.5 }, showlegend: false },
+      { ...points("lines", () => true), line: { color: GREY, width: 1.5 } },
       ...markers,
       { ...across, name: "threshold", mode: "lines", line: { color: ORANGE, dash: "dash" } },
     ],
-    layout: { xaxis: stepAxis(steps.length, "token"), yaxis: { title: "z-score so far" }, showlegend: true },
+    x: stepAxis(steps.length, "token"),
+    y: { title: "z-score so far" },
   };
 }
 

@@ -1,12 +1,13 @@
 // @ts-check
 // The step × position heat map: each mask's candidate and confidence, until the step that commits it.
 
-import { ORANGE, plain, stepAxis, upright } from "../chart.js";
+import { ORANGE, stepAxis, upright } from "../chart.js";
 import { h, keepInView, markOnly, pickable, refill, roving, scroller, tabStop, within } from "../dom.js";
 import { percent, quoted, sum, visible } from "../format.js";
 import { marked, tint } from "./tokens.js";
 
 /** @import { Cell, Remasked } from "#trace" */
+/** @import { Spec } from "../chart/types.js" */
 /** @import { DenoiseTrace, Spot } from "./cell.js" */
 /** @typedef {(index: number, position: number) => void} OnCell */
 
@@ -132,62 +133,27 @@ export class HeatMap {
 /**
  * The same map without its words, so that a long text fits in one picture.
  * @param {DenoiseTrace} trace
- * @param {Element} node The chart's, which has the theme's colours.
+ * @returns {Spec}
  */
-export function overviewSpec(trace, node) {
+export function overviewSpec(trace) {
   const { steps, details } = trace;
   const size = sum(details.gaps);
   const blockSize = blockSizeOf(trace) ?? size;
-  /** @param {(cell: Cell) => unknown} value */
-  const grid = (value) =>
-    steps.map(({ cells }) =>
-      cells.reduce((row, cell) => ((row[cell.position] = value(cell)), row), Array(size).fill(null)),
-    );
-  const commits = steps.flatMap(({ cells }, index) =>
-    cells.filter((cell) => cell.committed).map((cell) => [cell.position + 1, index + 1]),
-  );
-  const remasks = steps.flatMap(({ remasked = [] }, index) =>
-    remasked.map(({ position }) => [position + 1, index + 1]),
-  );
-  /** @type {(points: number[][], marker: object) => object} */
-  const marks = (points, marker) => ({
-    x: points.map(([x]) => x),
-    y: points.map(([, y]) => y),
-    mode: "markers",
-    marker,
-    hoverinfo: "skip",
-    showlegend: false,
-  });
-  const style = getComputedStyle(node);
-  const [low, high, ink] = ["--low", "--high", "--ink"].map((name) => style.getPropertyValue(name).trim());
+  const cells = steps.flatMap(({ cells }, index) => cells.map((cell) => ({ ...cell, index })));
+  const remasks = steps.flatMap(({ remasked = [] }, index) => remasked.map(({ position }) => ({ position, index })));
+  /** @param {Spot[]} spots */
+  const places = (spots) => ({ x: spots.map(({ position }) => position + 1), y: spots.map(({ index }) => index + 1) });
+  /** @param {number} at */
+  const tip = (at) => `${visible(cells[at].text)}: ${percent(cells[at].confidence)}`;
   const blocks = Array.from({ length: Math.ceil(size / blockSize) - 1 }, (_, block) => (block + 1) * blockSize + 0.5);
   return {
     data: [
-      {
-        type: "heatmap",
-        x0: 1,
-        y0: 1,
-        zmin: 0,
-        zmax: 1,
-        xgap: 1,
-        ygap: steps.length > 40 ? 0 : 1,
-        hoverongaps: false,
-        hoverinfo: "text",
-        z: grid((cell) => cell.confidence),
-        text: grid((cell) => plain(`${visible(cell.text)}: ${percent(cell.confidence)}`)),
-        colorscale: [
-          [0, low],
-          [1, high],
-        ],
-        colorbar: { tickformat: ".0%", thickness: 10, outlinewidth: 0 },
-      },
-      marks(commits, { color: ink, size: 6 }),
-      marks(remasks, { color: ORANGE, size: 8, symbol: "x" }),
+      { ...places(cells), mode: "cells", z: cells.map(({ confidence }) => confidence), tip },
+      { ...places(cells.filter((cell) => cell.committed)), mode: "markers", marker: { color: "var(--ink)" } },
+      { ...places(remasks), mode: "markers", marker: { color: ORANGE, size: 8, symbol: "x" } },
     ],
-    layout: {
-      xaxis: { ...stepAxis(size, "position"), showgrid: false, zeroline: false },
-      yaxis: { ...stepAxis(steps.length), range: [steps.length + 0.5, 0.5], showgrid: false, zeroline: false },
-      shapes: blocks.map((x) => upright(x, { color: ORANGE })),
-    },
+    x: { ...stepAxis(size, "position"), grid: false },
+    y: { ...stepAxis(steps.length), range: [steps.length + 0.5, 0.5], grid: false },
+    guides: blocks.map((x) => upright(x)),
   };
 }

@@ -1,11 +1,12 @@
 // @ts-check
 // Mirostat over a text: each token's surprise, and mu steering it towards tau.
 
-import { BLUE, Chart, GREY, ORANGE, figure, plain, stepAxis, upright } from "../chart.js";
+import { BLUE, Chart, GREY, ORANGE, figure, stepAxis, upright } from "../chart.js";
 import { h } from "../dom.js";
 import { count, decimal, visible } from "../format.js";
 
 /** @import { SampleStep } from "#trace" */
+/** @import { Series } from "../chart/types.js" */
 
 const SETTLED = 20; // tokens
 const WIDE_OPEN = 15; // bits; a mu above this cuts next to nothing
@@ -49,13 +50,12 @@ export class MirostatPicture {
         : "") +
       (here ? ` At token ${selected + 1}, mu was ${decimal(here.mu)} and the surprise ${decimal(here.surprise)}.` : "");
 
-    /** @type {(name: string, y: number[], looks: object) => object} */
+    /** @type {(name: string, y: number[], looks: Partial<Series>) => Series} */
     const series = (name, y, looks) => ({
       name,
       x: points.map(({ step }) => step + 1),
       y,
-      hovertext: points.map(({ text }, at) => plain(`${visible(text)}: ${name} ${decimal(y[at])} bits`)),
-      hoverinfo: "text",
+      tip: (at) => `${visible(points[at].text)}: ${name} ${decimal(y[at])} bits`,
       mode: points.length > 1 ? "lines" : "markers",
       ...looks,
     });
@@ -63,17 +63,14 @@ export class MirostatPicture {
     const column = (name) => points.map((point) => point[name]);
     this.#chart.draw(() => ({
       data: [
-        series("surprise", column("surprise"), { type: "bar", marker: { color: BLUE, opacity: 0.45 } }),
+        series("surprise", column("surprise"), { mode: "bars", marker: { color: BLUE, opacity: 0.45 } }),
         series("average so far", averages, { line: { color: BLUE, width: 3 } }),
         series("tau", column("tau"), { line: { color: GREY, dash: "dash" } }),
         series("mu", column("mu"), { mode: "lines+markers", line: { color: ORANGE }, marker: { size: 4 } }),
       ],
-      layout: {
-        xaxis: { ...stepAxis(steps.length, "token"), showgrid: false },
-        yaxis: { title: "bits", rangemode: "tozero" },
-        shapes: here ? [upright(selected + 1, { color: GREY, width: 1, dash: "dot" })] : [],
-        showlegend: true,
-      },
+      x: { ...stepAxis(steps.length, "token"), grid: false },
+      y: { title: "bits", zero: true },
+      guides: here ? [upright(selected + 1, { color: GREY, width: 1, dash: "dot" })] : [],
     }));
   }
 }

@@ -1,13 +1,14 @@
 // @ts-check
 // The finished texts of a beam search, with each score worked out, and re-ranked as the length penalty moves.
 
-import { Chart, GREY, figure, plain, series, upright } from "../chart.js";
+import { Chart, GREY, figure, series, upright } from "../chart.js";
 import { fill, fold, h, help, table } from "../dom.js";
 import { decimal, distinctLabels } from "../format.js";
 import { ending } from "./tokens.js";
 import { validAndDistinct, validity } from "./validity.js";
 
 /** @import { BeamRequest, Hypothesis } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @typedef {{ text: Hypothesis, at: number }} Swap A text takes the lead at this penalty. */
 
 const PLOTTED = 6;
@@ -133,7 +134,7 @@ export class Ranking {
     }
   }
 
-  /** @param {Swap[]} swaps */
+  /** @param {Swap[]} swaps @returns {Spec} */
   #plot(swaps) {
     const x = Array.from({ length: 81 }, (_, index) => this.low + (index * (this.high - this.low)) / 80);
     const ranked = this.#ranked(this.penalty);
@@ -146,18 +147,16 @@ export class Ranking {
     );
     /** @type {(text: Hypothesis) => number} A text is listed in only one of its splits. */
     const place = (text) => ranked.findIndex((it) => (it.valid == null ? it === text : it.text === text.text)) + 1;
-    /** @type {(text: Hypothesis, index: number) => object} */
+    /** @type {(text: Hypothesis, index: number) => Series} */
     const line = (text, index) => ({
       x,
       y: x.map((penalty) => this.#score(text, penalty)),
       mode: "lines",
       line: series(index),
-      name: plain(`#${place(text)} (${text.length} tokens) ${names[index]}`),
+      name: `#${place(text)} (${text.length} tokens) ${names[index]}`,
+      tip: (at) => `#${place(text)} scores ${decimal(this.#score(text, x[at]), 3)} at a penalty of ${decimal(x[at])}`,
     });
-    const shapes = [...swaps.map(({ at }) => upright(at)), upright(this.penalty, { color: GREY, dash: "dot" })];
-    return {
-      data: texts.map(line),
-      layout: { xaxis: { title: "length penalty" }, yaxis: { title: "score" }, shapes, showlegend: true },
-    };
+    const guides = [...swaps.map(({ at }) => upright(at)), upright(this.penalty, { color: GREY, dash: "dot" })];
+    return { data: texts.map(line), x: { title: "length penalty", range: [this.low, this.high] }, y: { title: "score" }, guides };
   }
 }

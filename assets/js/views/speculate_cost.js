@@ -7,6 +7,7 @@ import { count, decimal, duration, percent, sum, whole } from "../format.js";
 import { measuredSpeedup } from "./speedup.js";
 
 /** @import { Forecast, SpeculateTrace } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 
 /** @type {(value: string, meaning: string) => HTMLElement} */
 const fact = (value, meaning) => h("li", h("strong", value), h("span.help", meaning));
@@ -48,11 +49,11 @@ export function costCard({ request, outputs: [output], details }) {
   return h(".view", card, figure("How far should it guess?", formula, chart));
 }
 
-/** @type {(forecasts: Forecast[], timed: boolean, length: number, measured: number) => import("../chart.js").Spec} */
+/** @type {(forecasts: Forecast[], timed: boolean, length: number, measured: number) => Spec} */
 function curve(forecasts, timed, length, measured) {
   const x = forecasts.map((it) => it.draft_tokens);
-  /** @type {(name: string, y: (number | null)[], line: object) => object} */
-  const line = (name, y, line) => ({ name, x, y, mode: "lines", line, hovertemplate: "%{y:.2f}" });
+  /** @type {(name: string, y: (number | null)[], line: Series["line"]) => Series} */
+  const line = (name, y, line) => ({ name, x, y, mode: "lines", line, tip: (at) => `${name}: ${decimal(y[at])}` });
   /** @type {(name: "speedup" | "ideal_speedup" | "tokens") => (number | null)[]} */
   const column = (name) => forecasts.map((it) => it[name]);
   const lines = timed
@@ -66,11 +67,9 @@ function curve(forecasts, timed, length, measured) {
     data: [
       ...lines,
       line("plain decoding", Array(x.length).fill(1), { color: GREY, dash: "dash" }),
-      { name: "this run", x: [length], y: [measured], mode: "markers", marker, hovertemplate: "%{y:.2f}" },
+      { name: "this run", x: [length], y: [measured], mode: "markers", marker, tip: () => `this run: ${decimal(measured)}` },
     ],
-    layout: {
-      xaxis: { title: "guesses a round (g)", dtick: 1 },
-      yaxis: { title: timed ? "× the plain speed" : "tokens for each check", rangemode: "tozero" },
-    },
+    x: { title: "guesses a round (g)", unit: 1 },
+    y: { title: timed ? "× the plain speed" : "tokens for each check", zero: true },
   };
 }

@@ -1,11 +1,12 @@
 // @ts-check
 // The evidence that speculation is exact: what many rounds write at one position, over the target's own probabilities.
 
-import { BLUE, Chart, GREY, ORANGE, figure, plain } from "../chart.js";
+import { BLUE, Chart, GREY, ORANGE, figure } from "../chart.js";
 import { button, fill, h } from "../dom.js";
 import { clipped, decimal, visible, whole } from "../format.js";
 
 /** @import { Counts, Draws, SpeculateTrace } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 
 export class DrawsCard {
   #chart = new Chart("Speculated draws over the target's probabilities", 240);
@@ -52,36 +53,24 @@ function finding({ tokens, others }, total) {
     : `Lookup has no guess here, so each token is drawn by the target. ${match}`;
 }
 
-/** @type {(draws: Draws, total: number) => import("../chart.js").Spec} */
+/** @type {(draws: Draws, total: number) => Spec} */
 function histogram({ tokens, others }, total) {
   const all = others.p || others.guessed ? [...tokens, others] : tokens;
-  const names = [...tokens.map(({ text }) => plain(clipped(visible(text), 12))), "all others"];
-  const x = all.map((_, at) => at);
-  /** @type {(name: string, share: (counts: Counts) => number) => object} */
-  const series = (name, share) => ({ name, x, y: all.map(share), hovertemplate: "%{y:.2%}" });
-  const ink = getComputedStyle(document.querySelector(".pg") ?? document.body).color;
-  const level = { symbol: "line-ew", size: 26, line: { width: 3, color: ink } };
-  const ring = { symbol: "circle-open", size: 9, color: GREY, line: { width: 2 } };
+  const labels = [...tokens.map(({ text }) => clipped(visible(text), 12)), "all others"].slice(0, all.length);
+  /** @type {(name: string, mode: Series["mode"], share: (counts: Counts) => number, marker: Series["marker"]) => Series} */
+  const series = (name, mode, share, marker) => {
+    const y = all.map(share);
+    return { name, mode, marker, x: [...all.keys()], y, tip: (at) => `${name}: ${decimal(100 * y[at])}%` };
+  };
+  const kept = all.map((it) => it.kept / total);
   return {
     data: [
-      { ...series("guess kept", (it) => it.kept / total), type: "bar", marker: { color: BLUE } },
-      { ...series("drawn by the target", (it) => it.redrawn / total), type: "bar", marker: { color: ORANGE } },
-      { ...series("target's p", (it) => it.p), mode: "markers", marker: level },
-      { ...series("guesses", (it) => it.guessed / total), mode: "markers", marker: ring },
+      series("guess kept", "bars", (it) => it.kept / total, { color: BLUE }),
+      { ...series("drawn by the target", "bars", (it) => it.redrawn / total, { color: ORANGE }), base: kept },
+      series("target's p", "markers", (it) => it.p, { symbol: "level", size: 26, color: "var(--ink)" }),
+      series("guesses", "markers", (it) => it.guessed / total, { symbol: "ring", size: 9, color: GREY }),
     ],
-    layout: {
-      barmode: "stack",
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
-      xaxis: {
-        tickvals: x,
-        ticktext: names,
-        ticklabeloverflow: "allow",
-        autotickangles: [0, -60],
-        range: [-0.6, all.length - 0.4],
-        showgrid: false,
-        zeroline: false,
-      },
-      yaxis: { tickformat: ".0%", rangemode: "tozero" },
-    },
+    x: { labels, grid: false },
+    y: { percent: true, zero: true },
   };
 }

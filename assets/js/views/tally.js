@@ -1,11 +1,12 @@
 // @ts-check
 // Many denoising runs against the truth: how often each text came out, or each policy's valid share against its passes.
 
-import { Chart, figure, plain, series } from "../chart.js";
+import { Chart, figure, series } from "../chart.js";
 import { fill, fold, h, help, table, wide } from "../dom.js";
 import { count, decimal, percent, sum } from "../format.js";
 
 /** @import { Tally, TallyOutput, TallyTrace, TextCount } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @import { Actions, Live } from "./types.js" */
 /** @typedef {{ name: string, truth: number, share: number, seed?: TextCount["seed"], looks?: string }} Row */
 
@@ -125,26 +126,21 @@ function apart(outputs) {
   );
 }
 
-/** @param {Tally[]} tallies */
+/** @type {(tallies: Tally[]) => Spec} */
 function validitySpec(tallies) {
   const policies = [...new Set(tallies.map(({ policy }) => policy))];
-  /** @type {(policy: string, index: number) => object} */
+  /** @type {(policy: string, index: number) => Series} */
   const line = (policy, index) => {
     const own = tallies.filter((it) => it.policy === policy);
-    const { color, dash, symbol } = series(index);
-    /** @param {Tally} it */
-    const text = (it) =>
-      plain(`${spaced(policy)}, ${setting(it)}: ${percent(it.valid / it.runs)} in ${decimal(it.passes, 1)} passes`);
-    const points = { x: own.map((it) => it.passes), y: own.map((it) => it.valid / it.runs), text: own.map(text) };
-    const looks = { mode: "lines+markers", line: { color, dash }, marker: { symbol, size: 8 }, hoverinfo: "text" };
-    return { name: plain(spaced(policy)), ...points, ...looks };
+    const [x, y] = [own.map((it) => it.passes), own.map((it) => it.valid / it.runs)];
+    /** @param {number} at */
+    const tip = (at) => `${spaced(policy)}, ${setting(own[at])}: ${percent(y[at])} in ${decimal(x[at], 1)} passes`;
+    const looks = series(index);
+    return { name: spaced(policy), x, y, tip, mode: "lines+markers", line: looks, marker: { ...looks, size: 8 } };
   };
   return {
     data: policies.map(line),
-    layout: {
-      showlegend: true,
-      xaxis: { title: "passes for one text", rangemode: "tozero" },
-      yaxis: { title: "valid texts", range: [-0.03, 1.03], tickformat: ".0%" },
-    },
+    x: { title: "passes for one text", zero: true },
+    y: { title: "valid texts", range: [-0.03, 1.03], percent: true },
   };
 }

@@ -1,13 +1,14 @@
 // @ts-check
 // A sequence step by step: how sure the model was, and how near it came to stopping.
 
-import { BLUE, Chart, GREY, ORANGE, figure, logAxis, plain, stepAxis, upright } from "../chart.js";
+import { BLUE, Chart, GREY, ORANGE, figure, logAxis, shaded, stepAxis, upright } from "../chart.js";
 import { fold } from "../dom.js";
 import { decimal, percent, visible } from "../format.js";
 import { AllowanceStrip } from "./allowance.js";
 import { MirostatPicture } from "./mirostat.js";
 
 /** @import { Choice, Loop, SampleStep } from "#trace" */
+/** @import { Series } from "../chart/types.js" */
 
 const CROWDED = 120;
 
@@ -45,50 +46,31 @@ export class Timeline {
     this.node.hidden = this.stops.hidden = !steps.length;
     this.mirostat.show(steps, selected);
     this.allowance.show(steps, selected);
-    /** @type {(value: (choice: Choice) => number | null, words: (value: number) => string, looks: object) => object} */
+    /** @type {(value: (choice: Choice) => number | null, words: (value: number) => string, looks: Partial<Series>) => Series} */
     const series = (value, words, looks) => ({
       x: steps.map(({ step }) => step + 1),
       y: steps.map(({ choice }) => value(choice)),
-      hovertext: steps.map(({ choice }) => plain(`${visible(choice.token.text)}: ${words(value(choice) ?? 0)}`)),
-      hoverinfo: "text",
+      tip: (at) => `${visible(steps[at].choice.token.text)}: ${words(value(steps[at].choice) ?? 0)}`,
       mode: steps.length > CROWDED ? "lines" : "lines+markers",
       ...looks,
     });
-    /** @param {string} title */
-    const frame = (title) => {
-      const lap = loop && {
-        ...upright(loop.start + 0.5, { width: 0 }),
-        type: "rect",
-        x1: (loop.end ?? steps.length) + 0.5,
-        fillcolor: ORANGE,
-        opacity: 0.15,
-      };
-      const cursor = selected < steps.length && upright(selected + 1, { color: GREY, width: 1 });
-      return { xaxis: { ...stepAxis(steps.length, title), showgrid: false }, shapes: [lap, cursor].filter(Boolean) };
-    };
+    const guides = [
+      ...(loop ? [shaded(loop.start + 0.5, (loop.end ?? steps.length) + 0.5, ORANGE)] : []),
+      ...(selected < steps.length ? [upright(selected + 1, { color: GREY, width: 1 })] : []),
+    ];
     this.confidence.draw(() => ({
       data: [
-        series(({ token }) => token.p, percent, { type: "bar", marker: { color: BLUE } }),
+        series(({ token }) => token.p, percent, { mode: "bars", marker: { color: BLUE } }),
         series(
           ({ entropy }) => entropy,
           (bits) => `${decimal(bits)} bits`,
-          { yaxis: "y2", line: { color: ORANGE }, marker: { size: 4 } },
+          { right: true, line: { color: ORANGE }, marker: { size: 4 } },
         ),
       ],
-      layout: {
-        ...frame(""),
-        yaxis: { range: [0, 1.05], tickformat: ".0%", dtick: 0.5 },
-        yaxis2: {
-          overlaying: "y",
-          side: "right",
-          rangemode: "tozero",
-          showgrid: false,
-          tickmode: "auto",
-          nticks: 4,
-          ticksuffix: " bits",
-        },
-        showlegend: false,
-      },
+      x: { ...stepAxis(steps.length, ""), grid: false },
+      y: { range: [0, 1.05], percent: true, unit: 0.5 },
+      right: { zero: true, suffix: " bits" },
+      guides,
     }));
     this.stopping.draw(() => ({
       data: [
@@ -99,11 +81,9 @@ export class Timeline {
           marker: { symbol: "x", size: 8, color: BLUE },
         }),
       ],
-      layout: {
-        ...frame("token"),
-        yaxis: { ...logAxis("probability", ".2~p"), nticks: 5 },
-        showlegend: true,
-      },
+      x: { ...stepAxis(steps.length, "token"), grid: false },
+      y: { ...logAxis("probability"), percent: true },
+      guides,
     }));
   }
 }

@@ -1,13 +1,14 @@
 // @ts-check
 // Two models on one text: the divergence at each token, where the favourite flips, and the bars of both.
 
-import { BLUE, Chart, GREY, ORANGE, figure, plain, stepAxis, upright } from "../chart.js";
+import { BLUE, Chart, GREY, ORANGE, figure, stepAxis, upright } from "../chart.js";
 import { fill, h, help, markOnly, roving, tabStop, wide } from "../dom.js";
 import { decimal, percent, quoted, sum, visible } from "../format.js";
 import { Dock } from "./dock.js";
 import { chip, partial, pickableToken, promptEnding } from "./tokens.js";
 
 /** @import { Divergence, TextTrace, TwoProbabilities } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @import { Live } from "./types.js" */
 
 const RULE =
@@ -146,23 +147,24 @@ function bothBars({ leaders, token }) {
   );
 }
 
-/** @param {Divergence[]} compared @param {number} selected */
+/** @type {(compared: Divergence[], selected: number) => Spec} */
 function divergenceSpec(compared, selected) {
-  const kinds = [[null, { name: "same favourite", colour: GREY }], ...Object.entries(FLIPS)];
-  const data = /** @type {[string | null, {name: string, colour: string}][]} */ (kinds).map(([flip, looks]) => {
+  /** @type {(flip: string | null, looks: { name: string, colour: string }) => Series} */
+  const bars = (flip, { name, colour }) => {
     const steps = [...compared.keys()].filter((step) => compared[step].flip === flip);
     return {
-      type: "bar",
-      name: looks.name,
+      mode: "bars",
+      name,
       x: steps.map((step) => step + 1),
       y: steps.map((step) => compared[step].kl),
-      width: 0.8,
-      marker: { color: looks.colour, pattern: { shape: flip === "near_tie" ? "/" : "" } },
-      hovertext: steps.map((step) => plain(`${visible(compared[step].token.text)}: ${nats(compared[step].kl)}`)),
-      hoverinfo: "text",
+      marker: { color: colour, hatched: flip === "near_tie" },
+      tip: (at) => `${visible(compared[steps[at]].token.text)}: ${nats(compared[steps[at]].kl)}`,
     };
-  });
-  const axes = { xaxis: stepAxis(compared.length, "token"), yaxis: { title: "nats", exponentformat: "none" } };
-  const shapes = [upright(selected + 1, { color: GREY, width: 1 })];
-  return { data, layout: { ...axes, shapes, barmode: "overlay", showlegend: true } };
+  };
+  return {
+    data: [bars(null, { name: "same favourite", colour: GREY }), ...Object.entries(FLIPS).map((it) => bars(...it))],
+    x: stepAxis(compared.length, "token"),
+    y: { title: "nats", zero: true },
+    guides: [upright(selected + 1, { color: GREY, width: 1 })],
+  };
 }

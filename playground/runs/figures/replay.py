@@ -1,18 +1,13 @@
 """One HTML file that replays traces with no server and no network, using the page's own views."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
 from playground.paths import ASSETS
 from playground.runs.figures.javascript import for_javascript
-from playground.runs.figures.offline import data_url, offline_page, script_json
+from playground.runs.figures.offline import offline_page, script_json
 from playground.runs.registry import KINDS
 from playground.runs.requests import Request
-
-
-def plotly_js() -> str:
-    return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
 
 
 def view_styles() -> str:
@@ -20,19 +15,15 @@ def view_styles() -> str:
 
 
 def replay_html(traces: Sequence[dict[str, Any]], *, in_notebook: bool = False) -> str:
-    """The page makes its own exports from the file with no traces, by filling in the same JSON element.
-
-    A notebook stores a copy under every cell, so it does without plotly, which is several megabytes.
-    """
+    """The page makes its own exports from the file with no traces, by filling in the same JSON element."""
     content = {"runs": [{"trace": for_javascript(trace), "note": ""} for trace in traces]}
     runs = script_json(content | {"inNotebook": True} if in_notebook else content)
     return offline_page(
         "replay.html",
-        ["*.js", "views/**/*.js"],
+        ["*.js", "chart/*.js", "views/**/*.js"],
         runs=runs,
         fields=script_json({name: _fields(kind.request) for name, kind in KINDS.items()}),
         styles=view_styles(),
-        plotly=data_url("" if in_notebook else plotly_js()),
     )
 
 
