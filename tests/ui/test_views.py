@@ -163,3 +163,31 @@ def test_a_run_that_wrote_nothing_shows_no_empty_chart(replay):
     expect(page.locator("article > .help").first).to_contain_text("Stopped")
     expect(page.get_by_text("Confidence and entropy")).to_be_hidden()
     expect(page.locator(".inspector")).to_be_hidden()
+
+
+def test_a_chart_gives_a_points_numbers_and_a_click_selects_its_token(replay):
+    table = "go: on 1\non: <b>x</b> 0.75, off 0.25\n<b>x</b>: go 1"
+    page = replay({"kind": "text", "table": table, "prompt": "go", "text": " on <b>x</b> go"})
+    chart = page.get_by_role("img", name="The probability of each token")
+    chart.scroll_into_view_if_needed()
+    tick = chart.locator(".x-ticks text", has_text="2")
+    expect(tick).to_be_visible()
+    outer, inner = chart.bounding_box(), tick.bounding_box()
+    over_the_bar = {"x": inner["x"] - outer["x"] + 60, "y": inner["y"] - outer["y"] - 10}
+    chart.hover(position=over_the_bar)
+    expect(chart.locator(".readout")).to_have_text("·<b>x</b>: 75%")
+    chart.click(position=over_the_bar)
+    expect(page.locator(".inspector h3").first).to_contain_text("Token 2")
+    page.mouse.move(0, 0)
+    expect(chart.locator(".readout")).to_be_hidden()
+
+
+def test_a_legend_hides_a_series_and_a_chart_narrows_with_its_window(replay):
+    page = replay(example("denoise"))
+    chart = page.get_by_role("img", name="Masks left")
+    dashed = chart.locator('svg > path[stroke-dasharray="8 6"]')
+    for shown in (0, 1):
+        chart.locator(".entry", has_text="cosine schedule").click()
+        expect(dashed).to_have_count(shown)
+    page.set_viewport_size({"width": 390, "height": 768})
+    expect(chart.locator("svg")).to_have_attribute("width", re.compile(r"^3\d\d$"))
