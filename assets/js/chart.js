@@ -84,7 +84,10 @@ export class Chart {
     this.node.style.height = `${Math.max(this.height, Math.round(key.height + 0.8 * this.height))}px`;
     const height = this.node.clientHeight;
     const data = spec.data.filter(({ name, follows }) => !this.#hidden.has(name ?? follows));
-    const { nodes, placed, x, box } = axes({ ...spec, data }, { left: 0, right: width, top: key.height, bottom: height });
+    const { nodes, placed, x, box } = axes(
+      { ...spec, data },
+      { left: 0, right: width, top: key.height, bottom: height },
+    );
     this.#drawing.setAttribute("width", String(width));
     this.#drawing.setAttribute("height", String(height));
     fill(this.#drawing, nodes, placed.map(marks), guideMarks(spec.guides ?? [], x, box), key.nodes);

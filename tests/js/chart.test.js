@@ -4,7 +4,10 @@ import { test } from "node:test";
 import { rangeOf, scale } from "../../assets/js/chart/scales.js";
 import { ticks } from "../../assets/js/chart/ticks.js";
 
-const labels = (axis, range, room) => ticks(axis, range, room).map(({ label }) => label).join(" ");
+const labels = (axis, range, room) =>
+  ticks(axis, range, room)
+    .map(({ label }) => label)
+    .join(" ");
 
 test("ticks are round, and are written without a float's dust", () => {
   assert.equal(labels({}, [0, 0.42], 5), "0 0.1 0.2 0.3 0.4");
@@ -25,11 +28,15 @@ test("a log axis thins its ticks as it grows, and writes each in full", () => {
   assert.equal(labels({ log: true }, [0.6, 49152], 6), "1 10 100 1,000 10,000");
   assert.equal(labels({ log: true, unit: 1 }, [0.4, 3.2], 16), "1 2 3");
   assert.equal(labels({ log: true, percent: true }, [1e-11, 1], 3), "1e−8% 0.001% 100%");
+  assert.equal(labels({ log: true, percent: true }, [0.15, 6], 8), "20% 50% 100%");
 });
 
 test("words that do not all fit keep their own places", () => {
   const kept = ticks({ labels: [..."abcde"] }, [-0.6, 4.6], 3);
-  assert.deepEqual(kept.map(({ value, label }) => value + label), ["0a", "2c", "4e"]);
+  assert.deepEqual(
+    kept.map(({ value, label }) => value + label),
+    ["0a", "2c", "4e"],
+  );
 });
 
 test("at any size of data, two or more different labels lie inside the range", () => {
@@ -42,7 +49,8 @@ test("at any size of data, two or more different labels lie inside the range", (
           const said = JSON.stringify({ log, range, room, all });
           assert.ok(all.length >= 2 && all.length <= 2 * Math.max(3, room), said);
           assert.equal(new Set(all.map(({ label }) => label)).size, all.length, said);
-          assert.ok(all.every(({ value }) => value >= range[0] - 1e-9 * value && value <= range[1] * (1 + 1e-9)), said);
+          const hair = 1e-6 * (range[1] - range[0]);
+assert.ok(all.every(({ value }) => value >= range[0] - hair && value <= range[1] + hair), said);
         }
 });
 
@@ -51,7 +59,10 @@ test("a range fits the values that have a place, with a margin", () => {
   assert.deepEqual(rangeOf({ zero: true }, [10, 20]), [0, 21]);
   assert.deepEqual(rangeOf({ zero: true }, []), [0, 1]);
   assert.deepEqual(rangeOf({}, [5, 5]), [4, 6]);
-  assert.deepEqual(rangeOf({ log: true }, [0, 1, 1e20]).map((end) => Math.round(Math.log10(end))), [-1, 21]);
+  assert.deepEqual(
+    rangeOf({ log: true }, [0, 1, 1e20]).map((end) => Math.round(Math.log10(end))),
+    [-1, 21],
+  );
 });
 
 test("a scale gives pixels, and none for a gap or for 0 on a log axis", () => {

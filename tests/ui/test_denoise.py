@@ -118,7 +118,9 @@ def test_policies_and_steps_are_compared(denoise):
     expect(denoise.panel("quality")).to_contain_text("perplexity under smollm2-135m")
     [line] = denoise.plotted("The decoders compared")
     assert line["x"] == [0, 1, 2, 3]
-    expect(denoise.page.get_by_role("img", name="The decoders compared").locator(".x-ticks text")).to_have_text(["1", "2", "4", "8"])
+    expect(denoise.page.get_by_role("img", name="The decoders compared").locator(".x-ticks text")).to_have_text(
+        ["1", "2", "4", "8"]
+    )
     assert line["y"][0] > line["y"][-1]
 
 

@@ -10,7 +10,7 @@ import { ticks } from "./ticks.js";
 
 const GAP = 6;
 const SLANT = 60; // degrees, for words that do not fit side by side
-const PIXELS_A_TICK = { across: 56, up: 28, slanted: 14 };
+const PIXELS_A_TICK = { across: 50, up: 22, slanted: 14 };
 
 /** @type {(all: Tick[]) => number} */
 const widthOf = (all) => widest(all.map(({ label }) => label));
@@ -31,12 +31,22 @@ export function axes({ data, guides = [], ...spec }, outer) {
 
   /** @type {(axis: Axis, own: Series[]) => { at: import("./types.js").Scale, ticks: Tick[] }} */
   const upward = (axis, own) => {
-    const values = own.flatMap(({ y, base }) => y.map((value, at) => (value == null ? null : value + (base?.[at] ?? 0))));
+    const values = own.flatMap(({ y, base }) =>
+      y.map((value, at) => (value == null ? null : value + (base?.[at] ?? 0))),
+    );
     const range = rangeOf(axis, values);
     return { at: scale(axis, range, bottom, top), ticks: ticks(axis, range, (bottom - top) / PIXELS_A_TICK.up) };
   };
-  const y = upward(spec.y, data.filter((series) => !series.right));
-  const y2 = spec.right && upward(spec.right, data.filter((series) => series.right));
+  const y = upward(
+    spec.y,
+    data.filter((series) => !series.right),
+  );
+  const y2 =
+    spec.right &&
+    upward(
+      spec.right,
+      data.filter((series) => series.right),
+    );
   const left = outer.left + titleRoom(spec.y) + widthOf(y.ticks) + GAP + 2;
   const right = outer.right - (y2 ? widthOf(y2.ticks) + GAP : 12);
 

@@ -20,12 +20,23 @@ function sample(series) {
       y: (value) => 6 - Number(value),
     });
   if (series.mode === "bars") return draw("bars", [0], [12]);
-  return [series.mode.includes("lines") && draw("lines", [-1, 1], [6, 6]), series.mode.includes("markers") && draw("markers", [0], [6])];
+  return [
+    series.mode.includes("lines") && draw("lines", [-1, 1], [6, 6]),
+    series.mode.includes("markers") && draw("markers", [0], [6]),
+  ];
 }
 
 function tints() {
-  const steps = Array.from({ length: 21 }, (_, at) => svg("rect", { x: 26 + 5 * at, y: -5, width: 6, height: 10, style: { fill: tint(at / 20) } }));
-  return svg("g", { transform: `translate(8 ${ROW / 2})` }, text("0%", 22, 0, "end"), steps, text("100%", 136, 0, "start"));
+  const steps = Array.from({ length: 21 }, (_, at) =>
+    svg("rect", { x: 26 + 5 * at, y: -5, width: 6, height: 10, style: { fill: tint(at / 20) } }),
+  );
+  return svg(
+    "g",
+    { transform: `translate(8 ${ROW / 2})` },
+    text("0%", 22, 0, "end"),
+    steps,
+    text("100%", 136, 0, "start"),
+  );
 }
 
 /** @type {(data: Series[], hidden: Set<string | undefined>, width: number) => { nodes: SVGElement[], height: number }} */
@@ -40,7 +51,13 @@ export function legend(data, hidden, width) {
     const place = { class: "entry", "data-name": name, transform: `translate(${left} ${(rows - 0.5) * ROW})` };
     const target = svg("rect", { y: -ROW / 2, width: size, height: ROW, fill: "transparent" });
     left += size + 14;
-    return svg("g", { ...place, opacity: hidden.has(name) ? 0.4 : 1 }, target, sample(series), text(name, SAMPLE + 5, 0, "start"));
+    return svg(
+      "g",
+      { ...place, opacity: hidden.has(name) ? 0.4 : 1 },
+      target,
+      sample(series),
+      text(name, SAMPLE + 5, 0, "start"),
+    );
   });
   return { nodes, height: rows * ROW };
 }

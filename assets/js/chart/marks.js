@@ -46,7 +46,9 @@ export const pointsOf = ({ series, x, y }) =>
 
 /** @param {Placed} placed */
 function line(placed) {
-  const moves = pointsOf(placed).map(({ x, y, at }, index, all) => `${all[index - 1]?.at === at - 1 ? "L" : "M"}${x} ${y}`);
+  const moves = pointsOf(placed).map(
+    ({ x, y, at }, index, all) => `${all[index - 1]?.at === at - 1 ? "L" : "M"}${x} ${y}`,
+  );
   return stroked(moves.join(""), placed.series.line ?? {});
 }
 
@@ -54,7 +56,9 @@ function line(placed) {
 function markers(placed) {
   const { color = placed.series.line?.color, size = 6, symbol = "circle" } = placed.series.marker ?? {};
   const shape = (SOLID[symbol] ?? OUTLINED[symbol])(size / 2);
-  const d = pointsOf(placed).map(({ x, y }) => `M${x} ${y}${shape}`).join("");
+  const d = pointsOf(placed)
+    .map(({ x, y }) => `M${x} ${y}${shape}`)
+    .join("");
   return symbol in SOLID ? filled(d, { color }) : stroked(d, { color, width: Math.min(3, size / 4) });
 }
 
@@ -63,7 +67,9 @@ let patterns = 0;
 /** @param {Placed} placed */
 function bars(placed) {
   const half = Math.max(0.5, 0.4 * (placed.x(1) - placed.x(0)));
-  const d = pointsOf(placed).map(({ x, y, foot }) => rectangle(x - half, x + half, y, foot)).join("");
+  const d = pointsOf(placed)
+    .map(({ x, y, foot }) => rectangle(x - half, x + half, y, foot))
+    .join("");
   const { marker = {} } = placed.series;
   if (!marker.hatched) return filled(d, marker);
   const id = `hatch-${patterns++}`;
@@ -92,7 +98,14 @@ function cells(placed) {
 
 /** @type {(placed: Placed) => Child} */
 export function marks(placed) {
-  const painters = { lines: [line], markers: [markers], "lines+markers": [line, markers], bars: [bars], band: [band], cells: [cells] };
+  const painters = {
+    lines: [line],
+    markers: [markers],
+    "lines+markers": [line, markers],
+    bars: [bars],
+    band: [band],
+    cells: [cells],
+  };
   return painters[placed.series.mode].map((paint) => paint(placed));
 }
 

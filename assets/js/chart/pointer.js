@@ -19,7 +19,8 @@ export function nearest(all, left, top) {
       const [dx, dy] = [Math.abs(left - x), Math.abs(top - y)];
       let distance = Math.hypot(dx, UPRIGHT * dy);
       if (mode === "cells") distance = dx <= across && dy <= up ? 0 : Infinity;
-      if (mode === "bars" && dx <= across) distance = Math.min(REACH - 1, Math.hypot(dx, UPRIGHT * BAR) + UPRIGHT * Math.max(0, y - top, top - foot));
+      if (mode === "bars" && dx <= across)
+        distance = Math.min(REACH - 1, Math.hypot(dx, UPRIGHT * BAR) + UPRIGHT * Math.max(0, y - top, top - foot));
       if (distance < least) [found, least] = [{ placed, at, x, y }, distance];
     }
   }

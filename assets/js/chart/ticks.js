@@ -19,7 +19,9 @@ function between(first, last) {
 /** @type {(low: number, high: number, room: number, unit?: number) => number[]} Steps of 1, 2 or 5, times a power of 10. */
 function evenly(low, high, room, unit) {
   const least = (high - low) / Math.min(room, MOST);
-  const power = unit ? unit * 10 ** Math.max(0, Math.floor(Math.log10(least / unit))) : 10 ** Math.floor(Math.log10(least));
+  const power = unit
+    ? unit * 10 ** Math.max(0, Math.floor(Math.log10(least / unit)))
+    : 10 ** Math.floor(Math.log10(least));
   const steps = [1, 2, 5, 10].map((times) => times * power);
   const at = steps.findIndex((step) => step >= least * (1 - 1e-9));
   /** @param {number} step */
@@ -36,7 +38,7 @@ function byPowers(low, high, room, unit) {
   const values = between(first - 1, last)
     .flatMap((power) => [1, 2, 5].map((digit) => tidy(digit * 10 ** power)))
     .filter((value) => value >= Math.max(low, unit ?? 0) && value <= high);
-  return values.length >= 3 || high > 10 * low ? values : evenly(low, high, room / 2, unit);
+  return values.length >= 3 || high > 10 * low ? values : evenly(low, high, room / 1.5, unit);
 }
 
 /** @type {(axis: Axis, value: number) => string} */
@@ -56,5 +58,6 @@ export function ticks(axis, range, room) {
     return axis.labels.map((label, value) => ({ value, label })).filter(({ value }) => value % every === 0);
   }
   const values = (axis.log ? byPowers : evenly)(low, high, Math.max(2, room), axis.unit);
-  return values.map((value) => ({ value, label: written(axis, value) }));
+  const possible = values.filter((value) => !axis.percent || value <= 1);
+  return possible.map((value) => ({ value, label: written(axis, value) }));
 }

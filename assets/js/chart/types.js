@@ -26,7 +26,7 @@
  * @property {boolean} [zero] Reaches 0, whatever the data.
  * @property {boolean} [log]
  * @property {number} [unit] Ticks are multiples of this.
- * @property {boolean} [percent]
+ * @property {boolean} [percent] It holds probabilities, so no tick lies past 100%.
  * @property {string} [suffix]
  * @property {string[]} [labels] Words for 0, 1, 2 and so on, in place of the numbers.
  * @property {boolean} [grid] On, unless it is false.

@@ -259,7 +259,8 @@ export class CompareView {
       mode: "markers",
       name: `${clipped(this.#spoken(it.label), 24)} (loops: ${percent(it.loop_rate)})`,
       marker: { ...series(index), size: 15 },
-      tip: () => `${this.#spoken(it.label)}: perplexity ${decimal(it.perplexity, 1)}, distinct ${percent(it.distinct[1] ?? 0)}`,
+      tip: () =>
+        `${this.#spoken(it.label)}: perplexity ${decimal(it.perplexity, 1)}, distinct ${percent(it.distinct[1] ?? 0)}`,
     });
     const y = { title: "distinct pairs", percent: true, range: [0, 1.08] };
     return { data: this.trace.outputs.map(point), x: logAxis("perplexity"), y };

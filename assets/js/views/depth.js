@@ -49,7 +49,10 @@ export class TailCurve {
   show({ after, ranks, totals, cuts }, choice) {
     this.#help.textContent = `The probability ${source(after)} that the likeliest tokens hold together. A dashed line is where a stage cuts.`;
     /** @param {[string, number]} cut */
-    const guide = ([stage, rank]) => ({ ...upright(rank), label: `${stageOf(choice, stage)?.label ?? stage}: ${whole(rank)}` });
+    const guide = ([stage, rank]) => ({
+      ...upright(rank),
+      label: `${stageOf(choice, stage)?.label ?? stage}: ${whole(rank)}`,
+    });
     this.#chart.draw(() => ({
       data: [
         {

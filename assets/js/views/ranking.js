@@ -157,6 +157,11 @@ export class Ranking {
       tip: (at) => `#${place(text)} scores ${decimal(this.#score(text, x[at]), 3)} at a penalty of ${decimal(x[at])}`,
     });
     const guides = [...swaps.map(({ at }) => upright(at)), upright(this.penalty, { color: GREY, dash: "dot" })];
-    return { data: texts.map(line), x: { title: "length penalty", range: [this.low, this.high] }, y: { title: "score" }, guides };
+    return {
+      data: texts.map(line),
+      x: { title: "length penalty", range: [this.low, this.high] },
+      y: { title: "score" },
+      guides,
+    };
   }
 }

@@ -67,7 +67,14 @@ function curve(forecasts, timed, length, measured) {
     data: [
       ...lines,
       line("plain decoding", Array(x.length).fill(1), { color: GREY, dash: "dash" }),
-      { name: "this run", x: [length], y: [measured], mode: "markers", marker, tip: () => `this run: ${decimal(measured)}` },
+      {
+        name: "this run",
+        x: [length],
+        y: [measured],
+        mode: "markers",
+        marker,
+        tip: () => `this run: ${decimal(measured)}`,
+      },
     ],
     x: { title: "guesses a round (g)", unit: 1 },
     y: { title: timed ? "× the plain speed" : "tokens for each check", zero: true },
