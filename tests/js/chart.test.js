@@ -50,7 +50,10 @@ test("at any size of data, two or more different labels lie inside the range", (
           assert.ok(all.length >= 2 && all.length <= 2 * Math.max(3, room), said);
           assert.equal(new Set(all.map(({ label }) => label)).size, all.length, said);
           const hair = 1e-6 * (range[1] - range[0]);
-assert.ok(all.every(({ value }) => value >= range[0] - hair && value <= range[1] + hair), said);
+          assert.ok(
+            all.every(({ value }) => value >= range[0] - hair && value <= range[1] + hair),
+            said,
+          );
         }
 });
 
