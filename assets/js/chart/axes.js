@@ -48,7 +48,7 @@ export function axes({ data, guides = [], ...spec }, outer) {
       data.filter((series) => series.right),
     );
   const left = outer.left + titleRoom(spec.y) + widthOf(y.ticks) + GAP + 2;
-  const right = outer.right - (y2 ? widthOf(y2.ticks) + GAP : 12);
+  const right = outer.right - (y2 ? widthOf(y2.ticks) + GAP + 2 : 12);
 
   const range = rangeOf(spec.x, [...data.flatMap((series) => series.x), ...guides.map((guide) => guide.x)]);
   const x = scale(spec.x, range, left, right);

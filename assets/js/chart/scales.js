@@ -15,7 +15,7 @@ export function rangeOf(axis, values) {
   const places = [...values, axis.zero ? 0 : null].map((value) => straightened(axis, value)).filter(Number.isFinite);
   const low = places.reduce((a, b) => Math.min(a, b), places[0] ?? 0);
   const high = places.reduce((a, b) => Math.max(a, b), low);
-  const margin = high - low > 1e-9 ? MARGIN * (high - low) : axis.log ? 0.75 : 1;
+  const margin = high - low > 1e-9 ? MARGIN * (high - low) : axis.log ? 0.75 : Math.max(1, MARGIN * Math.abs(high));
   const ends = [axis.zero && low === 0 ? 0 : low - margin, high + margin];
   return axis.log ? ends.map((end) => 10 ** end) : ends;
 }

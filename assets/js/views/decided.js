@@ -1,18 +1,19 @@
 // @ts-check
 // "Where was the answer decided?": each answer's share along a reply, the token that moved it, and that token's rivals.
 
-import { Chart, GREY, figure, plain, series, upright } from "../chart.js";
+import { Chart, GREY, figure, series, shaded } from "../chart.js";
 import { button, fill, h, help, wide } from "../dom.js";
 import { clipped, count, percent, quoted, sharedLength, tail, visible } from "../format.js";
 import { chip, marked, readable } from "./tokens.js";
 
 /** @import { DecidedTrace, TokenPath, Point, AnswerShare } from "#trace" */
+/** @import { Series, Spec } from "../chart/types.js" */
 /** @import { Actions, Live } from "./types.js" */
 
 export const DECIDED = "Where was the answer decided?";
 
 const MOST_LABELLED = 32; // tokens, on the axis
-const PIXELS_A_LABEL = 12;
+const PIXELS_A_LABEL = 14;
 const EXPLANATION =
   "From each point, the sampler wrote many continuations with the run's knobs. A band is a share's 95% interval. Rare answers are left out.";
 
@@ -51,59 +52,55 @@ export class DecidedView {
     if (named != null) this.#drawPaths(outputs[0].paths, named, points);
   }
 
-  /** @param {Point[]} points @param {number | null} named */
+  /** @param {Point[]} points @param {number | null} named @returns {Spec} */
   #spec(points, named) {
     const labels = ["start", ...this.trace.details.tokens.map(({ text }) => clipped(visible(text), 12))];
     const x = points.map(({ place }) => place);
     const data = (points[0]?.shares ?? []).flatMap(({ answer }, index) => {
       const shares = points.map((point) => point.shares[index]);
       const { color, dash, symbol } = { ...series(index), ...(answer == null && { color: GREY }) };
-      /** @type {(share: AnswerShare, at: number) => string} */
-      const hover = ({ votes, low, high }, at) =>
+      const name = nameOf(answer);
+      /** @param {number} at */
+      const tip = (at) =>
         [
           x[at] ? `After token ${x[at]}, “${labels[x[at]]}”` : "Before the first token",
-          `${nameOf(answer)}: ${votes} of ${points[at].continuations}`,
-          `${percent(low)} to ${percent(high)}`,
-        ]
-          .map(plain)
-          .join("<br>");
+          `${name}: ${shares[at].votes} of ${points[at].continuations}`,
+          `${percent(shares[at].low)} to ${percent(shares[at].high)}`,
+        ].join("\n");
+      /** @type {Series} */
       const band = {
-        x: [...x, ...x.toReversed()],
-        y: [...shares.map(({ high }) => high), ...shares.map(({ low }) => low).reverse()],
-        mode: "none",
-        fill: "toself",
-        fillcolor: `${color}${index ? "1c" : "38"}`,
-        hoverinfo: "skip",
-        showlegend: false,
+        x,
+        y: shares.map(({ low, high }) => high - low),
+        base: shares.map(({ low }) => low),
+        mode: "band",
+        marker: { color, opacity: index ? 0.11 : 0.22 },
+        follows: name,
       };
+      /** @type {Series} */
       const line = {
         x,
         y: shares.map(({ votes }, at) => votes / points[at].continuations),
-        name: plain(nameOf(answer)),
+        name,
         mode: "lines+markers",
         line: { color, dash, width: index ? 1.5 : 3 },
         marker: { symbol, size: 5 },
-        hovertext: shares.map(hover),
-        hoverinfo: "text",
+        tip,
       };
       return [band, line];
     });
     const fits = labels.length <= Math.min(MOST_LABELLED, (this.#chart.node.clientWidth - 60) / PIXELS_A_LABEL);
-    const ticks = fits && { tickvals: [...labels.keys()], ticktext: labels.map(plain), tickangle: -60 };
-    const move = named != null && { ...upright(named, { width: 0 }), type: "rect", x1: named + 1 };
-    const layout = {
-      xaxis: {
+    return {
+      data,
+      x: {
         title: "after this token",
         range: [-0.3, labels.length - 0.7],
-        showgrid: false,
-        zeroline: false,
-        ...ticks,
+        unit: 1,
+        grid: false,
+        ...(fits && { labels }),
       },
-      yaxis: { range: [-0.03, 1.03], tickformat: ".0%", dtick: 0.25 },
-      shapes: move ? [{ ...move, fillcolor: GREY, opacity: 0.22, layer: "below" }] : [],
-      showlegend: true,
+      y: { range: [-0.03, 1.03], percent: true, unit: 0.25 },
+      guides: named == null ? [] : [shaded(named, named + 1, GREY)],
     };
-    return { data, layout };
   }
 
   /** @param {TokenPath[]} paths @param {number} step @param {Point[]} points */
