@@ -34,11 +34,12 @@ function evenly(low, high, room, unit) {
 function byPowers(low, high, room, unit) {
   const [first, last] = [Math.log10(low), Math.log10(high)];
   const least = (last - first) / room;
-  if (least > Math.log10(2)) return evenly(first, last, room, 1).map((power) => tidy(10 ** power));
+  const powers = evenly(first, last, room, 1);
+  if (least > Math.log10(2) && powers.length > 1) return powers.map((power) => tidy(10 ** power));
   const values = between(first - 1, last)
     .flatMap((power) => [1, 2, 5].map((digit) => tidy(digit * 10 ** power)))
     .filter((value) => value >= Math.max(low, unit ?? 0) && value <= high);
-  return values.length >= 3 || high > 10 * low ? values : evenly(low, high, room / 1.5, unit);
+  return values.length >= 3 || high > 10 * low ? values : evenly(low, high, Math.max(2, room / 1.5), unit);
 }
 
 /** @type {(axis: Axis, value: number) => string} */
