@@ -24,6 +24,7 @@ COMMANDS = {
     "train": ("train", "Train a small denoiser on the lines of a text file."),
     "check": ("check", "Check a student's stage or decoder, or a folder of them, against a built-in one."),
     "starters": ("starters", "Write the starter files for that homework into a folder."),
+    "site": ("site", "Write the course as a static site, which needs no server."),
     "models": ("models", "List the models in the catalogue."),
     "doctor": ("doctor", "Check the device and the back ends."),
 }

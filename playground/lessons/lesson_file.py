@@ -44,6 +44,8 @@ class Challenge(Fields):
     goals: list[Goal] = Field(min_length=1)
     praise: Text
     solution: dict[str, Any]
+    attempts: list[dict[str, Any]] = Field(default_factory=list, max_length=16)
+    """Other changes, right and wrong, for a static site to offer where a student would type."""
 
 
 class Claim(Fields):
@@ -94,6 +96,10 @@ class Lesson:
     solution: Request
     claims: list[CompiledClaim]
 
+    def attempt(self, changes: Mapping[str, Any]) -> Request:
+        """The run that a student makes by these changes to `start`."""
+        return varied(self.script.request, {**changes, "kind": self.start.kind})
+
 
 def read_lesson(path: Path) -> Lesson:
     with within(path.name):
@@ -114,14 +120,17 @@ def _lesson(name: str, script: Script) -> Lesson:
     challenge = script.challenge
     with within("challenge"):
         kind = challenge.kind or request.kind
-        start = _on_tab(_varied(script.request, {"kind": kind}), script.tab)
+        start = _on_tab(varied(script.request, {"kind": kind}), script.tab)
         for field in challenge.may_change:
             if field not in (known := KINDS[kind].request.model_fields):
                 raise PlaygroundError(f"may_change: a {kind} request has no {named(field)}.{nearest(field, known)}")
         goals = [(Condition(goal.check, kind), Sentence(goal.otherwise, kind)) for goal in challenge.goals]
         praise = Sentence(challenge.praise, kind)
         with within("solution"):
-            solution = _varied(script.request, challenge.solution | {"kind": kind})
+            solution = varied(script.request, challenge.solution | {"kind": kind})
+        for number, attempt in enumerate(challenge.attempts, 1):
+            with within(f"attempt {number}"):
+                varied(script.request, attempt | {"kind": kind})
     claims = []
     for number, claim in enumerate(script.claims, 1):
         with within(f"claim {number}"):
@@ -132,7 +141,7 @@ def _lesson(name: str, script: Script) -> Lesson:
 def _compiled(claim: Claim, script: Script) -> CompiledClaim:
     if unknown := [name for name in claim.without if name not in script.request]:
         raise PlaygroundError(f"without: request has no {named(unknown[0])}.{nearest(unknown[0], script.request)}")
-    request = _varied({name: it for name, it in script.request.items() if name not in claim.without}, claim.given)
+    request = varied({name: it for name, it in script.request.items() if name not in claim.without}, claim.given)
     says = Sentence(claim.says, request.kind)
     if not (claim.check or says.blanks):
         raise PlaygroundError("it checks nothing: give it a check, or put a {measure} in what it says.")
@@ -147,7 +156,7 @@ def _on_tab(request: Request, tab: Tab) -> Request:
     return request
 
 
-def _varied(request: Mapping[str, Any], changes: Mapping[str, Any]) -> Request:
+def varied(request: Mapping[str, Any], changes: Mapping[str, Any]) -> Request:
     """A change of kind drops the fields that the new kind lacks."""
     kind = KINDS.get(str(changes.get("kind")))
     return validate(
