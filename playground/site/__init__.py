@@ -1,1 +1,1 @@
-"""The course as static files. The real decoder and checker run here, once, and assets/js/site looks their answers up."""
+"""The course as static files. The real decoder and checker run here, and assets/js/site shows their answers."""

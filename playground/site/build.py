@@ -20,7 +20,9 @@ from playground.site.sources import sources_digest
 from playground.ui.intros import intros
 from playground.wording import nearest
 
-SPACE_README = b"---\ntitle: Decoding Playground\nsdk: static\n---\n\nA course on how a language model chooses its words.\n"
+SPACE_README = (
+    b"---\ntitle: Decoding Playground\nsdk: static\n---\n\nA course on how a language model chooses its words.\n"
+)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Control:
     slides: bool
     """If not, it is a list to choose from."""
     joint: bool
-    """Those that the solution or an attempt changes are recorded in every combination. The others move one at a time."""
+    """Those that the solution or an attempt changes are recorded in every combination. The others move alone."""
 
 
 def controls_of(lesson: Lesson) -> list[Control]:
@@ -42,9 +42,7 @@ def controls_of(lesson: Lesson) -> list[Control]:
 
     names = [name for name in dict.fromkeys([*challenge.may_change, *given]) if name != "kind"]
     notches = {name: _notches(fields[name], start[name]) for name in names}
-    values = {
-        name: _menu(fields[name], start[name], given.get(name, [])) for name in names if not notches[name]
-    }
+    values = {name: _menu(fields[name], start[name], given.get(name, [])) for name in names if not notches[name]}
     most, room = _budget(lesson.start)
     for name in values.keys() & given.keys():
         room //= len(values[name])

@@ -1,4 +1,4 @@
-"""The folder that a site is written into. Every file appears whole or not at all, so a build can be stopped anywhere."""
+"""The folder that a site is written into. Every file appears whole or not at all, so a build can stop anywhere."""
 
 import hashlib
 import json

@@ -103,7 +103,12 @@ def _as_recorded(control: Control, positions: list[dict[str, Any]]) -> Control:
 def _questions(lesson: Lesson, own: Any) -> Iterator[tuple[str, Request]]:
     """What a view can ask about the lesson's own run, under the key by which the site looks it up."""
     fields, kind = dict(own.request), own.request.kind
-    words = [word for claim in lesson.claims if claim.request.kind == "distribution" for word in dict(claim.request)["why_not"]]
+    words = [
+        word
+        for claim in lesson.claims
+        if claim.request.kind == "distribution"
+        for word in dict(claim.request)["why_not"]
+    ]
     detail = {"kind": "distribution", "draws": DRAWS, "why_not": list(dict.fromkeys(words))[:16]}
     if kind == "distribution":
         yield "step 0", varied(fields, detail)

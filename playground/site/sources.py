@@ -14,7 +14,16 @@ from playground.runs.requests.needs import ModelRole
 from playground.site.folder import as_json, digest
 
 _PACKAGE = Path(__file__).parent.parent
-_DECIDING = ("decoding/**", "engines/**", "kernels", "lessons", "runs/kinds/**", "runs/requests", "runs/service", "runs")
+_DECIDING = (
+    "decoding/**",
+    "engines/**",
+    "kernels",
+    "lessons",
+    "runs/kinds/**",
+    "runs/requests",
+    "runs/service",
+    "runs",
+)
 """The folders whose code decides what a run gives."""
 
 

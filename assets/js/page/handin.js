@@ -12,7 +12,8 @@ import { UndoButtons } from "./undo.js";
 
 const CATCH_UP_MS = 300; // another page may be saving at every key
 const HELP =
-  "Runs and notes are kept in this browser, and all its tabs share them. Download them as one file that opens anywhere, offline. “Open a file” brings that file back here.";
+  "Runs and notes are kept in this browser, and all its tabs share them. Download them as one file that opens anywhere, offline.";
+const WAY_BACK = " “Open a file” brings that file back here.";
 
 export class HandIn {
   button = button("Hand-in", () => this.#show());
@@ -84,7 +85,8 @@ export class HandIn {
     this.#draw();
     fill(this.#problem);
     this.#dialog?.close();
-    this.#dialog = dialog("Your hand-in", help(HELP), this.#undo.node, this.#list, this.#problem);
+    const about = help(this.config.isRecorded ? HELP : HELP + WAY_BACK);
+    this.#dialog = dialog("Your hand-in", about, this.#undo.node, this.#list, this.#problem);
   }
 
   #draw() {

@@ -229,16 +229,21 @@ export class Lessons {
     return following && button("Next lesson", () => this.#predict(following), { class: ["primary"] });
   }
 
+  /** The static site looks this up instead. @param {import("./tab.js").Tab} tab @param {Card} card */
+  async verdictOn(tab, card) {
+    const trace = await tab.newest(card.kind);
+    if (!trace) throw new Error("There is no run of yours to check yet. Try the challenge on the tab below first.");
+    const file = await encoded(await traceFile(trace, this.page.config), { lesson: card.id });
+    return (await callServer("challenge", file)).verdict;
+  }
+
   /** @param {Card} card @param {OpenLesson} open */
   async #check(card, open) {
     const stillOpen = () => this.#open?.id === open.id && this.#open.stage === "challenge";
     try {
       const tab = this.page.enter(card.tab);
       await tab.settle();
-      const trace = await tab.newest(card.kind);
-      if (!trace) throw new Error("There is no run of yours to check yet. Try the challenge on the tab below first.");
-      const file = await encoded(await traceFile(trace, this.page.config), { lesson: card.id });
-      const { verdict } = await callServer("challenge", file);
+      const verdict = await this.verdictOn(tab, card);
       if (verdict.passed) this.store.tick(card.id);
       if (stillOpen()) this.#go({ ...open, hint: false, verdict });
     } catch (error) {

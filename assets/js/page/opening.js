@@ -35,7 +35,7 @@ const TAB_OF_KIND = {
 };
 
 /** The request decides, and not a link's `tab`: earlier releases had the tools on other tabs. @param {Request} request */
-function tabFor(request) {
+export function tabFor(request) {
   const { kind, messages, runs, prompts, seeds } = request;
   if (isFreeAgainstConstrained(request)) return "sampler";
   if (hasTwoModels(request)) return "compare";

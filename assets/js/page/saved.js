@@ -7,12 +7,16 @@ import { dialog } from "./dialog.js";
 
 /** @import { Saved, Store } from "./state/store.js" */
 
+const KEPT =
+  "All that you type or make here is kept in this browser, and comes back when you return. The server saves none of it: it has only a cache in memory, which answers nobody else.";
+
 /**
  * @param {Store} store
  * @param {() => void} redraw Shows the store's work, once that has been replaced.
  * @param {() => void} startAfresh The same, for a new visitor.
+ * @param {string} whereKept
  */
-export function showSavedWork(store, redraw, startAfresh) {
+export function showSavedWork(store, redraw, startAfresh, whereKept = KEPT) {
   const problem = h("div", { role: "alert" });
   /** @type {(job: () => Promise<unknown>) => () => Promise<unknown>} */
   const trying = (job) => () => job().catch((error) => fill(problem, h("p.error", error.message)));
@@ -37,9 +41,7 @@ export function showSavedWork(store, redraw, startAfresh) {
   const others = readable(store);
   const box = dialog(
     "Saved work",
-    help(
-      "All that you type or make here is kept in this browser, and comes back when you return. The server saves none of it: it has only a cache in memory, which answers nobody else.",
-    ),
+    help(whereKept),
     others.length > 0 && [h("h3", "From other browser tabs"), h("ol.entries", others.map(entry))],
     h("h3", "On a shared computer?"),
     h(

@@ -9,18 +9,17 @@ import { DetectTool } from "./detect.js";
 import { RankTool } from "./rank.js";
 import { ResponseTool } from "./response.js";
 import { SurpriseTool } from "./surprise.js";
+import { TOOL_TITLES } from "./titles.js";
 
-/** By the names of their forms, in playground/ui/tabs/evaluate.py. */
-const OFFERED = [
-  { name: "choose", title: "Choose among samples", Kind: ChooseTool },
-  { name: "rank", title: "Rank answers", Kind: RankTool },
-  { name: "surprise", title: "Surprise", Kind: SurpriseTool },
-  { name: "compare", title: "Compare decoders", Kind: CompareTool },
-  { name: "accuracy", title: "Accuracy", Kind: AccuracyTool },
-  { name: "detect", title: "Watermark", Kind: DetectTool },
-  { name: "response", title: "Open a response", Kind: ResponseTool },
-];
-export const TOOLS = Object.fromEntries(OFFERED.map(({ name, Kind }) => [name, Kind]));
+export const TOOLS = {
+  choose: ChooseTool,
+  rank: RankTool,
+  surprise: SurpriseTool,
+  compare: CompareTool,
+  accuracy: AccuracyTool,
+  detect: DetectTool,
+  response: ResponseTool,
+};
 
 export class ToolSwitch {
   node = h(".tool-switch");
@@ -33,7 +32,7 @@ export class ToolSwitch {
 
   /** @param {string} shown */
   draw(shown) {
-    const buttons = OFFERED.map(({ name, title }) =>
+    const buttons = Object.entries(TOOL_TITLES).map(([name, title]) =>
       button(title, () => this.onChoose(name), { "aria-pressed": String(name === shown), "data-key": name }),
     );
     refill(this.node, h(".tools", { role: "group", "aria-label": "Tools" }, buttons));

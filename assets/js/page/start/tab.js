@@ -207,7 +207,7 @@ export class StartTab extends Tab {
     };
     let failure = "The model gave no answer.";
     try {
-      const trace = await distribution(requestFor(question), true, { onStatus });
+      const trace = await this.askModel(requestFor(question), true, { onStatus });
       this.#live ||= Boolean(trace);
       if (trace && same(question, this.#question)) this.form.write({ answer: { question, odds: chancesIn(trace) } });
     } catch (error) {
@@ -218,10 +218,17 @@ export class StartTab extends Tab {
     if (this.#chances || !same(question, this.#question)) return this.#refresh();
     this.#presses = 0;
     if (progress.isConnected) fill(this.#told);
-    this.#complain(
-      failure,
-      button("Try again", () => (fill(this.#problem), this.#refresh())),
-    );
+    this.#complain(failure, this.wayOn(requestFor(question)));
+  }
+
+  /** The static site, which has no model, replaces this and `wayOn`. @type {typeof distribution} */
+  askModel(request, needed, options) {
+    return distribution(request, needed, options);
+  }
+
+  /** What to offer when the model gave no answer. @param {import("../state/state.js").Request} _request @returns {HTMLElement} */
+  wayOn(_request) {
+    return button("Try again", () => (fill(this.#problem), this.#refresh()));
   }
 
   /** @param {...import("../../dom.js").Child} words */
@@ -254,7 +261,7 @@ export class StartTab extends Tab {
 
   /** It asks only for logits that the server already holds, so it starts no run. @param {Question} question */
   async #lookForModel(question) {
-    if (await distribution(requestFor(question), false).catch(() => null)) this.#live = true;
+    if (await this.askModel(requestFor(question), false).catch(() => null)) this.#live = true;
   }
 
   /** Start a sentence with new darts. Until the model is there, the example takes the recorded ones in turn. @param {string} sentence */
