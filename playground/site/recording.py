@@ -67,9 +67,9 @@ class Recorder:
 
     def _matters(self, lesson: Lesson, control: Control, start: Trace) -> bool:
         """A control that does nothing by itself, such as a knob of a stage that is off, is left out."""
-        farthest = control.values[0 if control.values[-1] == control.start else -1]
-        moved = self._attempt(lesson, {control.name: farthest})
-        return moved is not None and moved.chosen() != start.chosen()
+        others = [value for value in control.values if value != control.start]
+        ends = (self._attempt(lesson, {control.name: value}) for value in (others[0], *others[1:][-1:]))
+        return any(moved and moved.chosen() != start.chosen() for moved in ends)
 
     def _attempt(self, lesson: Lesson, changes: Changes) -> Trace | None:
         """None for settings that the playground refuses, as when two of them do not go together."""

@@ -128,8 +128,9 @@ def chances(trace):
     if trace["request"]["kind"] == "distribution":
         return [token[name] for token in trace["steps"][0]["choice"]["leaders"] for name in ("p", "final")]
     numbers = []
-    json.loads(json.dumps([trace["outputs"], trace["details"]]), parse_float=lambda it: numbers.append(float(it)))
-    return numbers
+    text = json.dumps([trace["outputs"], trace["details"]])
+    json.loads(text, parse_float=numbers.append, parse_int=numbers.append)
+    return list(map(float, numbers))
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -9,7 +9,7 @@ import { valueAt } from "./recording.js";
 /** @import { Control } from "./recording.js" */
 /** @typedef {(control: Control, value: unknown) => unknown} OnMove */
 
-const ABOUT = "These settings were run beforehand, so there is nothing to open, type or run. Move one, and look.";
+const ABOUT = "These settings were run beforehand. Skip any step that says to open, type or run: just set them here.";
 const MOST_WORDS = 400;
 
 /** @type {(value: any) => string} Quotation marks show a space at either end. */

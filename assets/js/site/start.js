@@ -21,7 +21,8 @@ export class RecordedStart extends StartTab {
 
   /** @returns {Promise<never>} */
   async askModel() {
-    throw new Error(`${NOT_RECORDED} Press Start again for another recorded sentence.`);
+    const back = this.values.sentence ? "Back to the example, below," : "Start again";
+    throw new Error(`${NOT_RECORDED} Press ${back} for a recorded sentence.`);
   }
 
   /** @param {import("../page/state/state.js").Request} request */
