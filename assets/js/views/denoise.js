@@ -18,7 +18,7 @@ const UNSCHEDULED = "This policy has no schedule: the surer the model is, the mo
 /** @type {Record<string, string>} By policy, or else by schedule. */
 const PACES = {
   cosine:
-    "The schedule starts slowly and speeds up, but every step fills at least one mask. Use fewer steps than masks to see it.",
+    "The schedule starts slowly and speeds up, but every step fills at least one mask. Its curve shows with a few steps and many more masks.",
   linear: "The schedule asks for the same number of masks at each step, and one more at first if they do not divide.",
   threshold: UNSCHEDULED,
   entropy_bound: UNSCHEDULED,

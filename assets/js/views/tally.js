@@ -42,10 +42,11 @@ export class TallyView {
   }
 
   update() {
-    const { request, steps, outputs } = this.trace;
+    const { request, steps, outputs, running } = this.trace;
     if (!request.policies.length) {
       fill(
         this.node,
+        !running && !outputs.length && h("p.sentence", "It was stopped before the runs were counted."),
         outputs.length > 1 && apart(outputs),
         outputs.toReversed().map((it) => this.#shares(it)),
       );

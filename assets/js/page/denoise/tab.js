@@ -200,7 +200,15 @@ export class DenoiseTab extends Tab {
   }
 
   tally() {
+    this.panel.reveal();
     return this.#denoise({ pins: this.#kept(), kind: "tally" });
+  }
+
+  /** Its button is the last thing on the page, so the chart would be drawn below the screen. */
+  validity() {
+    const panel = this.panels.validity;
+    const onStart = () => requestAnimationFrame(() => panel.node.scrollIntoView({ block: "nearest" }));
+    return panel.run(this.#validity(), { onStart });
   }
 
   unpin() {
