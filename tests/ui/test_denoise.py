@@ -161,6 +161,7 @@ def test_two_cities_clash_and_a_thousand_runs_show_the_hidden_temperature(denois
 
     denoise.unfold("validity").run("Plot valid texts against passes")
     lines = denoise.plotted("Each policy's share of valid texts")
+    expect(denoise.page.get_by_role("img", name="Each policy's share of valid texts")).to_be_in_viewport(ratio=0.5)
     assert len(lines) == len(POLICIES)
     assert (lines[0]["x"], lines[0]["y"]) == ([1, 2], [pytest.approx(0.58, abs=0.17), 1])
     denoise.set(texts="New York: 1\nRome: 1").run("Denoise")

@@ -57,6 +57,7 @@ def test_a_loop_is_ended_with_the_text_that_was_promised_and_undo_brings_the_ans
     visitor.set(top_k=1).run("End this loop")  # A knob that was moved since is no part of the run.
     answers = visitor.find(".loop-slot .panel")
     found, link = visitor.trace(answers)["outputs"][1], visitor.link(answers)
+    expect(answers.locator(".badge.warm").first).to_have_text("loop from token 1, period 1")  # Its end was not written.
     row = answers.locator(".remedy").nth(1)
     expect(row).to_contain_text(found["why"])
     expect(row.locator(".split")).to_have_text(" b")

@@ -87,6 +87,13 @@ export class Opener {
     );
     const { panel, trace } = await this.page.enter(name).repeat("opening a link", { ...link, branches });
     if (trace) for (const remark of comparedWithSender(link, trace)) panel.remark(remark);
+    // A quick run ends before Gradio has drawn its tab, and only then can a phone scroll down to it.
+    const drawn = new ResizeObserver(() => {
+      if (!panel.top.offsetHeight) return;
+      drawn.disconnect();
+      if (!scrollY) panel.reveal();
+    });
+    drawn.observe(panel.top);
   }
 
   /** @param {File} file */

@@ -54,13 +54,14 @@ export const ending = (reason) => ENDINGS[reason] && h("span.badge.ending", ENDI
  * Underline a text's loop, with a bar at the start of each lap, and give the badge that says where it is.
  * @param {HTMLElement[]} spans One for each token.
  * @param {Loop | null} [loop]
+ * @param {boolean} [whole] Whether these are all the text's tokens. If not, the loop's end is unknown.
  */
-export function markLoop(spans, loop) {
+export function markLoop(spans, loop, whole = true) {
   if (!loop) return "";
   const { start, period } = loop;
   const end = loop.end ?? spans.length;
   spans.slice(start, end).forEach((span, index) => span.classList.add(index % period ? "loop" : "lap"));
-  return h("span.badge.warm", `loop from token ${start + 1} to ${end}, period ${period}`);
+  return h("span.badge.warm", `loop from token ${start + 1}${whole ? ` to ${end}` : ""}, period ${period}`);
 }
 
 export const legend = (what = "the model's probability") =>

@@ -72,7 +72,8 @@ export class UnloopView {
   /** @param {Rewrite} attempt */
   #text({ tokens, logprobs, first_change, loop, finish_reason }) {
     const spans = tintedTokens(tokens, logprobs, first_change);
-    const end = finish_reason === "cancelled" ? " …" : ending(finish_reason);
-    return h(".text", { tabindex: 0 }, promptEnding(this.trace), spans, end, markLoop(spans, loop));
+    const whole = finish_reason !== "cancelled";
+    const end = whole ? ending(finish_reason) : " …";
+    return h(".text", { tabindex: 0 }, promptEnding(this.trace), spans, end, markLoop(spans, loop, whole));
   }
 }

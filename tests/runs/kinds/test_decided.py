@@ -82,7 +82,7 @@ def test_a_forced_token_can_decide_a_greedy_run():
     [
         ({"preset": "greedy"}, "no_rivals", "as in a greedy run"),
         ({"top_k": 1, "table": FORK.replace("well 0.5, so 0.5", "well 0.6, so 0.4")}, "no_rivals", "only one token"),
-        ({"table": START}, "no_answer", "has no number in it"),
+        ({"table": START}, "no_answer", "has no number written in digits"),
         ({"table": f"{START}we: 4 1\n4: and 1\nand: 4 1"}, "no_answer", "The length limit cut this reply off"),
     ],
 )

@@ -16,7 +16,7 @@ MOST_ANSWERS = 4
 
 NO_RIVALS = (
     "No token decided it. The knobs left only one token at every step, as in a greedy run, so the sampler always "
-    "writes these tokens. To give them rivals, raise the temperature or loosen the cuts, and write the reply again."
+    "writes these tokens. To give them rivals, raise the temperature and loosen any cuts, and write the reply again."
 )
 STOPPED = "The run was stopped before its end, so no token is named."
 NOISE = (
@@ -93,5 +93,5 @@ def why_no_answer(part: AnswerPart, cut_off: bool) -> str:
             "Raise the limit or add a stop string, and write it again. Or read the answer in another way."
         )
     if part == "last_number":
-        return "This reply has no number in it. Read the answer in another way, such as its first word."
+        return "This reply has no number written in digits. Read the answer in another way, such as its first line."
     return "This reply has no words in it, so it gives no answer."
