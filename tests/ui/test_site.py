@@ -104,11 +104,10 @@ def test_a_student_solves_each_lesson_and_keeps_the_ticks(student, site, width):
     for card in cards:
         lesson, recording = lessons()[card["id"]], site.recording(card["id"])
         take(visitor, card)
-        wrong = next(it for it in recording["positions"][1:] if not it["verdict"]["passed"])
         joint = {it["name"]: it["start"] for it in recording["controls"] if it["joint"]}
-        if wrong["at"].keys() <= joint.keys():
-            set_controls(visitor, recording, wrong["at"])
-            assert verdict(visitor) == f"Not yet. {wrong['verdict']['message']}", card["id"]
+        *_, wrong = (it for it in recording["positions"] if not it["verdict"]["passed"] and it["at"].keys() <= {*joint})
+        set_controls(visitor, recording, joint | wrong["at"])
+        assert verdict(visitor) == f"Not yet. {wrong['verdict']['message']}", card["id"]
         solution = lesson.solution.model_dump(mode="json")
         set_controls(visitor, recording, {name: solution[name] for name in joint})
         assert verdict(visitor).startswith("✓ Solved."), card["id"]

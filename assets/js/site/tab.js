@@ -1,7 +1,7 @@
 // @ts-check
 // A tab of the static site. It shows recorded runs, and gives the lesson strip what page/tab.js and its panel give it.
 
-import { button, download, fill, glossed, h } from "../dom.js";
+import { button, download, fill, glossed, h, within } from "../dom.js";
 import { saveReplay, stored } from "../page/files.js";
 import { same } from "../page/form.js";
 import { intro } from "../page/intro.js";
@@ -41,6 +41,7 @@ export class RecordedTab {
   #turn = 0;
 
   #controls = h("section.card.controls", { "aria-label": "Settings" });
+  #toFirst = button("Back to the first run", () => this.#goTo());
   #status = h(".status");
   #live = h("span");
   #problem = h("div", { role: "alert" });
@@ -193,11 +194,12 @@ export class RecordedTab {
     const anew = recording !== this.#recording || !this.#trace;
     if (anew) this.#layOut(recording);
     this.#dials.set((!own && this.state.values.at) || {});
-    const actions = this.#actions(trace, own ? recording?.answers : undefined);
-    // A view that is kept also keeps its open folds while a slider moves.
+    const atStart = recording && same(this.state.values.at, {}) && !this.#kindChanges;
+    const actions = this.#actions(trace, own || atStart ? recording?.answers : undefined);
     if (!anew && recording && this.#view instanceof SampleView && trace.request.kind === this.#trace?.request.kind)
       Object.assign(this.#view, { actions }).show(/** @type {any} */ (trace));
-    else fill(this.#body, (this.#view = viewFor(trace, actions)).node);
+    else this.#replaceView(viewFor(trace, actions), !anew);
+    this.#toFirst.hidden = Boolean(own);
     this.#trace = trace;
     const origin = this.state.panels.main.origin ?? "Recorded run";
     fill(this.#status, h("span.badge", origin), h("span.help", glossed(caption(trace))));
@@ -213,15 +215,20 @@ export class RecordedTab {
     return trace;
   }
 
+  /** @param {import("../views/index.js").View} view @param {boolean} keepFolds So that one can be watched as a slider moves. */
+  #replaceView(view, keepFolds) {
+    const open = keepFolds ? within(this.#body, ".fold[open] > summary").map((it) => it.textContent) : [];
+    fill(this.#body, (this.#view = view).node);
+    for (const summary of within(this.#body, ".fold:not([open]) > summary"))
+      if (open.includes(summary.textContent)) summary.click();
+  }
+
   /** @param {Recording} [recording] */
   #layOut(recording) {
     this.#recording = recording;
     this.#dials = new Controls(recording?.controls ?? [], this.#move.bind(this));
     const runs = recording &&
-      this.#kindChanges && [
-        button(this.#runLabel, () => this.#goTo(this.state.values.at ?? {})),
-        button("Back to the first run", () => this.#goTo()),
-      ];
+      this.#kindChanges && [button(this.#runLabel, () => this.#goTo(this.state.values.at ?? {})), this.#toFirst];
     fill(this.#controls, this.#dials.nodes, runs && h(".tools", runs));
   }
 
