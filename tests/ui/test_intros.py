@@ -30,6 +30,7 @@ def gap(trace):
 CLAIMS = {
     "A fact": lambda trace: "Tokyo" in text(trace),
     "A sum": lambda trace: "100" in text(trace),
+    "A wrong sum": lambda trace: text(trace) == "If Tom buys 3 apples, then he has 3 * 4 = 12 apples.",
     "Three replies": lambda trace: len({output.text for output in trace.outputs}) == 3,
     "A sure guess": lambda trace: favourite(trace) > 0.8,
     "Wide open": lambda trace: favourite(trace) < 0.1,

@@ -232,7 +232,8 @@ export class Lessons {
   /** The static site looks this up instead. @param {import("./tab.js").Tab} tab @param {Card} card */
   async verdictOn(tab, card) {
     const trace = await tab.newest(card.kind);
-    if (!trace) throw new Error("There is no run of yours to check yet. Try the challenge on the tab below first.");
+    const first = card.kind === "tally" ? "Press Run 1,000 times" : "Try the challenge on the tab below";
+    if (!trace) throw new Error(`There is no run of yours to check yet. ${first} first.`);
     const file = await encoded(await traceFile(trace, this.page.config), { lesson: card.id });
     return (await callServer("challenge", file)).verdict;
   }

@@ -330,7 +330,7 @@ def test_a_refusal_in_the_worker_keeps_its_words_and_the_next_request_runs(space
     [masked] = [loaded for loaded in registry().resident() if loaded.name == "large-filler"]
     monkeypatch.setattr(masked.model, "logits", too_large)
     with pytest.raises(PlaygroundError, match=r"^The model ran out of memory\.$"):
-        finish(REQUESTS[3])
+        finish(next(it for it in REQUESTS if it["kind"] == "infill"))
     assert finish(SAMPLE).complete
 
 
