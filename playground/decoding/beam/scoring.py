@@ -3,18 +3,20 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
 
-from playground.decoding.beam.stops import StopStrings
 from playground.decoding.constraints.constraint import Constraint
 from playground.decoding.detokenize import text_after
 from playground.decoding.stages.no_repeat_ngram import NoRepeatNgram
 from playground.decoding.stages.penalties import Penalties
 from playground.decoding.stages.stage import History
 from playground.protocols import Ids, Tokenizer
+
+if TYPE_CHECKING:  # `playground doctor` searches on a machine that has only torch and transformers
+    from playground.decoding.beam.stops import StopStrings
 
 
 class Logprobs(NamedTuple):  # each [beams, vocab]
@@ -37,7 +39,7 @@ class BeamRules:
     gnmt: bool = True
     """Score as in arXiv 1609.08144, or else as transformers does."""
     constraint: Constraint | None = None
-    stop_strings: StopStrings | None = None
+    stop_strings: "StopStrings | None" = None
     groups: int = 1
     diversity_penalty: float = 0.0
     seed: int | None = None
