@@ -31,9 +31,7 @@ jobs:
           key: course-${{ github.run_id }}
           restore-keys: course-
       - name: Install
-        run: |
-          pip install -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
-          pip install -c constraints.txt -e .
+        run: pip install -c constraints.txt -e .
       - name: Record the course
         run: playground site build/site
         env:

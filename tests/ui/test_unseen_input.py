@@ -7,11 +7,6 @@ def test_pasted_answers_are_trimmed_and_choose_shows_its_stop_strings(revisit):
     choose = revisit("choose")
     expect(choose.control("stop")).to_be_visible()
     expect(choose.control("stop")).to_have_value("\\n")
-    choose.page.screenshot(path="/tmp/ans_wide.png")  # SHOT
-    choose.page.set_viewport_size({"width": 390, "height": 768})
-    choose.page.wait_for_timeout(800)
-    choose.page.screenshot(path="/tmp/ans_phone.png")
-    choose.page.set_viewport_size({"width": 1366, "height": 768})  # SHOT
     choose.source("Paste texts", "pool").set(texts="Ottawa \nNew\u00a0York\u200b\nOslo␣").run("Choose")
     assert choose.trace()["request"]["texts"] == ["Ottawa", "New York", "Oslo "]
     rank = choose.tab("rank").set(candidates="Yes \n No").run("Rank the answers")
