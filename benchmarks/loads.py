@@ -81,6 +81,19 @@ def other_loads() -> list[Load]:
     ]
 
 
+def whole_text_loads() -> list[Load]:
+    search = _sample(digits(2000), kind="search", n=32, budget=4096, beam_width=16, text_temperature=0.5)
+    decided = _sample(digits(2000), kind="decided", max_new_tokens=160, continuations=2000, answer="whole")
+    looping = _sample("la " * 500, kind="unloop", preset="greedy", max_new_tokens=2048)
+    tally = {"kind": "tally", "texts": "sudoku", "temperature": 1, "steps": 16, "times": 10_000}
+    return [
+        Load("a search of 4,096 prefixes after 2,000 tokens", [search], stepping=True),
+        Load("2,000 continuations after 2,000 tokens", [decided], seconds=10),
+        Load("ending a loop of 2,048 tokens", [looping], stepping=True),
+        Load("10,000 Sudoku runs", [tally], seconds=2),
+    ]
+
+
 def half_precision_loads(precision: str) -> list[Load]:
     infill = INFILL | {"prefix": prose(36_000), "precision": precision}
     return [

@@ -130,6 +130,7 @@ def _groups(rounds: int, seconds: int) -> dict[str, Group]:
         "soak": partial(soak, rounds=rounds),
         "causal": partial(beside.fairness, loads=loads.causal_loads()),
         "others": partial(beside.fairness, loads=loads.other_loads()),
+        "whole-texts": partial(beside.fairness, loads=loads.whole_text_loads()),
         "toys": beside.toys,
         "http": beside.http_runs,
         "traces": beside.large_traces,

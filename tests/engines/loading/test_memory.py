@@ -102,4 +102,7 @@ def test_the_menu_marks_the_models_that_never_ran_on_their_real_weights(containe
     marked = {name for label, name in menu.causal.choices if "untested" in label}
     assert marked == {"qwen3-0.6b", "gemma3-270m", "gemma4-e2b", "gemma4-e2b-it"}
     assert "real weights" in menu.causal.help
-    assert "real weights" not in menu.masked.help
+    assert {name for label, name in menu.masked.choices if "untested" in label} == {
+        "modernbert-chat",
+        "qwen3-diffusion",
+    }
