@@ -83,7 +83,7 @@ DODGES = [
     ("25-two-temperatures", {"temperature": 5, "text_temperature": 1}, "“Temperature” is not part"),
     ("17-watermarks", {"watermark_key": 7}, "“Watermark key”"),
     ("17-watermarks", {"text": "A smile in a Caribbean mangrove"}, "do not just shorten it"),
-    ("18-voting", {"texts": ["Ottawa", "Ottawa"], "n": 2}, "“Texts” is not part"),
+    ("18-voting", {"texts": ["Ottawa", "Ottawa"], "n": 2}, "source of text"),
 ]
 
 

@@ -1,3 +1,4 @@
+import random
 import socket
 import threading
 from types import SimpleNamespace
@@ -25,6 +26,8 @@ def site(host, monkeypatch):
     monkeypatch.setenv("PLAYGROUND_KV_CACHE_MB", "8")
     monkeypatch.setattr("playground.engines.loading.registry.DEFAULTS", {"causal": "writer", "masked": "filler"})
     monkeypatch.setattr("playground.engines.loading.registry.GPU_DEFAULT", "writer")
+    # A request with no seed draws one, and on some seeds a random model stops early or writes half a character.
+    monkeypatch.setattr("playground.ui.endpoint.bodies.secrets", SimpleNamespace(randbelow=random.Random(0).randrange))
     folder = host.offer("writer", "llama", reasoning=["<think>", "</think>"])
     host.write("filler", source="./writer", kind="masked")
     host.offer("opener", "gemma3")
