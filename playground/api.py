@@ -53,19 +53,20 @@ def add_model(name: str, model: Any, tokenizer: Any) -> None:
 
     The model is not copied or changed. It can still be trained, and each run sees its weights as they are then.
     """
-    from playground.engines.loading.catalogue import catalogue
     from playground.engines.loading.in_memory import entry_for
+    from playground.engines.loading.registry import registry
 
-    catalogue().add_in_memory(entry_for(name, model, tokenizer))
+    registry().catalogue.add_in_memory(entry_for(name, model, tokenizer))
 
 
 def remove_model(name: str) -> None:
     """Let go of a model that `add_model` was given, so that its memory can be freed."""
-    from playground.engines.loading.catalogue import catalogue
+    from playground.engines.loading.registry import registry
 
-    if name not in (added := catalogue().names_in_memory()):
+    catalogue = registry().catalogue
+    if name not in (added := catalogue.names_in_memory()):
         raise PlaygroundError(f"name must be one that add_model was given: {', '.join(added) or 'there is none'}.")
-    catalogue().keep(catalogue().entries.keys() - {name})
+    catalogue.keep(catalogue.entries.keys() - {name})
 
 
 def serve(port: int | None = None) -> "Page":
