@@ -27,9 +27,9 @@ class Budget:
     """The tokens of one pass, first come, first served. A call's first steps of one token are free, and never wait."""
 
     def __init__(self, engine: TextEngine, calls: int) -> None:
-        self._engine, self._left = engine, engine.pass_tokens
+        self._engine, self._left, self._alone = engine, engine.pass_tokens, calls == 1
         # With other runs waiting, a pass is kept short, since each of their tokens has to wait for a whole pass.
-        self._each = self._left if calls == 1 else max(ceil(self._left / 16), _SMALLEST_SHARE)
+        self._each = self._left if self._alone else max(ceil(self._left / 16), _SMALLEST_SHARE)
 
     def take(self, todo: Iterable[Piece], visitor: str) -> Share:
         pieces: list[Piece] = []
@@ -39,8 +39,11 @@ class Budget:
             known = self._known(before, pieces[-1][0] if pieces else (), visitor)
             unread = 0 if known is None else len(before) - known
             price = 1 + (known or 0) // ATTENTION_TOKENS
-            if not unread and rows == 1 and free > 0:
+            is_step = not unread and rows == 1
+            if is_step and free > 0:
                 free -= price
+            elif is_step and not self._alone:  # in company, the free steps are a call's whole share
+                break
             else:
                 if (room := ceil((self._left - floor) / price)) <= 0:
                     break

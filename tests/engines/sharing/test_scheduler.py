@@ -14,7 +14,8 @@ def engine(**changes):
 
 def test_steps_of_short_texts_go_together_and_those_of_long_texts_are_spread_over_passes():
     assert Budget(engine(), calls=2).take(steps(100), "ann").whole == 32
-    assert Budget(engine(), calls=2).take(steps(8000), "ann").whole <= 8
+    assert Budget(engine(), calls=2).take(steps(8000), "ann").whole == 4
+    assert Budget(engine(), calls=1).take(steps(8000), "ann").whole > 12
 
 
 def test_a_lone_step_has_a_place_in_a_pass_whose_tokens_are_spent():
