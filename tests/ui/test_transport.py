@@ -49,7 +49,9 @@ def test_only_so_many_large_bodies_are_read_at_once_and_small_ones_pass_them(sit
     monkeypatch.setattr(transport, "UPLOADS_AT_ONCE", 2)
     with ExitStack() as uploads:
         for _ in range(2):
-            upload = uploads.enter_context(announce(site, "/playground/call/open_trace", 20 * MB, Expect="100-continue"))
+            upload = uploads.enter_context(
+                announce(site, "/playground/call/open_trace", 20 * MB, Expect="100-continue")
+            )
             assert b"100 Continue" in upload.sock.recv(100)  # it was let in, and the server waits for its body
         assert large() == 429
         assert site.read(site.post(TOY))["complete"]
